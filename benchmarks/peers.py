@@ -1,0 +1,129 @@
+"""What a user would try first, on Ordinate's folds: n-grams, and sentence-transformers, with ridge.
+
+Each peer gets a model for each task and a penalty for each target, chosen on held-out groups of the
+training fold. For QWK its scores are rescaled and rounded, as Ordinate's would be.
+"""
+
+import logging
+from functools import cache
+
+import numpy as np
+import torch
+from scipy import sparse
+from sentence_transformers import SentenceTransformer
+from sets import SETS, parser
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.model_selection import GroupShuffleSplit
+from sklearn.preprocessing import StandardScaler
+
+from ordinate.decoders.calibration import Predictions
+from ordinate.recipe import Decoding, Recipe
+from ordinate.workflow.calibrate import cross_fit
+from ordinate.workflow.scoring import Scorer
+from ordinate.workflow.study import prepare_study
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def ngrams(columns):
+    counts = [
+        CountVectorizer(min_df=2, max_features=30_000, dtype=np.float32, **kind).fit_transform(
+            texts
+        )
+        for texts in columns
+        for kind in ({"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (3, 4)})
+    ]
+
+    def gram(rows, train):
+        blocks = [
+            TfidfTransformer(sublinear_tf=True).fit(c[train]).transform(c[rows]) for c in counts
+        ]
+        matrix = sparse.hstack(blocks, format="csc") / np.float32(np.sqrt(len(blocks)))
+        common = np.diff(matrix.indptr) > len(rows) / 40  # multiplying these densely is quicker
+        dense, rest = matrix[:, common].toarray(), matrix[:, ~common].tocsr()
+        return dense @ dense.T + (rest @ rest.T).toarray()
+
+    return gram
+
+
+@cache
+def model():
+    return SentenceTransformer(ENCODER, device="cpu", model_kwargs={"dtype": torch.bfloat16})
+
+
+def sentence_transformers(columns):
+    parts = []
+    for texts in columns:
+        distinct, place = np.unique(np.array(texts, object), return_inverse=True)
+        parts.append(model().encode(distinct.tolist(), batch_size=8)[place])
+    vectors = np.hstack(parts)
+
+    def gram(rows, train):
+        matrix = StandardScaler().fit(vectors[train]).transform(vectors[rows])
+        return matrix @ matrix.T / matrix.shape[1]
+
+    return gram
+
+
+def ridge(gram, ratings, train, test, penalty):
+    among, mean = gram[np.ix_(train, train)], ratings[train].mean(axis=0)
+    among[np.diag_indices_from(among)] += penalty
+    factor = torch.linalg.cholesky(torch.from_numpy(among))
+    duals = torch.cholesky_solve(torch.from_numpy(ratings[train] - mean), factor).numpy()
+    return gram[np.ix_(test, train)] @ duals + mean
+
+
+def out_of_fold(study, make_gram):
+    scores = np.empty(study.ratings.mean.shape)
+    penalties = np.array([0.3, 1, 3, 10, 30])
+    for task in range(len(study.ratings.tasks)):
+        rows = np.flatnonzero(study.ratings.task == task)
+        ratings = study.ratings.mean[rows].astype(np.float32)
+        for fold in np.unique(study.fold):
+            train, test = (
+                np.flatnonzero(study.fold[rows] != fold),
+                np.flatnonzero(study.fold[rows] == fold),
+            )
+            gram = make_gram(rows, rows[train])
+            splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
+            inner, held = (
+                train[i] for i in next(splitter.split(train, groups=study.group[rows[train]]))
+            )
+            errors = [
+                ((ridge(gram, ratings, inner, held, p) - ratings[held]) ** 2).mean(0)
+                for p in penalties
+            ]
+            chosen = penalties[np.argmin(errors, axis=0)]
+            for penalty in np.unique(chosen):
+                targets = np.flatnonzero(chosen == penalty)
+                scores[np.ix_(rows[test], targets)] = ridge(
+                    gram, ratings[:, targets], train, test, penalty
+                )
+    return scores
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
+    given = arguments.parse_args()
+    logging.getLogger("ordinate").setLevel(logging.WARNING)
+    for name in given.sets:
+        each = SETS[name]
+        study = prepare_study(given.data / each.file, Recipe().override(each.options))
+        for peer in (ngrams, sentence_transformers):
+            scores = out_of_fold(study, peer(study.inputs.texts))
+            predictions = Predictions(scores, scores)
+            if study.metric == "qwk":
+                rounding = Decoding(decoder="round", blend="mean")
+                predictions = cross_fit(
+                    scores[..., None], study.ratings, study.fold, "qwk", rounding
+                )
+            metrics = Scorer(study.ratings, study.group, study.metric).metrics(predictions)
+            print(
+                f"{name:13} {peer.__name__:22} {study.metric} {each.headline(metrics):.4f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

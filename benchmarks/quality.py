@@ -1,0 +1,47 @@
+"""Out-of-fold scores of a preset on the public sets. A run that is already in --runs is reused."""
+
+from pathlib import Path
+
+import polars as pl
+from sets import SETS, parser
+
+import ordinate
+
+
+def check_submission(run, data):
+    """QUEST's submission must have the sample's columns and ids, vary, and lie in [0, 1]."""
+    submission = run.predict(data / "quest/test.csv", ratings_only=True)
+    sample = pl.read_csv(data / "quest/sample_submission.csv")
+    ratings = submission.drop("qa_id").to_numpy()
+    assert submission.columns == sample.columns
+    assert submission["qa_id"].cast(pl.Int64).equals(sample["qa_id"])
+    assert ((ratings >= 0) & (ratings <= 1)).all()
+    assert (ratings.std(axis=0) > 0).all()
+    print(f"{'':13} valid submission of {len(submission)} rows")
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--preset", default="fast")
+    arguments.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
+    arguments.add_argument("--runs", type=Path, default=Path("runs"))
+    given = arguments.parse_args()
+    for name in given.sets:
+        each, out = SETS[name], given.runs / f"{name}-{given.preset}"
+        if not (out / "metrics.json").exists():
+            ordinate.fit(given.data / each.file, out=out, preset=given.preset, **each.options)
+        run = ordinate.Run(out)
+        score, raw, length = (
+            each.headline(run.metrics, key) for key in ("score", "raw", "baseline")
+        )
+        print(
+            f"{name:13} {run.metrics['metric']:8} {score:.4f}, undecoded {raw:.4f}, "
+            f"length alone {length:.4f}, {run.metrics['seconds']:.0f} s",
+            flush=True,
+        )
+        if name == "quest":
+            check_submission(run, given.data)
+
+
+if __name__ == "__main__":
+    main()

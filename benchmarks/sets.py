@@ -1,0 +1,84 @@
+"""The public data sets, and what Ordinate is told about each: its columns and its metric only."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+QUEST_TARGETS = "question_asker_intent_understanding..answer_well_written"
+TRAITS = ["aspect_relevance", "self_coherence", "sentiment_consistency", "readability"]
+
+
+@dataclass(frozen=True)
+class DataSet:
+    file: str
+    options: dict
+
+    def flags(self):
+        """The options as the command line takes them."""
+        return [
+            word
+            for name, values in self.options.items()
+            for value in ([values] if isinstance(values, str) else values)
+            for word in ("--target" if name == "targets" else f"--{name}", value)
+        ]
+
+    def headline(self, metrics, key="score"):
+        """The set's customary figure. ASAP-SAS leaves out prompt 3, whose texts are faulty."""
+        if "task" not in self.options:
+            return metrics[key]
+        (target,) = metrics["targets"].values()
+        scores = [task[key] for name, task in target["tasks"].items() if name != "3"]
+        return sum(scores) / len(scores)
+
+
+SETS = {
+    "quest": DataSet(
+        "quest/train.csv",
+        {
+            "text": ["question_title", "question_body", "answer"],
+            "targets": QUEST_TARGETS,
+            "id": "qa_id",
+            "fold": "fold",
+            "group": "question_title",
+        },
+    ),
+    "ellipse": DataSet(
+        "ellipse/train.csv",
+        {
+            "text": ["full_text"],
+            "targets": "cohesion..conventions",
+            "id": "text_id",
+            "metric": "rmse",
+        },
+    ),
+    "asap-sas": DataSet(
+        "asap-sas/train.csv",
+        {"text": ["EssayText"], "targets": "Score1", "id": "Id", "task": "EssaySet"},
+    ),
+    "opinsummeval": DataSet(
+        "opinsummeval/train.csv",
+        {
+            "text": ["reviews", "summary"],
+            "targets": [f"{trait}={trait}_1,{trait}_2" for trait in TRAITS],
+            "id": "id",
+            "group": "business",
+            "metric": "spearman",
+        },
+    ),
+    "emobank": DataSet(
+        "emobank/ratings.parquet",
+        {
+            "text": ["text"],
+            "targets": "valence..dominance",
+            "id": "id",
+            "rater": "rating",
+            "group": "document",
+        },
+    ),
+}
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the data folder: see docs/benchmarks.md")
+    return arguments

@@ -1,0 +1,119 @@
+"""The Python API. It mirrors the commands, whose flags are its keyword arguments."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import polars as pl
+
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.options import DecodeOptions, FitOptions, OneOrMore, RatingOptions
+from ordinate.recipe import PRESETS, Reading, Recipe, load_recipe
+from ordinate.report.summary import headline, summary_table
+from ordinate.store.run_folder import read_metrics
+from ordinate.tables.read import Source, read_table
+
+if TYPE_CHECKING:
+    from ordinate.inference.model import Model
+    from ordinate.workflow.decode import Decoded
+
+StrPath = str | os.PathLike[str]
+
+
+class Run:
+    """A finished fit: its figures, its out-of-fold predictions and its model."""
+
+    def __init__(self, path: StrPath, device: str = "auto") -> None:
+        self.path = Path(path)
+        self.metrics = read_metrics(self.path)
+        """The contents of metrics.json."""
+        self._device = device
+
+    @cached_property
+    def model(self) -> "Model":
+        return load(self.path, device=self._device)
+
+    @property
+    def oof(self) -> pl.DataFrame:
+        """Each rated row's prediction, from models and a decoder that never saw its group."""
+        table = read_table(self.path / "oof.csv", Reading())
+        _, *others = table.frame.columns
+        numeric = [name for name in others if not table.numeric_cells(name)[1].any()]
+        return table.frame.with_columns(
+            pl.col(name).replace("", None).cast(pl.Float64) for name in numeric
+        )
+
+    def predict(self, table: Source, **options: Any) -> Any:
+        """Rate new rows: see `Model.predict`."""
+        return self.model.predict(table, **options)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {headline(self.metrics)}>"
+
+    def __str__(self) -> str:
+        return summary_table(self.metrics)
+
+
+def fit(
+    table: Source,
+    *,
+    out: StrPath,
+    preset: str | None = None,
+    recipe: StrPath | None = None,
+    encoder: StrPath | None = None,
+    device: str = "auto",
+    **options: Unpack[FitOptions],
+) -> Run:
+    """Learn to give the ratings in `targets` from the `text` columns, and write a run folder.
+
+    `table` is a path, or a polars or pandas frame. An interrupted fit resumes when it is called
+    again with the same `out`. A mistake in the input raises `OrdinateError`.
+    """
+    from ordinate.workflow.fit import fit_run
+
+    if preset and recipe:
+        raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
+    if preset and preset not in PRESETS:
+        raise OrdinateError(f"There is no preset {quoted(preset)}.\n{suggestion(preset, PRESETS)}")
+    settings = load_recipe(os.fspath(recipe or preset or PRESETS[0])).override(options)
+    fit_run(table, settings, Path(out), os.fspath(encoder) if encoder else None, device)
+    return Run(out, device)
+
+
+def load(path: StrPath, *, device: str = "auto") -> "Model":
+    """Open a run folder or a model folder. This needs no network."""
+    from ordinate.inference.model import Model
+
+    return Model(path, device)
+
+
+def evaluate(
+    predictions: Source,
+    truth: Source | None = None,
+    *,
+    prediction: OneOrMore | Mapping[str, str] | None = None,
+    **options: Unpack[RatingOptions],
+) -> dict[str, Any]:
+    """Score any scorer's predictions against human ratings, in the shape of metrics.json.
+
+    `prediction` maps a target to the column that predicts it, where their names differ. With no
+    `truth`, the ratings are in the same table as the predictions.
+    """
+    from ordinate.workflow.evaluate import evaluate_tables
+
+    if isinstance(prediction, Mapping):
+        prediction = [f"{target}={column}" for target, column in prediction.items()]
+    specs = [prediction] if isinstance(prediction, str) else prediction or []
+    return evaluate_tables(predictions, truth, specs, Recipe().override(options))
+
+
+def decode(
+    scores: Source | Sequence[Source], truth: Source, **options: Unpack[DecodeOptions]
+) -> "Decoded":
+    """Fit decoders to a table of another model's out-of-fold scores, or to the mean of several."""
+    from ordinate.workflow.decode import decode_tables
+
+    sources = scores if isinstance(scores, list | tuple) else [scores]
+    return decode_tables(sources, truth, Recipe().override(options))

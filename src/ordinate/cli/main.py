@@ -1,0 +1,50 @@
+"""The `ordinate` command. Each command imports what it needs, so that `--help` is quick."""
+
+import io
+import sys
+
+import typer
+
+import ordinate
+from ordinate.cli import learning, scoring
+from ordinate.errors import OrdinateError
+
+app = typer.Typer(
+    help="Learn to give the ratings that people gave. Try `ordinate demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    learning.demo,
+    learning.fit,
+    learning.predict,
+    scoring.evaluate,
+    scoring.decode,
+    learning.recipes,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
+        print(f"ordinate {ordinate.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="ordinate")
+    except OrdinateError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(
+            f"error: {error}\nPut that right and run the command again; a fit resumes.",
+            file=sys.stderr,
+        )
+        sys.exit(2)

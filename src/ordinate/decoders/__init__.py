@@ -1,0 +1,1 @@
+"""From scores to ratings: blends, ties and cut points."""

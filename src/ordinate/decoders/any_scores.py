@@ -1,0 +1,63 @@
+"""A decoder for one target's scores from any model, in any units."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ordinate.decoders.blend import Evidence, mean_blend
+from ordinate.decoders.calibration import Calibration
+from ordinate.decoders.choice import fit_map
+from ordinate.errors import OrdinateError
+from ordinate.recipe import DecoderName, Metric, Recipe
+from ordinate.scale import Scale
+
+
+def fit_decoder(
+    scores: ArrayLike,
+    ratings: ArrayLike,
+    *,
+    metric: Metric | None = None,
+    method: DecoderName = "auto",
+    levels: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> Calibration:
+    """Fit a non-decreasing map from one target's out-of-fold scores to its ratings.
+
+    The result is a callable on new scores. Higher scores must mean higher ratings. Rows with a
+    missing score or rating are left out. `levels` declares the scale; give it where `ratings` are
+    means of several raters.
+
+    >>> decoder = fit_decoder([0.1, 0.2, 0.5, 0.6, 0.9], [1, 1, 2, 2, 3], method="optimal")
+    >>> decoder([0.0, 0.55, 2.0]).tolist()
+    [1.0, 2.0, 3.0]
+    """
+    decoding = Recipe().override({"metric": metric, "decoder": method}).decoding
+    try:
+        given = [
+            np.asarray(each, float)
+            for each in (scores, ratings, 1.0 if weights is None else weights)
+        ]
+    except (TypeError, ValueError) as error:
+        raise OrdinateError(f"Scores, ratings and weights must be numbers: {error}.") from error
+    x, y, w = given
+    if x.ndim != 1 or x.shape != y.shape or w.shape not in ((), x.shape):
+        raise OrdinateError(
+            f"Scores and ratings must be one target's, of one length: not {x.shape} and {y.shape}."
+        )
+    known = ~np.isnan(x + y) & (w != 0)
+    x, y, w = x[known], y[known], np.broadcast_to(w, x.shape)[known]
+    if not len(x) or not np.isfinite(x + y + w).all() or (w < 0).any():
+        raise OrdinateError(
+            "Scores and ratings must be finite, with a positive weight on some row."
+        )
+    scale = (
+        Scale.infer(y) if levels is None else Scale.of_levels(np.unique(np.asarray(levels, float)))
+    )
+    if not scale.levels and (metric == "qwk" or method == "round"):
+        raise OrdinateError(
+            "These ratings look continuous.\nGive levels=, or use metric='spearman'."
+        )
+    blend = mean_blend(Evidence.of(x[:, None], y, w, scale.low))
+    metric = decoding.metric or ("qwk" if scale.is_short else "spearman")
+    return Calibration(
+        blend, fit_map(scale.squeeze(blend(x[:, None])), y, w, scale, metric, decoding)
+    )

@@ -1,0 +1,88 @@
+"""Blending members' scores into an estimate of the mean rating, by out-of-fold evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ordinate.arrays import Floats
+
+_TO_SHARED = 20.0
+_TO_EQUAL = 3.0
+"""How strongly weights are drawn to a prior, in rows' worth of evidence."""
+
+_LEAST_SLOPE = 0.05
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: tuple[float, ...]
+    intercept: float
+
+    def __call__(self, scores: Floats) -> Floats:
+        """[rows, members] to [rows]. Summed row by row, so that a batch's size changes nothing."""
+        blended: Floats = (scores * np.array(self.weights)).sum(axis=1) + self.intercept
+        return blended
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one target's rows say about the members, in units of the ratings' variance."""
+
+    gram: Floats
+    cross: Floats
+    rows: float
+    score_means: Floats
+    rating_mean: float
+
+    @classmethod
+    def of(cls, scores: Floats, ratings: Floats, weights: Floats, fallback: float) -> Self:
+        """`fallback` is the rating to give where there are no rows at all."""
+        members = scores.shape[1]
+        if not len(ratings):
+            return cls(
+                np.zeros((members, members)),
+                np.zeros(members),
+                0,
+                np.full(members, fallback),
+                fallback,
+            )
+        score_means, rating_mean = np.average(scores, 0, weights), np.average(ratings, 0, weights)
+        centred, wanted = scores - score_means, ratings - rating_mean
+        variance = np.average(wanted**2, 0, weights) if np.ptp(ratings) else np.inf
+        weighted = centred.T * (weights / weights.mean() / variance)
+        return cls(
+            weighted @ centred, weighted @ wanted, len(ratings), score_means, float(rating_mean)
+        )
+
+    def blend(self, weights: Floats) -> Blend:
+        return Blend(tuple(weights.tolist()), float(self.rating_mean - weights @ self.score_means))
+
+
+def stacked_blends(evidence: Sequence[Evidence]) -> list[Blend]:
+    """Non-negative weights for each target, drawn towards those that suit all targets together.
+
+    Members are much alike, so one target's rows alone give noisy weights.
+    """
+    members = len(evidence[0].cross)
+    gram, cross = np.sum([e.gram for e in evidence], 0), np.sum([e.cross for e in evidence], 0)
+    shared = _non_negative(gram, cross, np.full(members, 1 / members), _TO_EQUAL)
+    return [e.blend(_non_negative(e.gram, e.cross, shared, _TO_SHARED)) for e in evidence]
+
+
+def mean_blend(evidence: Evidence) -> Blend:
+    """Equal weights, scaled to the ratings' units by a slope that always keeps the order."""
+    spread = evidence.gram.sum()
+    if spread <= 0:
+        return evidence.blend(np.zeros(len(evidence.cross)))
+    slope = max(evidence.cross.sum() / spread, _LEAST_SLOPE * np.sqrt(evidence.rows / spread))
+    return evidence.blend(np.full(len(evidence.cross), slope))
+
+
+def _non_negative(gram: Floats, cross: Floats, prior: Floats, strength: float) -> Floats:
+    from scipy.optimize import nnls
+
+    root = np.linalg.cholesky(gram + strength * np.eye(len(cross)))
+    weights: Floats = nnls(root.T, np.linalg.solve(root, cross + strength * prior))[0]
+    return weights

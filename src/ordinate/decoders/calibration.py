@@ -1,0 +1,50 @@
+"""The last step of a model: members' scores to an estimate, and the estimate to a rating."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints
+from ordinate.decoders.blend import Blend
+from ordinate.decoders.decoder import Decoder
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For one target on one task."""
+
+    blend: Blend
+    decoder: Decoder
+
+    def raw(self, scores: Floats) -> Floats:
+        return self.decoder.scale.squeeze(self.blend(scores))
+
+    def __call__(self, scores: Floats | Sequence[float]) -> Floats:
+        """Ratings for scores: [rows, members], or any shape where there is one member."""
+        scores = np.asarray(scores, float)
+        members = len(self.blend.weights)
+        shape = scores.shape if members == 1 else scores.shape[:-1]
+        return self.decoder(self.raw(scores.reshape(-1, members))).reshape(shape)
+
+
+Calibrations = Sequence[Sequence[Calibration]]
+"""[tasks][targets]"""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    raw: Floats
+    """[rows, targets]: estimates of the mean rating."""
+    rated: Floats
+
+
+def calibrate(calibrations: Calibrations, scores: Floats, task: Ints) -> Predictions:
+    """Rate rows from their scores, [rows, targets, members]."""
+    raw, rated = np.empty((2, *scores.shape[:2]))
+    for place in np.unique(task):
+        rows = np.flatnonzero(task == place)
+        for target, calibration in enumerate(calibrations[place]):
+            raw[rows, target] = calibration.raw(scores[rows, target])
+            rated[rows, target] = calibration.decoder(raw[rows, target])
+    return Predictions(raw, rated)

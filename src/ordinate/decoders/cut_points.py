@@ -1,0 +1,48 @@
+"""Cut points that turn scores into levels, for quadratic weighted kappa."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from ordinate.decoders.decoder import Decoder
+from ordinate.decoders.sample import Sample
+
+
+def optimal_cuts(sample: Sample) -> Decoder:
+    """The ordered cuts with the highest QWK there is.
+
+    With ratings y and levels p both centred on the mean rating, QWK is 2 E[yp] / (E[y²] + E[p²]).
+    For a fixed ratio k, maximising 2 E[yp] - k E[p²] is isotonic regression of y / k onto the
+    levels, whose solution is the unconstrained isotonic fit, rounded. Setting k to the QWK just
+    reached and repeating (Dinkelbach's method) ends at the global optimum.
+    """
+    centre = sample.weights @ sample.ratings
+    variance = sample.weights @ (sample.ratings - centre) ** 2
+    mass = sample.total()
+    fit = isotonic_regression(sample.total(sample.ratings - centre) / mass, weights=mass)
+    starts = fit.blocks[:-1]
+    means = fit.x[starts]
+    best, kappa = sample.scale.snap(np.full(len(starts), centre)), 1e-9
+    while variance > 0:
+        levels = sample.scale.snap(centre + means / kappa)
+        off = levels - centre
+        reached = 2 * fit.weights @ (means * off) / (variance + fit.weights @ off**2)
+        if reached <= kappa:
+            break
+        best, kappa = levels, reached
+    rises = np.flatnonzero(np.diff(best)) + 1
+    return Decoder.of_stretches(sample.scale, sample.edges(starts[rises]), best[[0, *rises]])
+
+
+def rescale_and_round(sample: Sample) -> Decoder:
+    """Give the scores the ratings' mean and spread, and take the nearest level."""
+    scores, levels = sample.scores[sample.place], np.array(sample.scale.levels)
+    mean_score, mean_rating = sample.weights @ scores, sample.weights @ sample.ratings
+    score_variance = sample.weights @ (scores - mean_score) ** 2
+    rating_variance = sample.weights @ (sample.ratings - mean_rating) ** 2
+    if len(sample.scores) == 1 or np.ptp(sample.ratings) == 0:
+        return Decoder.of_stretches(
+            sample.scale, levels[:0], sample.scale.snap(np.array([mean_rating]))
+        )
+    between = (levels[:-1] + levels[1:]) / 2
+    edges = mean_score + (between - mean_rating) * np.sqrt(score_variance / rating_variance)
+    return Decoder.of_stretches(sample.scale, edges, levels)

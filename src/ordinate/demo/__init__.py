@@ -1,0 +1,1 @@
+"""Bundled data for `ordinate demo`."""

@@ -1,0 +1,24 @@
+"""The text demo: a table of rated support replies, and two new ones to rate."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ordinate.options import FitOptions
+
+TABLE = Path(__file__).with_name("support_replies.csv")
+OPTIONS: FitOptions = {"text": ["message", "reply"], "targets": "helpfulness..clarity", "id": "id"}
+DISCLOSURE = (
+    "Learning from 300 support replies. They are model-written and model-labelled: they show how\n"
+    "Ordinate works, not how well it will do on your data."
+)
+NEW_REPLIES = pl.DataFrame(
+    {
+        "message": "My new kettle arrived with a cracked lid. Can I get another before the weekend?",
+        "reply": [
+            "I'm so sorry about the lid. I've sent a new kettle today, and it will reach you on "
+            "Thursday. There's no need to return the broken one.",
+            "Not our problem. Things break, stop wasting our time.",
+        ],
+    }
+)

@@ -1,0 +1,1 @@
+"""Pretrained encoders: fetching them, tokenising for them, and running them fast."""

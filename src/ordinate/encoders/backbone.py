@@ -1,0 +1,110 @@
+"""The only use of transformers: turning a pretrained model into files, and files into a module."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# Read when the libraries load. Ordinate downloads a model, and asks nothing else of the hub.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
+from ordinate.errors import OrdinateError, listed
+
+_LONGEST = 8192
+_NAMES_CODE = (
+    "architectures",
+    "auto_map",
+    "implementation",
+    "quantization",
+    "transformers_",
+    "kernel",
+)
+
+
+def import_pretrained(name: str, folder: Path) -> None:
+    """Write the encoder that a hub name or a transformers folder holds as Ordinate's four files."""
+    try:
+        with _quiet():
+            model, loading = transformers.AutoModel.from_pretrained(
+                name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            )
+            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                name, trust_remote_code=False
+            )
+    except (OSError, ValueError, ImportError) as error:
+        raise OrdinateError(
+            f"The encoder {name} cannot be loaded: {str(error).strip().splitlines()[0]}\nCheck the "
+            "name and the network, or give --encoder a folder that holds a transformers model."
+        ) from error
+    missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
+    if (
+        model.config.is_encoder_decoder
+        or missing
+        or len(tokenizer) <= len(tokenizer.all_special_ids)
+    ):
+        lack = (
+            f"lacks the weights {listed(missing, 3)}"
+            if missing
+            else "is no text encoder with a tokenizer"
+        )
+        raise OrdinateError(f"{name} {lack}.\nGive --encoder a model such as BERT or RoBERTa.")
+    # RoBERTa and its kin number positions from just after the padding id.
+    skipped = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
+    positions = getattr(model.config, "max_position_embeddings", -1)
+    facts = Facts(
+        width=model.config.hidden_size,
+        layers=model.config.num_hidden_layers,
+        positions=positions - skipped if positions > 0 else _LONGEST,
+        pad_id=tokenizer.pad_token_id or 0,
+    )
+    weights = {
+        k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("pooler.")
+    }
+    folder.mkdir()
+    save_file(weights, folder / WEIGHTS)
+    tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    (folder / CONFIG).write_text(json.dumps(_only_data(json.loads(model.config.to_json_string()))))
+    (folder / FACTS).write_text(facts.model_dump_json())
+
+
+def load_backbone(encoder: Encoder) -> Any:
+    """Build the module from the folder's data. Nothing in the folder can name code or a file."""
+    settings = _only_data(json.loads((encoder.folder / CONFIG).read_bytes()))
+    config = transformers.AutoConfig.for_model(**settings)
+    with _quiet():
+        model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+            None, config=config, state_dict=load_file(encoder.folder / WEIGHTS), dtype=torch.float32
+        )
+    model.pooler = None
+    return model.eval()
+
+
+def _only_data(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in settings.items()
+        if not key.startswith("_") and not any(word in key for word in _NAMES_CODE)
+    }
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the report on unused heads, which is expected, and the bar for copying weights."""
+    logging: Any = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,63 @@
+"""An encoder in Ordinate's own plain layout, the same in the cache and inside a saved model."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from platformdirs import user_cache_path
+from pydantic import BaseModel, PositiveInt
+from tokenizers import Tokenizer
+
+CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "encoder.json",
+)
+
+
+class Facts(BaseModel, frozen=True):
+    """What the rest of Ordinate needs to know of an encoder without loading torch."""
+
+    width: PositiveInt
+    layers: PositiveInt
+    positions: PositiveInt
+    """The longest sequence it reads, special tokens included."""
+    pad_id: int
+
+
+@dataclass(frozen=True)
+class Encoder:
+    folder: Path
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.model_validate_json((self.folder / FACTS).read_bytes())
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
+        tokenizer.no_truncation()  # the file remembers both, and a crop must see the whole text
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = True  # a literal "[SEP]" in a text is only text
+        return tokenizer
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return {name: file_digest(self.folder / name) for name in FILES}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Always computed from the contents, so that no folder can claim another's cached work."""
+        return hashlib.sha256("".join(self.digests.values()).encode()).hexdigest()[:24]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))

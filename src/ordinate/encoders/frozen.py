@@ -1,0 +1,91 @@
+"""A frozen encoder as a function from texts to vectors."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ordinate.arrays import Floats, Mask
+from ordinate.encoders.backends import Backend, open_backend
+from ordinate.encoders.device import Device
+from ordinate.encoders.folder import Encoder
+from ordinate.encoders.tokens import Template, Tokens, tokenize
+from ordinate.encoders.vector_cache import VectorCache
+from ordinate.progress import progress
+
+WINDOW = 512
+BANDS = 4
+"""Layers are averaged within this many bands. Low ones see wording, and high ones meaning."""
+
+_HALF_MAX = float(np.finfo(np.float16).max)
+
+
+class FrozenEncoder:
+    def __init__(self, encoder: Encoder, device: Device) -> None:
+        self.encoder = encoder
+        self.device = device
+
+    @cached_property
+    def _backend(self) -> Backend:
+        def build() -> Any:
+            from ordinate.encoders.backbone import load_backbone
+            from ordinate.nets.pooling import LayerMeans
+
+            return LayerMeans(load_backbone(self.encoder)).eval()
+
+        return open_backend(self.encoder, "layer-means", build, self.device)
+
+    def windows(self, texts: Sequence[str], tokens: int) -> tuple[list[list[Tokens]], Mask]:
+        """Each text as equal windows of `tokens` tokens in all, and which lost their middle."""
+        template = Template.of(self.encoder.tokenizer)
+        window = min(WINDOW, self.encoder.facts.positions, tokens)
+        room = window - template.overhead(1)
+        ids, cut = tokenize(self.encoder.tokenizer, texts, tokens // window * room, "ends")
+        parts = (
+            np.array_split(each, -(-len(each) // room)) if len(each) > room else [each]
+            for each in ids
+        )
+        return [[template.wrap([part]) for part in text] for text in parts], cut
+
+    def vectors(
+        self, texts: Sequence[str], tokens: int, what: str, cache: VectorCache | None
+    ) -> tuple[Floats, Mask]:
+        """[texts, bands x width] in float16, and which texts were cut."""
+        by_text, cut = self.windows(texts, tokens)
+        vectors = self._encode([window for text in by_text for window in text], what, cache)
+        counts = np.array([len(text) for text in by_text], np.int64)
+        starts = np.cumsum(counts) - counts
+        means = vectors[starts]
+        for text in np.flatnonzero(counts > 1):
+            means[text] = vectors[starts[text] : starts[text] + counts[text]].mean(0, np.float32)
+        return means, cut
+
+    def _encode(self, windows: list[Tokens], what: str, cache: VectorCache | None) -> Floats:
+        facts = self.encoder.facts
+        bands = np.array_split(np.arange(facts.layers + 1), min(BANDS, facts.layers + 1))
+        vectors = np.empty((len(windows), len(bands) * facts.width), np.float16)
+        keys = [self._key(window) for window in windows] if cache else []
+        wanted = []
+        for place in range(len(windows)):
+            if cache and (known := cache.get(keys[place])):
+                vectors[place] = np.frombuffer(known, np.float16)
+            else:
+                wanted.append(place)
+        if not wanted:
+            return vectors
+        backend = self._backend
+        with progress(what, sum(len(windows[place].ids) for place in wanted)) as advance:
+            for batch, layers in backend.run([windows[place] for place in wanted]):
+                places = [wanted[each] for each in batch]
+                banded = np.hstack([layers[:, band].mean(axis=1) for band in bands])
+                vectors[places] = banded.clip(-_HALF_MAX, _HALF_MAX)
+                if cache:
+                    cache.put((keys[place], vectors[place].tobytes()) for place in places)
+                advance(sum(len(windows[place].ids) for place in places))
+        return vectors
+
+    def _key(self, window: Tokens) -> bytes:
+        kind = f"{self.encoder.fingerprint} {BANDS}".encode()
+        return hashlib.blake2b(window.ids.tobytes(), key=kind, digest_size=16).digest()

@@ -1,0 +1,30 @@
+"""The error that a user can put right, and help for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class OrdinateError(ValueError):
+    """A mistake in the input or the settings. The message gives the cause and the remedy."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Join names for a message, cutting a long list short."""
+    shown = [str(name) for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def quoted(value: object, most: int = 60) -> str:
+    """A user's value on one line, with no control characters to reach a terminal."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: most + 1])
+    return f'"{text[:most]}..."' if len(text) > most else f'"{text}"'
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name or, where none is near, all of them."""
+    by_lower_case = {each.casefold(): each for each in known}
+    nearest = get_close_matches(name.casefold(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
+    return f"Choose from: {listed(by_lower_case.values(), most=40)}."

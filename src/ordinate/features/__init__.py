@@ -1,0 +1,1 @@
+"""Texts and table columns to arrays."""

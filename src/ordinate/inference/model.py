@@ -1,0 +1,123 @@
+"""A saved model, ready to rate new rows."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats
+from ordinate.decoders.calibration import Predictions, calibrate
+from ordinate.encoders.device import choose_device
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.errors import listed
+from ordinate.inference.columns import prediction_columns
+from ordinate.members.featuriser import Featuriser
+from ordinate.members.member import Member
+from ordinate.options import ReadingOptions
+from ordinate.progress import progress
+from ordinate.recipe import Recipe
+from ordinate.store.model_folder import load_model
+from ordinate.tables.inputs import note_texts, read_inputs
+from ordinate.tables.predictions import id_column, refuse_clashes
+from ordinate.tables.read import Source, in_kind_of, read_batches
+
+_BATCH_ROWS = 4096
+
+
+class Model:
+    """Rates rows. A row's prediction depends on that row alone. Get one from `ordinate.load`."""
+
+    def __init__(self, path: str | os.PathLike[str], device: str = "auto") -> None:
+        saved = load_model(Path(path))
+        self._blueprint = saved.blueprint
+        self._states = saved.states
+        self._members = [Member(each, saved.blueprint.inputs) for each in self.recipe.members]
+        chosen = choose_device(device)
+        self._encoders = {
+            name: FrozenEncoder(each, chosen) for name, each in saved.encoders.items()
+        }
+
+    @property
+    def recipe(self) -> Recipe:
+        """Every setting that the model was fitted with."""
+        return self._blueprint.recipe
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The names of the ratings that the model gives."""
+        return self._blueprint.targets
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a table must have to be rated."""
+        return self._blueprint.inputs.columns
+
+    def __repr__(self) -> str:
+        return f"<Model: rates {listed(self.targets, 4)} from {listed(self.columns, 4)}>"
+
+    def predict(
+        self,
+        table: Source,
+        *,
+        keep: str | Sequence[str] = (),
+        ratings_only: bool = False,
+        **reading: Unpack[ReadingOptions],
+    ) -> Any:
+        """Rate a table's rows, in order. A pandas frame gives a pandas frame; the rest, polars.
+
+        The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
+        estimate of the mean human rating `T_raw`, which `ratings_only` leaves out.
+        """
+        batches = self.predict_batches(table, keep=keep, ratings_only=ratings_only, **reading)
+        return in_kind_of(table, pl.concat(batches, how="vertical_relaxed"))
+
+    def predict_batches(
+        self,
+        table: Source,
+        *,
+        keep: str | Sequence[str] = (),
+        ratings_only: bool = False,
+        **reading: Unpack[ReadingOptions],
+    ) -> Iterator[pl.DataFrame]:
+        """As `predict`, but a polars frame at a time, so that memory does not grow with the table."""
+        keep = [keep] if isinstance(keep, str) else keep
+        options = Recipe().override({"missing": self.recipe.reading.missing, **reading}).reading
+        schema, id_name = self._blueprint.inputs, self.recipe.columns.id
+        cut, empty, done = Counter[str](), Counter[str](), 0
+        with progress("Rating") as advance:
+            for batch in read_batches(table, options, [*self.columns, *keep], _BATCH_ROWS):
+                ids = id_column(batch, id_name, first=done + 1)
+                headers = dict.fromkeys(map(batch.column, keep))
+                given = [ids, *(batch.frame[h] for h in headers if h != batch.find(ids.name))]
+                # Laying out no rows first finds a clash of names before any slow work.
+                nothing = Predictions(*np.empty((2, 0, len(self.targets))))
+                refuse_clashes([c.name for c in (*given, *self._columns(nothing, ratings_only))])
+                featuriser = Featuriser(read_inputs(batch, schema), self._encoders)
+                predictions = self._predict(featuriser) if len(batch) else nothing
+                yield pl.DataFrame([*given, *self._columns(predictions, ratings_only)])
+                for column, name in enumerate(schema.texts):
+                    cut[name] += int(featuriser.cut[:, column].sum())
+                    empty[name] += featuriser.inputs.texts[column].count("")
+                done += len(batch)
+                advance(len(batch))
+        for name in schema.texts:
+            note_texts(name, done, empty[name], cut[name])
+
+    def _predict(self, featuriser: Featuriser) -> Predictions:
+        rows = np.arange(len(featuriser.inputs))
+        scores: list[Floats] = [
+            np.mean([member.predict(featuriser, rows, state) for state in states], axis=0)
+            for member, states in zip(self._members, self._states, strict=True)
+        ]
+        return calibrate(
+            self._blueprint.calibrations, np.stack(scores, axis=2), featuriser.inputs.task
+        )
+
+    def _columns(self, predictions: Predictions, ratings_only: bool) -> list[pl.Series]:
+        return prediction_columns(
+            self.targets, self._blueprint.calibrations, predictions, ratings_only
+        )

@@ -1,0 +1,14 @@
+"""The largest inputs that Ordinate accepts. docs/limits.md explains each."""
+
+from ordinate.errors import OrdinateError
+
+RATED_ROWS = 10_000_000
+TEXT_CHARACTERS = 50_000_000
+TARGETS = 1_000
+TASKS = 1_000
+LEVELS = 1_001
+
+
+def refuse_over(limit: int, count: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise OrdinateError(f"{what}: {count:,} is over the limit of {limit:,}.\n{remedy}")

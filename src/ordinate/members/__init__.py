@@ -1,0 +1,1 @@
+"""Members: the models that are trained on each fold and blended."""

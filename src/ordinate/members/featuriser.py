@@ -1,0 +1,91 @@
+"""One table's inputs as arrays, each computed once however many members and folds use it.
+
+Nothing here looks at ratings or at other rows, so training and prediction share it.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.vector_cache import VectorCache
+from ordinate.features.crop import crop_text
+from ordinate.features.ngrams import character_counts, word_counts
+from ordinate.features.surface import overlap, surface_counts
+from ordinate.tables.inputs import Inputs
+
+COUNTED_CHARACTERS = 100_000
+"""N-grams and surface counts read this much of a text, from its two ends."""
+
+_T = TypeVar("_T")
+
+
+class Featuriser:
+    def __init__(
+        self,
+        inputs: Inputs,
+        encoders: Mapping[str, FrozenEncoder],
+        cache: VectorCache | None = None,
+    ) -> None:
+        self.inputs = inputs
+        self.encoders = encoders
+        self.cut: Mask = np.zeros((len(inputs), len(inputs.texts)), bool)
+        """[rows, text columns]: where some member has read only part of a text."""
+        self._cache = cache
+        self._known: dict[Hashable, Any] = {}
+        self._lock = RLock()
+
+    def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        with self._lock:
+            if key not in self._known:
+                self._known[key] = compute()
+            known: _T = self._known[key]
+            return known
+
+    def distinct(self, column: int) -> tuple[list[str], Ints]:
+        """A column's distinct texts, and each row's place among them."""
+
+        def compute() -> tuple[list[str], Ints]:
+            places: dict[str, int] = {}
+            rows = [places.setdefault(text, len(places)) for text in self.inputs.texts[column]]
+            return list(places), np.array(rows, np.int64)
+
+        return self.once(("distinct", column), compute)
+
+    def vectors(self, encoder: str, tokens: int, column: int) -> Floats:
+        def compute() -> Floats:
+            texts, rows = self.distinct(column)
+            what = f"Encoding {self.inputs.schema.texts[column]}"
+            vectors, cut = self.encoders[encoder].vectors(texts, tokens, what, self._cache)
+            self.cut[:, column] |= cut[rows]
+            return vectors[rows]
+
+        return self.once(("vectors", encoder, tokens, column), compute)
+
+    def words(self, column: int) -> Any:
+        return self._counted(word_counts, column)
+
+    def characters(self, column: int) -> Any:
+        return self._counted(character_counts, column)
+
+    def surface(self, column: int) -> Floats:
+        counts: Floats = self._counted(surface_counts, column)
+        return counts
+
+    def overlap(self, first: int, second: int) -> Floats:
+        return self.once(
+            ("overlap", first, second), lambda: overlap(self.words(first), self.words(second))
+        )
+
+    def _counted(self, count: Callable[[list[str]], Any], column: int) -> Any:
+        def compute() -> Any:
+            texts, rows = self.distinct(column)
+            self.cut[:, column] |= np.array([len(text) > COUNTED_CHARACTERS for text in texts])[
+                rows
+            ]
+            return count([crop_text(text, COUNTED_CHARACTERS) for text in texts])[rows]
+
+        return self.once((count, column), compute)

@@ -1,0 +1,61 @@
+"""What one unit of work may learn from, and what every kind of member must offer."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.members.featuriser import Featuriser
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The training rows. A learner never sees any other row's ratings."""
+
+    rows: Ints
+    """Places in the featuriser's inputs."""
+    targets: Floats
+    """[rows, targets], from 0 to 1."""
+    weights: Floats
+    """[rows, targets], zero where a target is unrated."""
+    group: Ints
+    seed: int
+
+    def only(self, kept: Mask) -> Self:
+        return replace(
+            self,
+            rows=self.rows[kept],
+            targets=self.targets[kept],
+            weights=self.weights[kept],
+            group=self.group[kept],
+        )
+
+    def means(self) -> Floats:
+        """Each target's mean; the middle of the scale where it has no ratings."""
+        totals = self.weights.sum(axis=0)
+        sums = (self.weights * self.targets).sum(axis=0)
+        means: Floats = np.divide(sums, totals, out=np.full(len(totals), 0.5), where=totals > 0)
+        return means
+
+
+class Learner(Protocol):
+    def prepare(self, featuriser: Featuriser) -> None:
+        """Do the slow work that all folds share."""
+
+    def train(self, featuriser: Featuriser, lesson: Lesson) -> Tensors: ...
+
+    def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
+        """[rows, targets], on the lesson's scale."""
+        ...
+
+
+def nested(prefix: str, state: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": value for name, value in state.items()}
+
+
+def part(prefix: str, state: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {
+        name.removeprefix(start): value for name, value in state.items() if name.startswith(start)
+    }

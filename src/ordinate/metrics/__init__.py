@@ -1,0 +1,1 @@
+"""Agreement between predictions and ratings, as pure functions."""

@@ -1,0 +1,1 @@
+"""Figures for people to read: a table for the terminal, and a page."""

@@ -1,0 +1,74 @@
+"""A rating scale: its range and, where it has them, its levels and their names."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ordinate import limits
+from ordinate.arrays import Floats, Ints
+
+SHORT = 21
+"""The most levels that a scale can have and count as short."""
+
+_EDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    levels: tuple[float, ...] = ()
+    """Every rating that can be given, rising. Empty where the scale is continuous."""
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of_levels(cls, levels: Floats | list[float], names: tuple[str, ...] = ()) -> Self:
+        values = tuple(np.round(np.asarray(levels, float), 9).tolist())
+        return cls(values[0], values[-1], values, names)
+
+    @classmethod
+    def infer(cls, ratings: Floats) -> Self:
+        """The scale that ratings were given on. A step that nobody used keeps its place."""
+        used = np.unique(np.round(ratings[~np.isnan(ratings)], 9))
+        if len(used) <= 1:
+            return cls.of_levels(used if len(used) else [0.0])
+        hundredths = np.round(used * 100)
+        if np.abs(used).max() < 1e12 and np.allclose(used * 100, hundredths, rtol=0, atol=1e-4):
+            step = np.gcd.reduce(hundredths.astype(np.int64))
+            count = (hundredths[-1] - hundredths[0]) // step + 1
+            if count <= SHORT or (count <= limits.LEVELS and step % 25 == 0):
+                return cls.of_levels(np.arange(hundredths[0], hundredths[-1] + 1, step) / 100)
+        if len(used) <= 2 * SHORT and len(used) <= len(ratings) / 3:
+            return cls.of_levels(used)
+        return cls(float(used[0]), float(used[-1]))
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low or 1.0
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the scale is named, or has a few evenly stepped levels."""
+        if self.names or len(self.levels) == 1:
+            return True
+        steps = np.diff(self.levels)
+        return 0 < len(steps) < SHORT and bool(np.allclose(steps, steps[0], rtol=0.05))
+
+    def nearest(self, values: Floats) -> Ints:
+        """The place of the level nearest to each value."""
+        levels = np.array(self.levels)
+        return np.searchsorted((levels[:-1] + levels[1:]) / 2, values, side="right")
+
+    def snap(self, values: Floats) -> Floats:
+        return np.where(np.isnan(values), np.nan, np.array(self.levels)[self.nearest(values)])
+
+    def squeeze(self, values: Floats) -> Floats:
+        """Bring scores inside the range. Unlike clipping, this keeps their order."""
+        if self.low == self.high:
+            return np.where(np.isnan(values), np.nan, self.low)
+        edge = _EDGE * self.span
+        inside = np.clip(values, self.low + edge, self.high - edge)
+        beyond = values - inside
+        squeezed: Floats = inside + edge * beyond / (edge + np.abs(beyond))
+        return squeezed

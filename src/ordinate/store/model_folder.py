@@ -1,0 +1,142 @@
+"""The saved model: JSON and safetensors, and nothing that can name code or another place.
+
+Every path is made from a place in a list, never from a string in the folder.
+"""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from safetensors.numpy import load_file, save
+
+from ordinate.arrays import Tensors
+from ordinate.decoders.calibration import Calibration
+from ordinate.encoders.folder import FILES, Encoder, file_digest
+from ordinate.errors import OrdinateError
+from ordinate.files import atomic, remove
+from ordinate.recipe import Recipe
+from ordinate.tables.inputs import Schema
+
+FORMAT = 1
+MANIFEST = "model.json"
+
+
+class Blueprint(BaseModel, frozen=True):
+    """All of a model but its arrays."""
+
+    recipe: Recipe
+    inputs: Schema
+    targets: tuple[str, ...]
+    calibrations: tuple[tuple[Calibration, ...], ...]
+
+
+class _Manifest(BaseModel, frozen=True):
+    format: Literal[1]
+    model: Blueprint
+    encoders: dict[str, dict[str, str]]
+    """By encoder, the SHA-256 of each of its files."""
+    members: list[list[str]]
+    """By member, the SHA-256 of each of its states."""
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    blueprint: Blueprint
+    encoders: Mapping[str, Encoder]
+    states: Sequence[Sequence[Tensors]]
+    """By member, the states whose scores are averaged."""
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(
+            save({name: np.ascontiguousarray(value) for name, value in tensors.items()})
+        )
+
+
+def save_model(folder: Path, model: SavedModel) -> None:
+    remove(folder)
+    with atomic(folder) as partial:
+        for place, encoder in enumerate(model.encoders.values()):
+            _encoder_folder(partial, place).mkdir(parents=True)
+            for name in FILES:
+                shutil.copyfile(encoder.folder / name, _encoder_folder(partial, place) / name)
+        digests: list[list[str]] = [[] for _ in model.states]
+        for member, states in enumerate(model.states):
+            for place, state in enumerate(states):
+                write_tensors(_state_file(partial, member, place), state)
+                digests[member].append(file_digest(_state_file(partial, member, place)))
+        encoders = {name: encoder.digests for name, encoder in model.encoders.items()}
+        manifest = _Manifest(
+            format=FORMAT, model=model.blueprint, encoders=encoders, members=digests
+        )
+        (partial / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
+
+
+def load_model(path: Path) -> SavedModel:
+    """Open a model folder, or the run folder that holds one."""
+    folder = path if (path / MANIFEST).exists() else path / "model"
+    if not (folder / MANIFEST).exists():
+        raise OrdinateError(
+            f"{path} holds no model.\nGive the --out folder of a finished `ordinate fit`. "
+            "If that fit was interrupted, run it again to finish it."
+        )
+    manifest = _read_manifest(folder)
+    encoders = {}
+    for place, (name, digests) in enumerate(manifest.encoders.items()):
+        encoder = encoders[name] = Encoder(_encoder_folder(folder, place))
+        files = [_inside(folder, encoder.folder / file) for file in FILES]
+        for file in files:
+            _check_digest(file, encoder.digests[file.name], digests.get(file.name))
+    states: list[list[Tensors]] = [[] for _ in manifest.members]
+    for member, member_digests in enumerate(manifest.members):
+        for place, digest in enumerate(member_digests):
+            file = _inside(folder, _state_file(folder, member, place))
+            _check_digest(file, file_digest(file), digest)
+            states[member].append(load_file(file))
+    return SavedModel(manifest.model, encoders, states)
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    file = _inside(folder, folder / MANIFEST)
+    text = file.read_bytes()
+    try:
+        version = json.loads(text)["format"]
+        if version <= FORMAT:
+            return _Manifest.model_validate_json(text)
+    except (ValueError, ValidationError, LookupError, TypeError) as error:
+        raise _damaged(file, "cannot be read") from error
+    raise OrdinateError(
+        f"{folder} was saved in format {version} by a newer Ordinate; this one reads up to format "
+        f"{FORMAT}.\nUpgrade Ordinate."
+    )
+
+
+def _encoder_folder(folder: Path, place: int) -> Path:
+    return folder / "encoders" / str(place)
+
+
+def _state_file(folder: Path, member: int, place: int) -> Path:
+    return folder / "members" / f"{member}-{place}.safetensors"
+
+
+def _inside(folder: Path, file: Path) -> Path:
+    if not file.resolve().is_relative_to(folder.resolve()):
+        raise _damaged(file, "is a link to a place outside the model")
+    if not file.is_file():
+        raise _damaged(file, "is missing")
+    return file
+
+
+def _check_digest(file: Path, found: str, saved: str | None) -> None:
+    if found != saved:
+        raise _damaged(file, "is not the file that was saved")
+
+
+def _damaged(file: Path, problem: str) -> OrdinateError:
+    return OrdinateError(f"The model is damaged: {file} {problem}.\nCopy the whole folder again.")

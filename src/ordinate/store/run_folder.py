@@ -1,0 +1,63 @@
+"""The run folder: claimed by one fit at a time, resumable until finished, then never changed."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ordinate.errors import OrdinateError
+from ordinate.files import PARTIAL_PREFIX, remove
+
+WORK = ".ordinate-work"
+"""Holds finished units of work. It marks the folder as an unfinished run of ours."""
+
+METRICS = "metrics.json"
+"""Written last, so it marks the run as finished."""
+
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_free(out: Path) -> None:
+    if not out.exists():
+        return
+    if (out / METRICS).exists() and (out / "model").exists():
+        raise OrdinateError(
+            f"{out} holds a finished run.\nChoose another --out, or delete that folder."
+        )
+    if not out.is_dir() or not (
+        (out / WORK).is_dir() or {f.name for f in out.iterdir()} <= _SYSTEM_FILES
+    ):
+        raise OrdinateError(
+            f"{out} exists, and is not a run of Ordinate's.\nChoose a new or empty folder for --out."
+        )
+
+
+@contextmanager
+def claim(out: Path) -> Iterator[Path]:
+    """Yield the folder for work in progress, which is kept only if the fit does not finish."""
+    check_free(out)
+    work = out / WORK
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise OrdinateError(
+            f"Another fit is writing to {out}.\nWait for it, or choose another --out."
+        ) from None
+    with lock:
+        check_free(out)  # the lock's last holder may have finished the run just now
+        for leftover in [*out.glob(f"{PARTIAL_PREFIX}*"), *work.glob(f"{PARTIAL_PREFIX}*")]:
+            remove(leftover)
+        yield work
+    remove(work)
+
+
+def read_metrics(run: Path) -> dict[str, Any]:
+    try:
+        metrics: dict[str, Any] = json.loads((run / METRICS).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise OrdinateError(f"{run} is not a finished run: it has no whole {METRICS}.") from error
+    return metrics

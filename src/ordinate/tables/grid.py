@@ -1,0 +1,103 @@
+"""From rows of cells as people lay them out to tables: titles, empty rows and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from ordinate.errors import OrdinateError, quoted
+from ordinate.progress import note
+from ordinate.tables.table import Table, plain
+
+Row = Sequence[str]
+
+HEADER_SEARCH_ROWS = 40
+_BATCH_CHARACTERS = 30_000_000
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+
+
+def header_evidence(row: Row, expected: Sequence[str]) -> tuple[int, int]:
+    """How like the header a row is: the expected names or globs it holds, then its filled cells."""
+    cells = [plain(cell[:500]) for cell in row if cell.strip()]
+    names = {plain(name) for name in expected}
+    found = sum(any(cell == name or fnmatchcase(cell, name) for cell in cells) for name in names)
+    return found, len(cells)
+
+
+def find_header(head: Sequence[Row], expected: Sequence[str]) -> tuple[int, tuple[int, int]]:
+    """The header's place among a file's first rows, and the evidence for it."""
+    evidence = [header_evidence(row, expected) for row in head] or [(0, 0)]
+    most_found = max(found for found, _ in evidence)
+    widest = max(filled for found, filled in evidence if found == most_found)
+    # Not the widest itself: a header may leave an index column unnamed.
+    return next(
+        (place, (found, filled))
+        for place, (found, filled) in enumerate(evidence)
+        if found == most_found and filled >= widest * 0.6
+    )
+
+
+def tables_from_grid(
+    name: str, rows: Iterable[Row], expected: Sequence[str], batch_rows: int
+) -> Iterator[Table]:
+    """Yield the rows under the header in batches: always one batch, even if it is empty."""
+    rows = iter(rows)
+    head = list(islice(rows, HEADER_SEARCH_ROWS))
+    place, (_, filled) = find_header(head, expected)
+    if not filled:
+        raise OrdinateError(f"{name} is empty.\nSave or export it again.")
+    if any("".join(row).strip() for row in head[:place]):
+        note(f"{name}: the header is row {place + 1}; the rows above it are skipped.")
+    header = [cell.strip() for cell in head[place]]
+    while not header[-1]:
+        header.pop()
+    width = len(header)
+    batch: list[Row] = []
+    numbers: list[int] = []
+    characters = 0
+    for number, row in enumerate(chain(head[place + 1 :], rows), start=place + 2):
+        text = "".join(row)
+        if not text or text.isspace():
+            continue
+        if len(row) != width:
+            row = _trimmed(name, number, row, width, len(head[place]))
+        if len(batch) == batch_rows or characters > _BATCH_CHARACTERS:
+            yield _table(name, header, batch, numbers)
+            batch, numbers, characters = [], [], 0
+        batch.append(row)
+        numbers.append(number)
+        characters += len(text)
+    if batch:
+        _refuse_totals(name, numbers[-1], batch[-1])
+    yield _table(name, header, batch, numbers)
+
+
+def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) -> Row:
+    if len(row) < width or "".join(row[header_cells:]).strip():
+        raise OrdinateError(
+            f"{name}, row {number} has {len(row)} cells where the header has {width}: "
+            f"it starts {quoted(row[0])}.\nPut quotes around a cell that holds the separator or a "
+            "line break, delete the row if it is not data, and check that the file is whole."
+        )
+    return row[:width]
+
+
+def _refuse_totals(name: str, number: int, row: Row) -> None:
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if 1 < len(filled) < len(row) and _TOTAL.fullmatch(filled[0]):
+        raise OrdinateError(
+            f"{name}, row {number} starts with {quoted(filled[0])}: it looks like a row of totals."
+            "\nDelete it."
+        )
+
+
+def _table(name: str, header: Row, rows: list[Row], numbers: list[int]) -> Table:
+    columns = zip(*rows, strict=True) if rows else [()] * len(header)
+    named = {title: cells for title, cells in zip(header, columns, strict=True) if title}
+    frame = pl.DataFrame([pl.Series(title, cells, pl.String) for title, cells in named.items()])
+    repeated = frozenset(title for title, count in Counter(header).items() if count > 1)
+    return Table(name, frame, np.array(numbers, np.int64), repeated=repeated)

@@ -1,0 +1,153 @@
+"""From cells to ratings: declared levels, words with an evident order, and stray codes."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from ordinate import limits
+from ordinate.arrays import Floats, Mask
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.scale import SHORT, Scale
+from ordinate.tables.table import EMPTY_WORDS, Table, plain, to_numbers
+
+_NUMBER = r"[+-]?\d+(?:\.\d+)?"
+_RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
+_NUMBERED = re.compile(rf"({_NUMBER})(?:\s*[-\u2013\u2014=:.)(]\s*|\s+)[^\W\d]")
+_EVIDENT_ORDERS = [
+    order.split(",")
+    for order in (
+        "no,yes",
+        "false,true",
+        "fail,pass,merit,distinction",
+        "incorrect,partially correct,correct",
+        "negative,neutral,positive",
+        "very low,low,medium,high,very high",
+        "very poor,poor,fair,good,very good,excellent",
+        "never,rarely,sometimes,often,always",
+        "strongly disagree,disagree,neutral,agree,strongly agree",
+    )
+]
+
+
+def declared_scale(spec: str) -> Scale:
+    """Read `poor,fair,good`, `1,2,4` or `1..5:0.5`."""
+    if match := _RANGE.fullmatch(spec.strip()):
+        low, high, step = (float(number or 1) for number in match.groups())
+        steps = (high - low) / step if step > 0 else 0
+        if steps < 1 or abs(steps - round(steps)) > 1e-6:
+            raise OrdinateError(
+                f"--levels {spec}: the steps do not lead from the first number up to the last.\n"
+                "Write it like 1..5 or 1..5:0.5."
+            )
+        limits.refuse_over(limits.LEVELS, round(steps) + 1, "Levels", "Use a larger step.")
+        return Scale.of_levels(np.linspace(low, high, round(steps) + 1))
+    names = [name.strip() for name in spec.split(",")]
+    if len(names) < 2 or not all(names) or len(set(map(plain, names))) < len(names):
+        raise OrdinateError(
+            f"--levels {spec} must name two or more different levels, lowest first.\n"
+            "Write it like poor,fair,good or 1..5:0.5."
+        )
+    numbers = to_numbers(pl.Series(names))
+    if not numbers.has_nulls() and numbers.is_unique().all():
+        return Scale.of_levels(numbers.sort().to_numpy())
+    return _numbered(names) or _named(names)
+
+
+def read_ratings(
+    table: Table, columns: Sequence[str], scale: Scale | None
+) -> tuple[Floats, Scale | None]:
+    """One target's ratings, [rows, raters], and its scale if that is declared or has names."""
+    if scale is None:
+        scale = _evident_scale(table, columns)
+    if scale is not None and scale.names:
+        return np.column_stack([read_names(table, name, scale) for name in columns]), scale
+    ratings = np.column_stack([table.numbers(name) for name in columns])
+    if scale is not None:
+        outside = np.abs(scale.snap(ratings) - ratings) > 1e-6 * scale.span
+        problem = f"is not one of {listed(f'{level:g}' for level in scale.levels)}"
+        remedy = "Correct the cell, change --levels, or name the value with --missing."
+        refuse_cells(table, columns, outside, problem, remedy)
+    return ratings, scale
+
+
+def read_names(table: Table, column: str, scale: Scale) -> Floats:
+    values = dict.fromkeys(EMPTY_WORDS, np.nan) | dict(
+        zip(map(plain, scale.names), scale.levels, strict=True)
+    )
+    cells = table.cells(column)
+    known = {cell: values.get(plain(cell)) for cell in cells.drop_nulls().unique()}
+    ratings = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
+    unknown = (ratings.is_null() & cells.is_not_null()).to_numpy()
+    if unknown.any():
+        remedy = "Correct the cell, or name every level with --levels."
+        raise table.mistake(unknown, column, f"is not one of {listed(scale.names)}", remedy)
+    return ratings.to_numpy()
+
+
+def refuse_cells(
+    table: Table, columns: Sequence[str], wrong: Mask, problem: str, remedy: str
+) -> None:
+    for column, where in zip(columns, wrong.T, strict=True):
+        if where.any():
+            raise table.mistake(where, column, problem, remedy)
+
+
+def strays(ratings: Floats) -> Mask:
+    """Ratings so far from all the others that they are a slip, or a code such as -999."""
+    given = ratings[~np.isnan(ratings)]
+    used = np.unique(given)
+    if len(used) < 3:
+        return np.zeros(ratings.shape, bool)
+    gaps = np.diff(used)
+    runs = np.split(used, np.flatnonzero(gaps > 10 * np.quantile(gaps, 0.5, method="lower")) + 1)
+    middle = np.quantile(given, 0.5, method="lower")
+    bulk = max(runs, key=lambda run: (len(run) > 1, run[0] <= middle <= run[-1]))
+    reach = 5 * (bulk[-1] - bulk[0])
+    far: Mask = (ratings < bulk[0] - reach) | (ratings > bulk[-1] + reach)
+    if len(bulk) <= SHORT and len(runs) <= 3:
+        return far
+    # A long-tailed measurement has real outliers, so there only the customary codes count.
+    return far & np.isin(np.abs(ratings), [99, 999, 9999, 99999])
+
+
+def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
+    """The scale of ratings given in words; None where they are numbers."""
+    parsed = [table.numeric_cells(name) for name in columns]
+    in_words = sum(int(other.sum()) for _, other in parsed)
+    if in_words <= sum(int(np.isfinite(numbers).sum()) for numbers, _ in parsed):
+        return None
+    cells = pl.concat([table.cells(name) for name in columns]).drop_nulls()
+    counted = cells.alias("cell").value_counts().sort("count", "cell", descending=[False, True])
+    commonest = {plain(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
+    spelling = {key: cell for key, cell in commonest.items() if key not in EMPTY_WORDS}
+    for order in _EVIDENT_ORDERS:
+        if set(spelling) <= set(order):
+            places = [order.index(word) for word in spelling]
+            return _named([spelling.get(w, w) for w in order[min(places) : max(places) + 1]])
+    if scale := _numbered(list(spelling.values())):
+        return scale
+    column, other = next((c, o) for c, (_, o) in zip(columns, parsed, strict=True) if o.any())
+    if re.match(r"[\[{]", counted["cell"][-1]):
+        remedy = "Export the rating itself, as a plain number or word, in a column of its own."
+        raise table.mistake(other, column, "is a list or an object, not a rating", remedy)
+    if not any(letter.isalpha() for word in spelling for letter in word):
+        raise table.not_a_number(other, column)
+    found = listed(quoted(word, 20) for word in sorted(spelling.values()))
+    remedy = f"Name the levels, lowest first, like --levels poor,fair,good. The column has {found}."
+    raise table.mistake(other, column, "is a word with no evident place on a scale", remedy)
+
+
+def _named(names: Sequence[str]) -> Scale:
+    return Scale.of_levels(np.arange(len(names), dtype=float), tuple(names))
+
+
+def _numbered(names: Sequence[str]) -> Scale | None:
+    """Levels such as "1 - poor" take their own numbers, so an unused one leaves its gap."""
+    matches = [_NUMBERED.match(name) for name in names]
+    levels = sorted((float(match[1]), match.string) for match in matches if match)
+    if len(levels) < len(names) or any(a == b for (a, _), (b, _) in pairwise(levels)):
+        return None
+    return Scale.of_levels([value for value, _ in levels], tuple(name for _, name in levels))

@@ -1,0 +1,248 @@
+"""The one reader of tables: delimited text, JSON Lines, Parquet, xlsx and data frames.
+
+Text formats are read as text, and cast only once a column's role is known, because type inference
+changes ids such as 007 and drops a late decimal comma.
+"""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import polars as pl
+
+from ordinate import limits
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.recipe import Reading
+from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
+from ordinate.tables.table import Table, plain
+
+Source = Any
+"""A path, or a polars or pandas data frame."""
+
+_BATCH_ROWS = 100_000
+
+
+def read_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -> Table:
+    """Read a whole table. The `expected` column names or globs help to find its header."""
+    batches: list[Table] = []
+    for batch in read_batches(source, reading, expected, most_rows=limits.RATED_ROWS):
+        batches.append(batch)
+        _refuse_rows(batch.name, sum(map(len, batches)), limits.RATED_ROWS)
+    table = replace(
+        batches[0],
+        frame=pl.concat([batch.frame for batch in batches], how="diagonal_relaxed", rechunk=True),
+        row_numbers=np.concatenate([batch.row_numbers for batch in batches]),
+    )
+    if not len(table):
+        raise OrdinateError(f"{table.name} has no rows of data.\nSave or export it again.")
+    return table
+
+
+def read_batches(
+    source: Source,
+    reading: Reading,
+    expected: Sequence[str] = (),
+    batch_rows: int = _BATCH_ROWS,
+    most_rows: int = sys.maxsize,
+) -> Iterator[Table]:
+    """Read a table a batch at a time. There is always a first batch, even of no rows."""
+    if not isinstance(source, str | os.PathLike):
+        batches = _lazy("the table", _as_polars(source).lazy(), batch_rows, most_rows)
+    else:
+        batches = _file(Path(source), reading, expected, batch_rows, most_rows)
+    for batch in batches:
+        yield replace(batch, missing=reading.missing)
+
+
+def _file(
+    path: Path, reading: Reading, expected: Sequence[str], batch_rows: int, most_rows: int
+) -> Iterator[Table]:
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise OrdinateError(f"{path} {problem}.\nGive the path of a table.")
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv", ".txt", ".tab"):
+        yield from tables_from_grid(
+            str(path), _delimited(path, reading, expected), expected, batch_rows
+        )
+    elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        yield from tables_from_grid(
+            str(path), _sheet(path, reading, expected), expected, batch_rows
+        )
+    elif suffix in (".jsonl", ".ndjson"):
+        yield from _json_lines(path, reading, batch_rows)
+    elif suffix in (".parquet", ".pq"):
+        try:
+            yield from _lazy(str(path), pl.scan_parquet(path, glob=False), batch_rows, most_rows)
+        except pl.exceptions.PolarsError as error:
+            raise _unreadable(path, "Parquet", error) from error
+    else:
+        raise OrdinateError(
+            f"{path}: {quoted(suffix)} is not a table format that Ordinate reads.\n"
+            "Save it as .csv, .tsv, .jsonl, .parquet or .xlsx."
+        )
+
+
+def _as_polars(frame: Source) -> pl.DataFrame | pl.LazyFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame
+    if not _is_pandas(frame):
+        raise OrdinateError(
+            f"A table is a path, or a polars or pandas DataFrame, not a {type(frame).__name__}."
+        )
+    if frame.columns.has_duplicates:
+        repeated = listed(frame.columns[frame.columns.duplicated()])
+        raise OrdinateError(f"The table repeats the column {repeated}.\nRename all but one.")
+    # Column by column, because a whole frame converts only with pyarrow and with no mixed column.
+    return pl.DataFrame([_from_pandas(str(name), column) for name, column in frame.items()])
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return pl.Series(name, column.to_numpy())
+    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
+
+
+def in_kind_of(source: Source, frame: pl.DataFrame) -> Any:
+    """Give a pandas user a pandas frame, on the index of the one that they gave."""
+    if not _is_pandas(source):
+        return frame
+    columns = {column.name: column.to_numpy() for column in frame}
+    return sys.modules["pandas"].DataFrame(columns, index=source.index)
+
+
+def _is_pandas(table: Source) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(table, pandas.DataFrame)
+
+
+def _lazy(name: str, frame: pl.LazyFrame, batch_rows: int, most_rows: int) -> Iterator[Table]:
+    rows = frame.select(pl.len()).collect().item()
+    _refuse_rows(name, rows, most_rows)
+    for start in range(0, max(rows, 1), batch_rows):
+        batch = frame.slice(start, batch_rows).collect()
+        yield Table(name, batch, np.arange(start + 1, start + 1 + len(batch)))
+
+
+def _refuse_rows(name: str, rows: int, most: int) -> None:
+    limits.refuse_over(most, rows, f"Rows in {name}", "Use a sample of them.")
+
+
+@contextmanager
+def _open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
+    with path.open("rb") as raw:
+        encoding = reading.encoding or json.detect_encoding(raw.read(4))
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            yield file
+    except UnicodeError as error:
+        raise OrdinateError(
+            f"{path} is not {encoding} text ({error}).\nSave it as UTF-8, or name its encoding: "
+            "Excel for Windows in Western languages writes --encoding cp1252."
+        ) from error
+
+
+def _delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
+    with _open_text(path, reading) as file:
+
+        def rows(separator: str, strict: bool) -> Iterator[Row]:
+            file.seek(0)
+            return csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+
+        def evidence(separator: str) -> tuple[int, int]:
+            head: list[Row] = []
+            with suppress(csv.Error):
+                head.extend(islice(rows(separator, strict=False), HEADER_SEARCH_ROWS))
+            place, (found, filled) = find_header(head, expected)
+            return found, sum(len(row) == len(head[place]) for row in head) * (filled > 1)
+
+        separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=evidence)
+        number = 0
+        try:
+            for row in rows(separator, strict=True):
+                number += 1
+                yield row
+        except csv.Error as error:
+            raise OrdinateError(
+                f"{path}, row {number + 1} cannot be read: {error}.\nA cell that starts with a "
+                'quote must end with one, with each quote inside it doubled (""), and may hold '
+                f"at most {limits.TEXT_CHARACTERS:,} characters."
+            ) from error
+
+
+def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
+    import fastexcel
+
+    def rows(sheet: str, most: int | None = None) -> Iterator[Row]:
+        cells = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=most, dtypes="string")
+        return cells.to_polars().fill_null("").iter_rows()
+
+    try:
+        book = fastexcel.read_excel(path)
+        sheets = book.sheet_names
+        if reading.sheet is not None:
+            sheets = [name for name in sheets if plain(name) == plain(reading.sheet)]
+        elif len(sheets) > 1:
+            heads = [find_header(list(rows(name, HEADER_SEARCH_ROWS)), expected) for name in sheets]
+            fit = [(found, filled > 0) for _, (found, filled) in heads]
+            sheets = [name for name, each in zip(sheets, fit, strict=True) if each == max(fit)]
+        if len(sheets) != 1:
+            problem = "more than one sheet that could be the table" if sheets else "no such sheet"
+            raise OrdinateError(
+                f"{path} has {problem}.\nName one with --sheet: {listed(book.sheet_names)}."
+            )
+        return rows(sheets[0])
+    except fastexcel.FastExcelError as error:
+        raise _unreadable(path, "a spreadsheet", error) from error
+
+
+def _json_lines(path: Path, reading: Reading, batch_rows: int) -> Iterator[Table]:
+    with _open_text(path, reading) as file:
+        lines = ((number, line) for number, line in enumerate(file, start=1) if line.strip())
+        batch = list(islice(lines, batch_rows))
+        names: dict[str, None] = {}
+        while True:
+            records = [_record(path, number, line) for number, line in batch]
+            names |= dict.fromkeys(name for record in records for name in record)
+            frame = pl.DataFrame([_json_column(name, records) for name in names])
+            yield Table(str(path), frame, np.array([number for number, _ in batch], np.int64))
+            if not (batch := list(islice(lines, batch_rows))):
+                return
+
+
+def _record(path: Path, number: int, line: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise OrdinateError(
+            f"{path}, row {number}: {quoted(line.strip())} is not a JSON object.\n"
+            "JSON Lines holds one whole object on each line."
+        )
+    return record
+
+
+def _json_column(name: str, records: list[dict[str, Any]]) -> pl.Series:
+    values = [record.get(name) for record in records]
+    if all(type(value) is int and abs(value) < 2**63 for value in values):
+        return pl.Series(name, values, pl.Int64)
+    texts = (value if isinstance(value, str | None) else json.dumps(value) for value in values)
+    # Half an emoji, as a cut-off export leaves, is legal in JSON and not in UTF-8.
+    return pl.Series(
+        name, [text and text.encode(errors="replace").decode() for text in texts], pl.String
+    )
+
+
+def _unreadable(path: Path, kind: str, error: Exception) -> OrdinateError:
+    cause = str(error).splitlines()[0]
+    return OrdinateError(f"{path} cannot be read as {kind}: {cause}\nSave or export it again.")

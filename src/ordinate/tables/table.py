@@ -1,0 +1,146 @@
+"""A table that remembers where its rows came from, so that a message can point at a cell."""
+
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ordinate import limits
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.errors import OrdinateError, quoted, suggestion
+
+EMPTY_WORDS = ("na", "n/a", "#n/a", "nan", "null")
+"""What R, Excel and databases write for a missing number."""
+
+_THOUSANDS_OR_DECIMAL = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
+
+
+def plain(name: str) -> str:
+    """A name without the differences that people do not mean: case, padding, Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
+
+
+def to_numbers(cells: pl.Series) -> pl.Series:
+    """Parse numbers, with a decimal point or comma. Anything else becomes null."""
+    cells = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+    comma = cells.str.contains(_DECIMAL_COMMA)
+    if comma.any() and not cells.filter(comma).str.contains(_THOUSANDS_OR_DECIMAL).all():
+        cells = cells.str.replace(",", ".", literal=True).zip_with(comma, cells)
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite(), None)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    frame: pl.DataFrame
+    row_numbers: Ints
+    """Each row's number as a spreadsheet would show it."""
+    missing: tuple[str, ...] = ()
+    """The user's codes for "no value"."""
+    repeated: frozenset[str] = frozenset()
+    """Headers that stand more than once. They are an error only when someone asks for one."""
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, frame=self.frame[rows], row_numbers=self.row_numbers[rows])
+
+    def find(self, name: str) -> str | None:
+        """The header that a user means by `name`, if there is one."""
+        headers = self.frame.columns
+        matches = [name] if name in headers else [h for h in headers if plain(h) == plain(name)]
+        if len(matches) > 1 or self.repeated.intersection(matches):
+            raise OrdinateError(
+                f"{self.name} has more than one column named {quoted(name)}.\nRename all but one."
+            )
+        return matches[0] if matches else None
+
+    def column(self, name: str) -> str:
+        header = self.find(name)
+        if header is None:
+            raise OrdinateError(
+                f"{self.name} has no column {quoted(name)}.\n{suggestion(name, self.frame.columns)}"
+            )
+        return header
+
+    def mistake(self, where: Mask | int, name: str, problem: str, remedy: str) -> OrdinateError:
+        """An error about the first cell of `where`. `problem` continues from the cell's value."""
+        rows = np.flatnonzero(where) if isinstance(where, np.ndarray) else np.array([where])
+        value = self._strings(name)[int(rows[0])]
+        others = f" {len(rows) - 1:,} more rows have the same problem." if len(rows) > 1 else ""
+        return OrdinateError(
+            f"{self.name}, row {self.row_numbers[rows[0]]}, column {quoted(self.column(name))}: "
+            f"{quoted(value) if value else 'an empty cell'} {problem}.{others}\n{remedy}"
+        )
+
+    def texts(self, name: str) -> list[str]:
+        """Free text. Words such as "NA" stay as they are, and an empty cell is an empty text."""
+        texts = self._strings(name).fill_null("")
+        too_long = (texts.str.len_chars() > limits.TEXT_CHARACTERS).to_numpy()
+        if too_long.any():
+            problem = f"is over the limit of {limits.TEXT_CHARACTERS:,} characters"
+            raise self.mistake(too_long, name, problem, "Shorten or split the text.")
+        texts = texts.str.replace_many(["\r\n", "\r", "\xa0"], ["\n", "\n", " "], leftmost=True)
+        return texts.str.normalize("NFC").to_list()
+
+    def cells(self, name: str) -> pl.Series:
+        """Short values as trimmed strings: null where empty or declared missing."""
+        cells = self._strings(name)
+        absent = cells == ""
+        if self.missing:
+            codes = pl.Series(self.missing)
+            absent |= cells.str.to_lowercase().is_in(codes.str.to_lowercase().implode())
+            absent |= to_numbers(cells).is_in(to_numbers(codes).implode()).fill_null(False)
+        return cells.set(absent, None)
+
+    def keys(self, name: str) -> pl.Series:
+        """Values to join or group by, spelt the same in every format: 12.0 is 12."""
+        keys = self._strings(name).str.normalize("NFC").str.replace(r"^'([=+\-@])", "$1")
+        keys = keys.str.replace(r"^(-?\d+)\.0$", "$1")
+        return keys.set(keys == "", None)
+
+    def required_keys(self, name: str, role: str) -> pl.Series:
+        keys = self.keys(name)
+        if keys.has_nulls():
+            remedy = f"Give every row its {role}."
+            raise self.mistake(keys.is_null().to_numpy(), name, f"names no {role}", remedy)
+        return keys
+
+    def numeric_cells(self, name: str) -> tuple[Floats, Mask]:
+        """A column's numbers, NaN where there is none, and the cells that hold something else."""
+        cells = self.cells(name)
+        numbers = to_numbers(cells)
+        empty = cells.is_null() | cells.str.to_lowercase().is_in(EMPTY_WORDS).fill_null(True)
+        return numbers.to_numpy(), (numbers.is_null() & ~empty).to_numpy()
+
+    def numbers(self, name: str) -> Floats:
+        numbers, other = self.numeric_cells(name)
+        if other.any():
+            raise self.not_a_number(other, name)
+        return numbers
+
+    def not_a_number(self, where: Mask, name: str) -> OrdinateError:
+        if self.cells(name).filter(where).head(1).str.contains(_THOUSANDS_OR_DECIMAL).any():
+            problem = "has a comma that could mark thousands or decimals"
+            return self.mistake(where, name, problem, "Write it with a decimal point, or no comma.")
+        remedy = (
+            "Correct the cell, delete the row if it is not data (units, question wording, totals), "
+            "or name the value with --missing."
+        )
+        return self.mistake(where, name, "is not a number", remedy)
+
+    def _strings(self, name: str) -> pl.Series:
+        series = self.frame[self.column(name)]
+        if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+            raise OrdinateError(
+                f"{self.name}, column {quoted(name)} holds lists, objects or bytes.\n"
+                "Put the one text or number that you need in a column of its own."
+            )
+        if series.dtype.is_float():
+            series = series.fill_nan(None)
+        return series.cast(pl.String).str.strip_chars()

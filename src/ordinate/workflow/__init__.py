@@ -1,0 +1,1 @@
+"""From tables to run folders and figures."""

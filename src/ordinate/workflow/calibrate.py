@@ -1,0 +1,50 @@
+"""Fitting blends and decoders, and rating each row by ones that never saw its fold."""
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.decoders.blend import Evidence, mean_blend, stacked_blends
+from ordinate.decoders.calibration import Calibration, Calibrations, Predictions, calibrate
+from ordinate.decoders.choice import fit_map
+from ordinate.recipe import Decoding, Metric
+from ordinate.tables.ratings import Ratings
+
+
+def fit_calibrations(
+    scores: Floats, ratings: Ratings, metric: Metric, decoding: Decoding, among: Mask | bool = True
+) -> Calibrations:
+    """Fit on out-of-fold scores, [items, targets, members], of the items in `among`."""
+    usable = ~np.isnan(scores + ratings.mean[..., None]).any(axis=2)
+    usable &= (among & (ratings.weight > 0))[:, None]
+    cells = [
+        (target, task, rows[usable[rows, target]], ratings.targets[target].scales[task])
+        for target, task, rows in ratings.cells()
+    ]
+    evidence = [
+        Evidence.of(
+            scores[rows, t],
+            ratings.mean[rows, t],
+            ratings.weight[rows],
+            (scale.low + scale.high) / 2,
+        )
+        for t, _, rows, scale in cells
+    ]
+    blends = stacked_blends(evidence) if decoding.blend == "stack" else map(mean_blend, evidence)
+    calibrations: list[list[Calibration]] = [[] for _ in ratings.tasks]
+    for (t, task, rows, scale), blend in zip(cells, blends, strict=True):
+        raw = scale.squeeze(blend(scores[rows, t]))
+        decoder = fit_map(raw, ratings.mean[rows, t], ratings.weight[rows], scale, metric, decoding)
+        calibrations[task].append(Calibration(blend, decoder))
+    return calibrations
+
+
+def cross_fit(
+    scores: Floats, ratings: Ratings, fold: Ints, metric: Metric, decoding: Decoding
+) -> Predictions:
+    raw, rated = np.empty((2, *scores.shape[:2]))
+    for each in np.unique(fold):
+        held = fold == each
+        calibrations = fit_calibrations(scores, ratings, metric, decoding, ~held)
+        predictions = calibrate(calibrations, scores[held], ratings.task[held])
+        raw[held], rated[held] = predictions.raw, predictions.rated
+    return Predictions(raw, rated)

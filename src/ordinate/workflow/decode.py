@@ -1,0 +1,82 @@
+"""Fitting decoders to another model's out-of-fold scores, and applying them to new scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats
+from ordinate.decoders.calibration import Calibrations, calibrate
+from ordinate.errors import OrdinateError, quoted
+from ordinate.inference.columns import prediction_columns
+from ordinate.progress import collecting_notes
+from ordinate.recipe import Recipe
+from ordinate.tables.folds import find_groups
+from ordinate.tables.inputs import Schema, read_inputs
+from ordinate.tables.predictions import RAW, id_column
+from ordinate.tables.ratings import Ratings, collect_ratings
+from ordinate.tables.read import Source, in_kind_of
+from ordinate.tables.table import Table
+from ordinate.workflow.calibrate import cross_fit, fit_calibrations
+from ordinate.workflow.matching import match_rows, of_items, read_scores
+from ordinate.workflow.scoring import Json, Scorer
+from ordinate.workflow.study import choose_folds, choose_metric, read_rated_table
+
+
+@dataclass(frozen=True, repr=False)
+class Decoded:
+    """Decoders for another model's scores. Get one from `ordinate.decode`."""
+
+    metrics: Json
+    """In the shape of metrics.json, with each row rated by decoders that never saw its group."""
+    _recipe: Recipe
+    _ratings: Ratings
+    _calibrations: Calibrations
+
+    def __repr__(self) -> str:
+        return f"<Decoded: {self.metrics['metric']} {self.metrics['score']}>"
+
+    def apply(self, scores: Source) -> Any:
+        """The id and the ratings for a table of new scores: with several models, of their mean."""
+        columns, ratings = self._recipe.columns, self._ratings
+        table = read_rated_table(scores, self._recipe)
+        task = read_inputs(table, Schema(task=columns.task, tasks=ratings.tasks)).task
+        predictions = calibrate(self._calibrations, _scores(table, ratings)[..., None], task)
+        targets = [target.name for target in ratings.targets]
+        rated = prediction_columns(targets, self._calibrations, predictions, ratings_only=True)
+        return in_kind_of(scores, pl.DataFrame([id_column(table, columns.id), *rated]))
+
+
+def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> Decoded:
+    decoding = recipe.decoding.model_copy(update={"blend": "mean"})
+    with collecting_notes() as notes:
+        ratings = collect_ratings(read_rated_table(truth, recipe), recipe.columns)
+        metric = choose_metric(ratings, recipe)
+        tables = (read_rated_table(source, recipe) for source in sources)
+        each = [
+            of_items(_scores(t, ratings), match_rows(ratings, t, recipe.columns.id)) for t in tables
+        ]
+        scores = np.mean(each, axis=0)[..., None]
+        for target, usable in zip(
+            ratings.targets, np.isfinite(scores[..., 0] + ratings.mean).T, strict=True
+        ):
+            if not usable.any():
+                raise OrdinateError(
+                    f"No row has both a rating and a score for {quoted(target.name)}."
+                )
+        group = find_groups(ratings.items, recipe.columns.group, {})
+        fold, _ = choose_folds(ratings, group, recipe)
+        metrics = Scorer(ratings, group, metric).metrics(
+            cross_fit(scores, ratings, fold, metric, decoding)
+        )
+    calibrations = fit_calibrations(scores, ratings, metric, decoding)
+    return Decoded(metrics | {"notes": notes}, recipe, ratings, calibrations)
+
+
+def _scores(table: Table, ratings: Ratings) -> Floats:
+    """Each target's scores: its estimate where the table has one, else its own column."""
+    return np.column_stack(
+        [read_scores(table, table.find(t.name + RAW) or t.name, t) for t in ratings.targets]
+    )

@@ -1,0 +1,80 @@
+"""Inputs that are the target, or that give it away."""
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Ints
+from ordinate.errors import OrdinateError, quoted
+from ordinate.metrics.agreement import agreement
+from ordinate.progress import note
+from ordinate.tables.inputs import Inputs
+from ordinate.tables.ratings import Ratings, Target, codes
+
+_SUSPICIOUS = 0.95
+_SAMPLE = 5000
+_LEAST_ROWS = 20
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+
+
+def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
+    schema = inputs.schema
+    for target in ratings.targets:
+        for name in set(target.columns).intersection(schema.columns):
+            raise OrdinateError(
+                f"{quoted(name)} is both a target and an input, so the model would only copy it.\n"
+                "Take it out of --text, --feature and --task, or narrow --target."
+            )
+    step = -(-len(inputs) // _SAMPLE)
+    texts = [pl.Series(column[::step], dtype=pl.String) for column in inputs.texts]
+    for name, column in zip(schema.texts, inputs.texts, strict=True):
+        if not any(column):
+            raise OrdinateError(
+                f"{ratings.items.name}: every text in {quoted(name)} is empty.\nCheck --text."
+            )
+    numbers = [*zip(schema.numbers, inputs.numbers[::step].T, strict=True)]
+    categories = [*zip(schema.categories, inputs.categories[::step].T, strict=True)]
+    for name, text in zip(schema.texts, texts, strict=True):
+        ends = text.str.head(60), text.str.tail(60)
+        for end, number, word in zip(
+            ends, (_NUMBER, rf"{_NUMBER}(?:/\d+)?\D*$"), (r"(\w+)", r"(\w+)\W*$"), strict=True
+        ):
+            numbers.append(
+                (name, end.str.extract(number).cast(pl.Float64, strict=False).to_numpy())
+            )
+            categories.append((name, codes(end.str.extract(word).fill_null(""))))
+    for target, means in zip(ratings.targets, ratings.mean[::step].T, strict=True):
+        telling = [
+            name for name, values in numbers if abs(_correlation(means, values)) > _SUSPICIOUS
+        ]
+        telling += [
+            name
+            for name, values in categories
+            if _correlation(means, _means_of_others(means, values)) > _SUSPICIOUS
+        ]
+        for name in dict.fromkeys(telling):
+            _point_out(name, target)
+
+
+def _correlation(ratings: Floats, values: Floats) -> float:
+    known = ~np.isnan(ratings + values)
+    if known.sum() < max(_LEAST_ROWS, np.isfinite(ratings).sum() / 2):
+        return 0
+    return agreement("spearman", ratings[known], values[known])
+
+
+def _means_of_others(ratings: Floats, category: Ints) -> Floats:
+    """The mean rating of the other rows in each row's category."""
+    _, category = np.unique(category, return_inverse=True)
+    rated, values = ~np.isnan(ratings), np.nan_to_num(ratings)
+    others = np.bincount(category, rated)[category] - rated
+    means: Floats = (np.bincount(category, values)[category] - values) / np.where(
+        others, others, np.nan
+    )
+    return means.round(9)
+
+
+def _point_out(name: str, target: Target) -> None:
+    note(
+        f"{quoted(name)} all but gives {quoted(target.name)} away. If it will not do so for the "
+        "rows you want rated, take it out or clean it: the score would flatter the model."
+    )

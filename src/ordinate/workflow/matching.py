@@ -1,0 +1,84 @@
+"""Lining another scorer's predictions up with the rated items."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Ints
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.progress import note
+from ordinate.tables.levels import read_names, refuse_cells, strays
+from ordinate.tables.predictions import ROW, id_column
+from ordinate.tables.ratings import Ratings, Target, unique_ids
+from ordinate.tables.table import Table
+from ordinate.tables.targets import matching
+
+
+def match_rows(ratings: Ratings, predictions: Table, id_name: str | None) -> Ints:
+    """Each item's row in `predictions`, or -1. Rows are matched by id, never by their order."""
+    items = ratings.items
+    id_name = id_name or _shared_id(items, predictions)
+    given = unique_ids(predictions, id_name)
+    numbered = id_name == ROW and not items.find(ROW)
+    ids = id_column(items, ROW).cast(pl.String) if numbered else unique_ids(items, id_name)
+    rows = ids.replace_strict(given, pl.Series(np.arange(len(given))), default=-1)
+    matched = int((rows >= 0).sum())
+    if not matched:
+        raise OrdinateError(
+            f"No {quoted(id_name)} in {predictions.name} is in {items.name}.\nCheck --id and the two files."
+        )
+    if matched < len(items):
+        note(
+            f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and are left out."
+        )
+    if matched < len(given):
+        note(
+            f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and are left out."
+        )
+    return rows.to_numpy()
+
+
+def _shared_id(items: Table, predictions: Table) -> str:
+    """With no --id: a column named id, or the predictions' first column if that names its rows."""
+    for name in ("id", *predictions.frame.columns[:1]):
+        if items.find(name) and predictions.find(name) and items.keys(name).is_unique().all():
+            return name
+    if predictions.find(ROW):  # what `fit` and `predict` write for a table with no id
+        return ROW
+    raise OrdinateError(
+        f"Nothing says which row of {predictions.name} belongs to which of {items.name}.\n"
+        "Name a column that both have with --id."
+    )
+
+
+def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[str, str]:
+    """Read `--prediction TARGET=COLUMN`. With one target, the column's name is enough."""
+    columns = {}
+    for spec in specs:
+        target, equals, column = spec.partition("=")
+        found = matching(target, targets) if equals else targets
+        if len(found) != 1:
+            raise OrdinateError(
+                f"--prediction {spec} does not name one target.\n"
+                f"Write it as TARGET=COLUMN. {suggestion(target, targets)}"
+            )
+        columns[found[0]] = column if equals else spec
+    return columns
+
+
+def read_scores(table: Table, column: str, target: Target) -> Floats:
+    """A column of predictions: numbers, or the names of the target's levels."""
+    scale = target.scales[0]
+    if scale.names and table.numeric_cells(column)[1].any():
+        return read_names(table, column, scale)
+    scores = table.numbers(column)
+    low, high = min(s.low for s in target.scales), max(s.high for s in target.scales)
+    remedy = 'Correct it or, if it means "no prediction", name it with --missing.'
+    far = strays(scores) & ((scores < low) | (scores > high))
+    refuse_cells(table, [column], far[:, None], "is far from every other prediction", remedy)
+    return scores
+
+
+def of_items(values: Floats, rows: Ints) -> Floats:
+    return np.where((rows >= 0)[:, None], values[rows], np.nan)

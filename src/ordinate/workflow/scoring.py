@@ -1,0 +1,128 @@
+"""The figures of metrics.json: each target's and the overall one, with intervals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints
+from ordinate.decoders.calibration import Predictions
+from ordinate.metrics.agreement import FIGURES, figure, row_terms, truth_varies
+from ordinate.metrics.bootstrap import Bootstrap
+from ordinate.recipe import Metric
+from ordinate.tables.ratings import Ratings
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One set of predictions, summed for each target, task and resample."""
+
+    sums: Floats
+    """[targets, tasks, 1 + resamples, terms]"""
+    counts: Ints
+    """[targets, tasks]"""
+
+    def figure(self, name: str, targets: slice = slice(None), tasks: slice = slice(None)) -> Floats:
+        """A figure's mean over tasks and then over targets, [1 + resamples].
+
+        Constant predictions have no correlation. Leaving them out would flatter a mean, so they
+        count as 0 wherever the ratings vary.
+        """
+        sums = self.sums[targets, tasks]
+        values = figure(name, sums)
+        if np.isnan(values[..., 0]).all():
+            return np.full(values.shape[-1], np.nan)
+        if name in ("spearman", "pearson"):
+            values = np.where(np.isnan(values) & truth_varies(sums), 0, values)
+        means: Floats = np.ma.masked_invalid(values).mean(axis=1).mean(axis=0).filled(np.nan)
+        return means
+
+
+class Scorer:
+    """Scores any predictions of one table's ratings, all on the same resamples of its groups."""
+
+    def __init__(self, ratings: Ratings, group: Ints, metric: Metric) -> None:
+        self.ratings = ratings
+        self.metric = metric
+        self.bootstrap = Bootstrap(group)
+
+    def tally(self, predicted: Floats) -> Tally:
+        ratings = self.ratings
+        sums: list[list[Floats]] = [[] for _ in ratings.targets]
+        counts = np.zeros((len(ratings.targets), len(ratings.tasks)), np.int64)
+        for target, task, rows in ratings.cells():
+            truth, guess = ratings.mean[rows, target], predicted[rows, target]
+            known = ~np.isnan(truth + guess)
+            scale = ratings.targets[target].scales[task]
+            terms = row_terms(truth[known], guess[known], ratings.weight[rows[known]], scale)
+            sums[target].append(self.bootstrap.sums(rows[known], terms))
+            counts[target, task] = known.sum()
+        return Tally(np.array(sums), counts)
+
+    def undecoded(self, raw: Floats) -> Floats:
+        """Estimates as they stand with no decoder: for QWK, each at its nearest level."""
+        if self.metric != "qwk":
+            return raw
+        nearest = np.empty_like(raw)
+        for target, task, rows in self.ratings.cells():
+            scale = self.ratings.targets[target].scales[task]
+            nearest[rows, target] = scale.snap(raw[rows, target])
+        return nearest
+
+    def raw_score(self, raw: Floats) -> float | None:
+        return number(self.tally(self.undecoded(raw)).figure(self.metric)[0])
+
+    def metrics(self, predictions: Predictions, **others: Floats) -> Json:
+        """The shape of metrics.json. Each of `others` is more predictions, scored beside these."""
+        rated, raw = self.tally(predictions.rated), self.undecoded(predictions.raw)
+        beside = {name: self.tally(each) for name, each in {"raw": raw, **others}.items()}
+
+        def entry(targets: slice, tasks: slice) -> Json:
+            score = rated.figure(self.metric, targets, tasks)
+            figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
+            result: Json = {
+                "score": number(score[0]),
+                "interval": self.bootstrap.interval(score),
+                "n": int(rated.counts[targets, tasks].sum(axis=1).max()),
+                **{
+                    name: number(each.figure(self.metric, targets, tasks)[0])
+                    for name, each in beside.items()
+                },
+                **{name: number(values[0]) for name, values in figures.items()},
+                "intervals": {name: self.bootstrap.interval(v) for name, v in figures.items()},
+            }
+            if None in result.values():
+                result["reason"] = self._reason(rated, targets, tasks)
+            return result
+
+        every = slice(None)
+        by_target = {}
+        for place, target in enumerate(self.ratings.targets):
+            one = slice(place, place + 1)
+            by_target[target.name] = entry(one, every)
+            if self.ratings.tasks != ("",):
+                tasks = enumerate(self.ratings.tasks)
+                by_target[target.name]["tasks"] = {
+                    name: entry(one, slice(t, t + 1)) for t, name in tasks
+                }
+        return {"metric": self.metric, **entry(every, every), "targets": by_target}
+
+    def _reason(self, tally: Tally, targets: slice, tasks: slice) -> str:
+        """Why some of an entry's figures are null."""
+        if not tally.counts[targets, tasks].any():
+            return "no row has both a rating and a prediction"
+        if not truth_varies(tally.sums[targets, tasks, 0]).any():
+            return "every rating is the same"
+        if np.isnan(tally.figure("spearman", targets, tasks)[0]):
+            return "every prediction is the same"
+        if self.bootstrap.blocks < 2:
+            return "an interval needs two or more groups"
+        if np.isnan(tally.figure("exact", targets, tasks)[0]):
+            return "exact and adjacent agreement need a scale with levels"
+        return "too few rows differ"
+
+
+def number(value: float | np.floating[Any]) -> float | None:
+    return None if np.isnan(value) else float(value)
