@@ -63,7 +63,8 @@ def threshold_search(rows):
         rated = search(scores, ratings)
         seconds.append(time.perf_counter() - start)
         print(
-            f"{rows:,} rows, {search.__name__}: QWK {kappa(ratings, rated):.5f}, {seconds[-1]:.3f} s"
+            f"{rows:,} rows, {search.__name__}: QWK {kappa(ratings, rated):.5f}, "
+            f"{seconds[-1]:.3f} s"
         )
     print(f"optimal is {seconds[0] / seconds[1]:.0f} times as fast")
 

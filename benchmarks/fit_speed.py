@@ -66,7 +66,8 @@ def main():
     )
     theirs = 8 * time_peer(table.gather_every(8), "bfloat16", 8)
     print(
-        f"in bf16 and batches of 8, from an eighth of the rows: {theirs:.0f} s, {theirs / ours:.2f} times"
+        f"in bf16 and batches of 8, from an eighth of the rows: {theirs:.0f} s, "
+        f"{theirs / ours:.2f} times"
     )
 
 

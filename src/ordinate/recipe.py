@@ -186,7 +186,8 @@ def load_recipe(name_or_file: str | Path) -> Recipe:
     name, bundled = str(name_or_file), bundled_recipes()
     if name not in bundled and not Path(name).is_file():
         raise OrdinateError(
-            f"{quoted(name, 200)} is neither a recipe's name nor a file.\n{suggestion(name, bundled)}"
+            f"{quoted(name, 200)} is neither a recipe's name nor a file.\n"
+            f"{suggestion(name, bundled)}"
         )
     try:
         settings = tomllib.loads(bundled.get(name) or Path(name).read_text("utf-8-sig"))

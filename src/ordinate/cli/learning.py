@@ -121,5 +121,6 @@ def _show(run: Any, table: str) -> None:
     print(
         f"\nAgreement with the ratings, on rows that the model never saw:\n\n{run}\n\n"
         f"Report:        {run.path / 'report.html'}\n"
-        f"Rate new rows: {shlex.join(['ordinate', 'predict', str(run.path), table])} --out rated.csv"
+        f"Rate new rows: {shlex.join(['ordinate', 'predict', str(run.path), table])} --out "
+        "rated.csv"
     )

@@ -14,7 +14,7 @@ DISCLOSURE = (
 )
 NEW_REPLIES = pl.DataFrame(
     {
-        "message": "My new kettle arrived with a cracked lid. Can I get another before the weekend?",
+        "message": "My new kettle arrived with a cracked lid. Can I get another this week?",
         "reply": [
             "I'm so sorry about the lid. I've sent a new kettle today, and it will reach you on "
             "Thursday. There's no need to return the broken one.",

@@ -23,7 +23,7 @@ def kept_spans(length: int, budget: int, crop: Crop) -> list[slice]:
 
 
 def share_budget(lengths: Sequence[int], budget: int, whole: Sequence[int] = ()) -> list[int]:
-    """Divide a budget between texts: the `whole` ones first, then equally, passing on what is spare."""
+    """Divide a budget: to the `whole` texts first, then equally, passing on what is spare."""
     shares = [0] * len(lengths)
     rest = sorted(set(range(len(lengths))) - set(whole), key=lambda place: lengths[place])
     for place in whole:

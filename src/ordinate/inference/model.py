@@ -83,7 +83,7 @@ class Model:
         ratings_only: bool = False,
         **reading: Unpack[ReadingOptions],
     ) -> Iterator[pl.DataFrame]:
-        """As `predict`, but a polars frame at a time, so that memory does not grow with the table."""
+        """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
         keep = [keep] if isinstance(keep, str) else keep
         options = Recipe().override({"missing": self.recipe.reading.missing, **reading}).reading
         schema, id_name = self._blueprint.inputs, self.recipe.columns.id

@@ -31,7 +31,8 @@ def check_free(out: Path) -> None:
         (out / WORK).is_dir() or {f.name for f in out.iterdir()} <= _SYSTEM_FILES
     ):
         raise OrdinateError(
-            f"{out} exists, and is not a run of Ordinate's.\nChoose a new or empty folder for --out."
+            f"{out} exists, and is not a run of Ordinate's.\n"
+            "Choose a new or empty folder for --out."
         )
 
 

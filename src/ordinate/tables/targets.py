@@ -50,7 +50,8 @@ def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, S
             )
         elif for_all:
             raise OrdinateError(
-                "--levels is given twice for all targets.\nSay whose each is: --levels TARGET=A,B,C."
+                "--levels is given twice for all targets.\n"
+                "Say whose each is: --levels TARGET=A,B,C."
             )
         else:
             for_all = dict.fromkeys(targets, declared_scale(spec))

@@ -26,15 +26,18 @@ def match_rows(ratings: Ratings, predictions: Table, id_name: str | None) -> Int
     matched = int((rows >= 0).sum())
     if not matched:
         raise OrdinateError(
-            f"No {quoted(id_name)} in {predictions.name} is in {items.name}.\nCheck --id and the two files."
+            f"No {quoted(id_name)} in {predictions.name} is in {items.name}.\n"
+            "Check --id and the two files."
         )
     if matched < len(items):
         note(
-            f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and are left out."
+            f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and "
+            "are left out."
         )
     if matched < len(given):
         note(
-            f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and are left out."
+            f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and "
+            "are left out."
         )
     return rows.to_numpy()
 

@@ -85,7 +85,8 @@ def choose_metric(ratings: Ratings, recipe: Recipe) -> Metric:
     for name, scale in scales:
         if not scale.levels and (metric == "qwk" or recipe.decoding.decoder == "round"):
             raise OrdinateError(
-                f"{'QWK' if metric == 'qwk' else 'Rounding'} needs levels, and {quoted(name)} looks "
+                f"{'QWK' if metric == 'qwk' else 'Rounding'} needs levels, and {quoted(name)} "
+                "looks "
                 "continuous.\nDeclare its scale with --levels, or use --metric spearman."
             )
     return metric
@@ -106,7 +107,8 @@ def choose_folds(ratings: Ratings, group: Ints, recipe: Recipe) -> tuple[Ints, p
         )
     if len(split):
         note(
-            f"{quoted(columns.fold)} puts {len(split):,} rows in another fold than a row with the same "
+            f"{quoted(columns.fold)} puts {len(split):,} rows in another fold than a row with the "
+            "same "
             "long text, which may flatter the score. Leave out --fold to keep such rows together."
         )
     numbered = pl.Series("fold", names).cast(pl.Int64, strict=False)

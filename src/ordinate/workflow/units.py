@@ -46,7 +46,7 @@ class Workshop:
             )
         for member in dict.fromkeys(unit.member for unit in pending):
             member.learner.prepare(self.featuriser)
-        # Much of a head's work is sparse or elementwise, which uses one core: run heads side by side.
+        # Much of a head's work uses only one core, so run heads side by side.
         cores = (
             len(os.sched_getaffinity(0))
             if hasattr(os, "sched_getaffinity")

@@ -1,0 +1,99 @@
+"""Tiny random encoders and small simulated tables. No unmarked test touches the network."""
+
+import os
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import settings
+from tiny import WORDS, write_encoder
+
+import ordinate
+from ordinate.cli.main import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["ORDINATE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("ORDINATE_VECTORS", None)
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """The folder of a tiny encoder, by its model type."""
+    return cache(lambda kind: write_encoder(tmp_path_factory.mktemp(kind), kind))
+
+
+@pytest.fixture(scope="session")
+def encoder(encoders):
+    return encoders("bert")
+
+
+@pytest.fixture(scope="session")
+def simulate():
+    def table(rows=150, seed=0):
+        """Answers whose `quality`, from 1 to 5, follows how often they say "good"."""
+        random = np.random.default_rng(seed)
+        quality = random.integers(1, 6, rows)
+
+        def filler(words):
+            return list(random.choice(WORDS[2:], words))
+
+        answers = [
+            ["good"] * (q - 1) + ["bad"] * (5 - q) + filler(random.integers(3, 9)) for q in quality
+        ]
+        questions = [" ".join(filler(12)) for _ in range(-(-rows // 3))]
+        return pl.DataFrame(
+            {
+                "id": [f"{row:04}" for row in range(rows)],
+                "question": [questions[row // 3] for row in range(rows)],
+                "answer": [" ".join(random.permutation(words)) for words in answers],
+                "quality": quality,
+                "noise": random.integers(1, 4, rows),
+            }
+        )
+
+    return table
+
+
+@pytest.fixture(scope="session")
+def run(simulate, encoder, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    return ordinate.fit(
+        simulate(),
+        text=["question", "answer"],
+        targets=["quality", "noise"],
+        out=out,
+        encoder=encoder,
+    )
+
+
+@pytest.fixture
+def fit(encoder, tmp_path):
+    """`ordinate.fit` with the tiny encoder, a new folder, and the simulated table's columns."""
+    made = []
+
+    def call(table, **options):
+        made.append(tmp_path / f"run-{len(made)}")
+        defaults = {"text": "answer", "targets": "quality", "out": made[-1], "encoder": encoder}
+        return ordinate.fit(table, **defaults | options)
+
+    return call
+
+
+@pytest.fixture
+def command(monkeypatch, capfd):
+    """Run `ordinate ...` in this process: the exit code, standard output and standard error."""
+
+    def call(*words):
+        capfd.readouterr()
+        monkeypatch.setattr("sys.argv", ["ordinate", *map(str, words)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capfd.readouterr()
+
+    return call

@@ -1,0 +1,84 @@
+"""Random encoders of each supported architecture, small enough to train in a moment."""
+
+WORDS = [
+    "good",
+    "bad",
+    "the",
+    "a",
+    "answer",
+    "question",
+    "water",
+    "river",
+    "stone",
+    "light",
+    "house",
+    "paper",
+    "window",
+    "green",
+    "slow",
+    "quick",
+    "music",
+    "table",
+    "garden",
+    "winter",
+    "code",
+    "math",
+    "x",
+    "y",
+    "=",
+    ";",
+    "(",
+    ")",
+    "{",
+    "}",
+    "return",
+    "int",
+    "print",
+]
+
+_BERT = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 2,
+    "intermediate_size": 48,
+}
+_SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]  # so the padding id is 1, as RoBERTa's is
+_CONFIGS = {
+    "bert": _BERT | {"max_position_embeddings": 64},
+    "roberta": _BERT | {"max_position_embeddings": 66, "type_vocab_size": 1},
+    "xlm-roberta": _BERT | {"max_position_embeddings": 66, "type_vocab_size": 1},
+    "deberta-v2": _BERT
+    | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_buckets": 16},
+    "modernbert": _BERT | {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2},
+    "xlnet": {"d_model": 32, "n_layer": 3, "n_head": 2, "d_inner": 48},
+}
+KINDS = list(_CONFIGS)
+
+
+def write_encoder(folder, kind):
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    vocabulary = {word: place for place, word in enumerate(_SPECIAL + WORDS)}
+    tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    single, pair = "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"
+    if kind == "xlnet":
+        single, pair = "$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2"
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single, pair, [("[CLS]", 0), ("[SEP]", 2)]
+    )
+    tokenizer.enable_truncation(8)  # published tokenizers remember such settings too
+    special = dict(zip(("cls_token", "pad_token", "sep_token", "unk_token"), _SPECIAL, strict=True))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(
+        folder
+    )
+    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(vocabulary), **ids, **_CONFIGS[kind]
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
