@@ -22,6 +22,9 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+docs/settings.md: $(wildcard src/ordinate/recipe/*.py) tests/settings_page.py | .venv/installed
+	$(BIN)/python tests/settings_page.py > $@
+
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'

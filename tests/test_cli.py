@@ -1,6 +1,9 @@
 """The commands, as a user types them."""
 
+from pathlib import Path
+
 import polars as pl
+from settings_page import settings_page
 
 from ordinate.recipe import bundled_recipes, load_recipe
 
@@ -28,7 +31,8 @@ def test_a_mistake_exits_2_with_one_message(command, tmp_path):
     )
     assert (code, out) == (2, "")
     assert message == (
-        f'error: {tmp_path / "ratings.csv"}, row 3, column "clarity": "god" is not one of poor, fair, good.\n'
+        f'error: {tmp_path / "ratings.csv"}, row 3, column "clarity": '
+        '"god" is not one of poor, fair, good.\n'
         "Correct the cell, or name every level with --levels.\n"
     )
 
@@ -59,3 +63,8 @@ def test_a_misspelt_setting_suggests_the_nearest(command, tmp_path):
     (tmp_path / "mine.toml").write_text("[[members]]\nkind = 'linear'\ntokes = 99")
     code, _, message = command("recipes", tmp_path / "mine.toml")
     assert (code, 'Did you mean "tokens"' in message) == (2, True)
+
+
+def test_the_page_of_settings_is_current():
+    page = Path(__file__).parents[1] / "docs/settings.md"
+    assert page.read_text() == settings_page(), "run `make docs/settings.md`"

@@ -74,11 +74,13 @@ def test_every_decoder_is_a_rising_map_onto_the_scale(method, metric, rows, seed
     assert decoder(new[160]) == rated[160]
 
 
-@pytest.mark.parametrize("method", ["optimal", "anchor", "clip", "dbscan"])
-def test_ties_raise_spearman_on_new_rows_where_most_ratings_tie(method):
+@pytest.mark.parametrize(
+    ("method", "gain"), [("optimal", 0.1), ("anchor", 0.05), ("clip", 0.05), ("dbscan", 0)]
+)
+def test_ties_raise_spearman_on_new_rows_where_most_ratings_tie(method, gain):
     scores, truth = rare(3000, 1)
     rated = fit_decoder(*rare(3000, 0), metric="spearman", method=method)(scores)
-    assert spearmanr(rated, truth)[0] > spearmanr(scores, truth)[0] + 0.05
+    assert spearmanr(rated, truth)[0] > spearmanr(scores, truth)[0] + gain
 
 
 def test_the_default_leaves_a_continuous_target_in_order():

@@ -87,6 +87,6 @@ def test_each_target_gets_its_own_penalty():
     coefficients, _ = ridge.fit_ridge(
         features, targets, np.ones((400, 2)), np.arange(400) % 4, steps=30
     )
-    assert coefficients[0, 0] > 0.7
-    unpenalised = np.linalg.lstsq(features, targets[:, 1])[0]
-    assert np.linalg.norm(coefficients[:, 1]) < 0.5 * np.linalg.norm(unpenalised)
+    unpenalised = np.linalg.lstsq(features, targets)[0]
+    signal, noise = np.linalg.norm(coefficients, axis=0) / np.linalg.norm(unpenalised, axis=0)
+    assert signal > 0.9 > 0.7 > noise

@@ -34,7 +34,7 @@ def test_the_figures_are_those_of_oof_csv(run, simulate):
     again = ordinate.evaluate(
         run.path / "oof.csv", simulate(), targets=["quality", "noise"], group="question"
     )
-    for key in ("score", "raw", "interval"):
+    for key in ("score", "raw", "rmse"):
         assert again[key] == pytest.approx(run.metrics[key])
 
 

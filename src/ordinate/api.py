@@ -10,10 +10,10 @@ import polars as pl
 
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.options import DecodeOptions, FitOptions, OneOrMore, RatingOptions
-from ordinate.recipe import PRESETS, Reading, Recipe, load_recipe
+from ordinate.recipe import PRESETS, Recipe, load_recipe
 from ordinate.report.summary import headline, summary_table
 from ordinate.store.run_folder import read_metrics
-from ordinate.tables.read import Source, read_table
+from ordinate.tables.read import Source
 
 if TYPE_CHECKING:
     from ordinate.inference.model import Model
@@ -38,11 +38,10 @@ class Run:
     @property
     def oof(self) -> pl.DataFrame:
         """Each rated row's prediction, from models and a decoder that never saw its group."""
-        table = read_table(self.path / "oof.csv", Reading())
-        _, *others = table.frame.columns
-        numeric = [name for name in others if not table.numeric_cells(name)[1].any()]
-        return table.frame.with_columns(
-            pl.col(name).replace("", None).cast(pl.Float64) for name in numeric
+        file = self.path / "oof.csv"
+        id_name = pl.scan_csv(file, glob=False).collect_schema().names()[0]
+        return pl.read_csv(
+            file, schema_overrides={id_name: pl.String}, infer_schema_length=None, glob=False
         )
 
     def predict(self, table: Source, **options: Any) -> Any:
@@ -63,7 +62,10 @@ def fit(
     preset: str | None = None,
     recipe: StrPath | None = None,
     encoder: StrPath | None = None,
+    unlabelled: Source | None = None,
+    code_posts: StrPath | None = None,
     device: str = "auto",
+    time_limit: str | float | None = None,
     **options: Unpack[FitOptions],
 ) -> Run:
     """Learn to give the ratings in `targets` from the `text` columns, and write a run folder.
@@ -71,14 +73,21 @@ def fit(
     `table` is a path, or a polars or pandas frame. An interrupted fit resumes when it is called
     again with the same `out`. A mistake in the input raises `OrdinateError`.
     """
-    from ordinate.workflow.fit import fit_run
+    from ordinate.workflow.fit import Request, fit_run
 
     if preset and recipe:
         raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
     if preset and preset not in PRESETS:
         raise OrdinateError(f"There is no preset {quoted(preset)}.\n{suggestion(preset, PRESETS)}")
     settings = load_recipe(os.fspath(recipe or preset or PRESETS[0])).override(options)
-    fit_run(table, settings, Path(out), os.fspath(encoder) if encoder else None, device)
+    if code_posts:
+        settings = settings.with_posts(os.fspath(code_posts))
+    if unlabelled is None:
+        unlabelled = settings.unlabelled
+    is_path = isinstance(unlabelled, str | os.PathLike)
+    settings = settings.model_copy(update={"unlabelled": str(unlabelled) if is_path else None})
+    name = os.fspath(encoder) if encoder else None
+    fit_run(Request(table, settings, Path(out), name, unlabelled, device, time_limit))
     return Run(out, device)
 
 

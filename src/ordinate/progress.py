@@ -24,7 +24,7 @@ class _AboveTheBars(logging.Handler):
 
 
 log.addHandler(_AboveTheBars())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)
 log.propagate = False
 
 

@@ -39,7 +39,7 @@ def fit(
     folds: flags.Folds = None,
     seed: flags.Seed = None,
     preset: Annotated[
-        One, flag("Method", "fast", "How much time to spend: fast by default.")
+        One, flag("Method", "fast|balanced|best", "How much time to spend: fast by default.")
     ] = None,
     recipe: Annotated[
         One, flag("Method", "NAME_OR_FILE", "A recipe; flags override its settings.")
@@ -47,7 +47,16 @@ def fit(
     encoder: flags.Encoder = None,
     metric: flags.Metric = None,
     decoder: flags.Decoder = None,
+    unlabelled: Annotated[
+        Path | None, flag("Method", "TABLE", "Unrated rows, to learn from by pseudo-labels.")
+    ] = None,
+    code_posts: Annotated[
+        Path | None, flag("Method", "TABLE", "HTML posts to train a recipe's code tagger on.")
+    ] = None,
     device: flags.Device = "auto",
+    time_limit: Annotated[
+        One, flag("Machine", "30m", "Plan members and folds to end within this time.")
+    ] = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,

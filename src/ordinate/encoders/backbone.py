@@ -17,6 +17,7 @@ from safetensors.torch import load_file, save_file
 
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
 from ordinate.errors import OrdinateError, listed
+from ordinate.features.markup import MARKERS
 
 _LONGEST = 8192
 _NAMES_CODE = (
@@ -75,9 +76,17 @@ def import_pretrained(name: str, folder: Path) -> None:
     (folder / FACTS).write_text(facts.model_dump_json())
 
 
-def load_backbone(encoder: Encoder) -> Any:
+def load_backbone(encoder: Encoder, dropout: str = "none") -> Any:
     """Build the module from the folder's data. Nothing in the folder can name code or a file."""
     settings = _only_data(json.loads((encoder.folder / CONFIG).read_bytes()))
+    for key, value in settings.items():
+        on_attention = "attention" in key or "attn" in key
+        if (
+            "drop" in key
+            and value
+            and (dropout == "none" or (dropout == "hidden" and on_attention))
+        ):
+            settings[key] = 0.0
     config = transformers.AutoConfig.for_model(**settings)
     with _quiet():
         model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
@@ -85,6 +94,17 @@ def load_backbone(encoder: Encoder) -> Any:
         )
     model.pooler = None
     return model.eval()
+
+
+def add_markers(backbone: Any, encoder: Encoder) -> None:
+    """Give each marker token the embedding of its word. New rows would start almost identical."""
+    tokenizer = encoder.marked_tokenizer
+    if tokenizer.get_vocab_size() > backbone.get_input_embeddings().num_embeddings:
+        backbone.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False)
+    embeddings = backbone.get_input_embeddings().weight.data
+    for marker, word in MARKERS.items():
+        pieces = tokenizer.encode(f" {word}", add_special_tokens=False).ids
+        embeddings[tokenizer.token_to_id(marker)] = embeddings[pieces].mean(dim=0)
 
 
 def _only_data(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from ordinate.arrays import Floats
-from ordinate.encoders.device import Device
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.progress import note
+from ordinate.recipe import Device
 
 Build = Callable[[], Any]
 """Makes a torch module of (ids, types, mask). It is called only where torch is needed."""

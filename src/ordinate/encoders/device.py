@@ -3,11 +3,10 @@
 import platform
 import shutil
 from functools import cache
-from typing import Literal, get_args
+from typing import get_args
 
 from ordinate.errors import OrdinateError, quoted, suggestion
-
-Device = Literal["cpu", "cuda", "mps"]
+from ordinate.recipe import Device
 
 
 @cache

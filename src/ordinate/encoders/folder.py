@@ -8,7 +8,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 from pydantic import BaseModel, PositiveInt
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
+
+from ordinate.features.markup import MARKERS
 
 CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
     "config.json",
@@ -38,6 +40,18 @@ class Encoder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        return self._read_tokenizer()
+
+    @cached_property
+    def marked_tokenizer(self) -> Tokenizer:
+        """The tokenizer with a token for each marker."""
+        tokenizer = self._read_tokenizer()
+        tokenizer.add_tokens(
+            [AddedToken(marker, normalized=False, lstrip=True) for marker in MARKERS]
+        )
+        return tokenizer
+
+    def _read_tokenizer(self) -> Tokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))
         tokenizer.no_truncation()  # the file remembers both, and a crop must see the whole text
         tokenizer.no_padding()

@@ -9,11 +9,11 @@ import numpy as np
 
 from ordinate.arrays import Floats, Mask
 from ordinate.encoders.backends import Backend, open_backend
-from ordinate.encoders.device import Device
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Template, Tokens, tokenize
 from ordinate.encoders.vector_cache import VectorCache
-from ordinate.progress import progress
+from ordinate.progress import progress, stopwatch
+from ordinate.recipe import Device
 
 WINDOW = 512
 BANDS = 4
@@ -26,6 +26,7 @@ class FrozenEncoder:
     def __init__(self, encoder: Encoder, device: Device) -> None:
         self.encoder = encoder
         self.device = device
+        self._lower: dict[int, Backend] = {}
 
     @cached_property
     def _backend(self) -> Backend:
@@ -36,6 +37,31 @@ class FrozenEncoder:
             return LayerMeans(load_backbone(self.encoder)).eval()
 
         return open_backend(self.encoder, "layer-means", build, self.device)
+
+    def lower_layers(self, count: int) -> Backend:
+        """Gives the token vectors after the first `count` layers, for a network's tuned ones."""
+
+        def build() -> Any:
+            from ordinate.encoders.backbone import add_markers, load_backbone
+            from ordinate.nets.layers import LowerLayers
+
+            backbone = load_backbone(self.encoder)
+            add_markers(backbone, self.encoder)
+            return LowerLayers(backbone, count).eval()
+
+        if count not in self._lower:
+            self._lower[count] = open_backend(self.encoder, f"lower-{count}", build, self.device)
+        return self._lower[count]
+
+    @cached_property
+    def seconds_per_token(self) -> float:
+        """Measured here and now, on sequences of a usual length."""
+        ids = np.full(min(200, self.encoder.facts.positions), 5, np.int32)
+        sequences = [Tokens(ids, np.zeros(len(ids), np.int8))] * (8 if self.device == "cpu" else 64)
+        list(self._backend.run(sequences[: len(sequences) // 2]))
+        elapsed = stopwatch()
+        list(self._backend.run(sequences))
+        return elapsed() / (len(ids) * len(sequences))
 
     def windows(self, texts: Sequence[str], tokens: int) -> tuple[list[list[Tokens]], Mask]:
         """Each text as equal windows of `tokens` tokens in all, and which lost their middle."""

@@ -3,8 +3,9 @@
 import logging
 import sys
 import warnings
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
@@ -59,9 +60,14 @@ class OpenVinoBackend:
                 self._idle.put(request)
 
         batches = length_batches([len(each.ids) for each in sequences], _BATCH_TOKENS, slack=0)
-        # Twice as many threads as requests, so that one is always ready with the next batch.
+        # Only a few batches wait at a time, so that an interruption takes effect at once.
+        waiting: deque[Future[tuple[list[int], Floats]]] = deque()
         with ThreadPoolExecutor(2 * self._streams) as threads:
-            yield from threads.map(infer, batches)
+            for places in batches:
+                waiting.append(threads.submit(infer, places))
+                if len(waiting) > 3 * self._streams:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
 
 
 def _convert(core: Any, module: Any, positions: int) -> Any:

@@ -22,6 +22,9 @@ class Tokens(NamedTuple):
     ids: Ints
     types: Ints
 
+    def key(self) -> bytes:
+        return self.ids.tobytes() + self.types.tobytes()
+
 
 @dataclass(frozen=True)
 class Template:

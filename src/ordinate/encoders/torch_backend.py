@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from ordinate.arrays import Floats
-from ordinate.encoders.device import Device
 from ordinate.encoders.tokens import Tokens, length_batches, pad
+from ordinate.recipe import Device
 
 
 def mixed_precision(device: Device) -> torch.autocast:
@@ -20,9 +20,13 @@ def mixed_precision(device: Device) -> torch.autocast:
     return torch.autocast(device, torch.bfloat16 if native else torch.float16)
 
 
+def padded_tensors(sequences: Sequence[Tokens], pad_id: int, device: Device) -> list[torch.Tensor]:
+    return [torch.from_numpy(array).to(device) for array in pad(sequences, pad_id)]
+
+
 def batch_tokens(device: Device) -> int:
     """A CPU is fastest while a batch fits in its cache, and an accelerator when it is full."""
-    return 1024 if device == "cpu" else 8192
+    return 2048 if device == "cpu" else 8192
 
 
 class TorchBackend:
@@ -34,9 +38,7 @@ class TorchBackend:
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         lengths = [len(sequence.ids) for sequence in sequences]
         for places in length_batches(lengths, batch_tokens(self._device), slack=0.2):
-            arrays = pad([sequences[place] for place in places], self._pad_id)
+            batch = padded_tensors([sequences[p] for p in places], self._pad_id, self._device)
             with torch.inference_mode(), mixed_precision(self._device):
-                output = self._module(
-                    *(torch.from_numpy(array).to(self._device) for array in arrays)
-                )
+                output = self._module(*batch)
             yield places, output.float().cpu().numpy()

@@ -15,6 +15,8 @@ from ordinate.encoders.device import choose_device
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.errors import listed
 from ordinate.inference.columns import prediction_columns
+from ordinate.inference.rules import apply_rules
+from ordinate.members.code_finder import code_finder
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.member import Member
 from ordinate.options import ReadingOptions
@@ -24,6 +26,7 @@ from ordinate.store.model_folder import load_model
 from ordinate.tables.inputs import note_texts, read_inputs
 from ordinate.tables.predictions import id_column, refuse_clashes
 from ordinate.tables.read import Source, in_kind_of, read_batches
+from ordinate.tables.table import Table
 
 _BATCH_ROWS = 4096
 
@@ -35,11 +38,15 @@ class Model:
         saved = load_model(Path(path))
         self._blueprint = saved.blueprint
         self._states = saved.states
-        self._members = [Member(each, saved.blueprint.inputs) for each in self.recipe.members]
+        self._members = [
+            Member(each, saved.blueprint.inputs, self.targets) for each in self.recipe.members
+        ]
         chosen = choose_device(device)
         self._encoders = {
             name: FrozenEncoder(each, chosen) for name, each in saved.encoders.items()
         }
+
+        self._code_finder = code_finder(self.recipe.tagger, saved.tagger, self._encoders)
 
     @property
     def recipe(self) -> Recipe:
@@ -54,7 +61,8 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have to be rated."""
-        return self._blueprint.inputs.columns
+        of_rules = (rule.column for rule in self.recipe.rules)
+        return list(dict.fromkeys([*self._blueprint.inputs.columns, *of_rules]))
 
     def __repr__(self) -> str:
         return f"<Model: rates {listed(self.targets, 4)} from {listed(self.columns, 4)}>"
@@ -96,8 +104,10 @@ class Model:
                 # Laying out no rows first finds a clash of names before any slow work.
                 nothing = Predictions(*np.empty((2, 0, len(self.targets))))
                 refuse_clashes([c.name for c in (*given, *self._columns(nothing, ratings_only))])
-                featuriser = Featuriser(read_inputs(batch, schema), self._encoders)
-                predictions = self._predict(featuriser) if len(batch) else nothing
+                featuriser = Featuriser(
+                    read_inputs(batch, schema), self._encoders, None, self._code_finder
+                )
+                predictions = self._predict(batch, featuriser) if len(batch) else nothing
                 yield pl.DataFrame([*given, *self._columns(predictions, ratings_only)])
                 for column, name in enumerate(schema.texts):
                     cut[name] += int(featuriser.cut[:, column].sum())
@@ -107,15 +117,19 @@ class Model:
         for name in schema.texts:
             note_texts(name, done, empty[name], cut[name])
 
-    def _predict(self, featuriser: Featuriser) -> Predictions:
-        rows = np.arange(len(featuriser.inputs))
-        scores: list[Floats] = [
-            np.mean([member.predict(featuriser, rows, state) for state in states], axis=0)
-            for member, states in zip(self._members, self._states, strict=True)
-        ]
-        return calibrate(
-            self._blueprint.calibrations, np.stack(scores, axis=2), featuriser.inputs.task
-        )
+    def _predict(self, table: Table, featuriser: Featuriser) -> Predictions:
+        for rule in self.recipe.rules:
+            table.column(rule.column)
+        task, calibrations = featuriser.inputs.task, self._blueprint.calibrations
+        rows = np.arange(len(task))
+        scores: list[Floats] = []
+        for member, states in zip(self._members, self._states, strict=True):
+            member.learner.prepare(featuriser)
+            scores.append(
+                np.mean([member.predict(featuriser, rows, each) for each in states], axis=0)
+            )
+        predictions = calibrate(calibrations, np.stack(scores, axis=2), task)
+        return apply_rules(self.recipe.rules, self.targets, calibrations, table, task, predictions)
 
     def _columns(self, predictions: Predictions, ratings_only: bool) -> list[pl.Series]:
         return prediction_columns(

@@ -13,12 +13,16 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.crop import crop_text
+from ordinate.features.markup import MARKERS, mark_code, mark_math
 from ordinate.features.ngrams import character_counts, word_counts
 from ordinate.features.surface import overlap, surface_counts
+from ordinate.members.code_finder import BY_PATTERN, CodeFinder
 from ordinate.tables.inputs import Inputs
 
-COUNTED_CHARACTERS = 100_000
-"""N-grams and surface counts read this much of a text, from its two ends."""
+SCANNED_CHARACTERS = 100_000
+"""N-grams, counts and markers read this much of a text, from its two ends."""
+
+_NO_MARKERS = dict.fromkeys(map(ord, MARKERS))
 
 _T = TypeVar("_T")
 
@@ -29,9 +33,11 @@ class Featuriser:
         inputs: Inputs,
         encoders: Mapping[str, FrozenEncoder],
         cache: VectorCache | None = None,
+        code_finder: CodeFinder = BY_PATTERN,
     ) -> None:
         self.inputs = inputs
         self.encoders = encoders
+        self.code_finder = code_finder
         self.cut: Mask = np.zeros((len(inputs), len(inputs.texts)), bool)
         """[rows, text columns]: where some member has read only part of a text."""
         self._cache = cache
@@ -65,6 +71,21 @@ class Featuriser:
 
         return self.once(("vectors", encoder, tokens, column), compute)
 
+    def marked(self, column: int, math: bool, code: bool) -> list[str]:
+        """A column's distinct texts, with formulas or code or both replaced by their markers."""
+
+        def compute() -> list[str]:
+            texts = [text.translate(_NO_MARKERS) for text in self._bounded(column)]
+            if code:
+                texts = list(map(mark_code, texts, self.code_finder.find(texts)))
+            return [mark_math(text) for text in texts] if math else texts
+
+        return (
+            self.once(("marked", column, math, code), compute)
+            if math or code
+            else self.distinct(column)[0]
+        )
+
     def words(self, column: int) -> Any:
         return self._counted(word_counts, column)
 
@@ -81,11 +102,11 @@ class Featuriser:
         )
 
     def _counted(self, count: Callable[[list[str]], Any], column: int) -> Any:
-        def compute() -> Any:
-            texts, rows = self.distinct(column)
-            self.cut[:, column] |= np.array([len(text) > COUNTED_CHARACTERS for text in texts])[
-                rows
-            ]
-            return count([crop_text(text, COUNTED_CHARACTERS) for text in texts])[rows]
+        return self.once(
+            (count, column), lambda: count(self._bounded(column))[self.distinct(column)[1]]
+        )
 
-        return self.once((count, column), compute)
+    def _bounded(self, column: int) -> list[str]:
+        texts, rows = self.distinct(column)
+        self.cut[:, column] |= np.array([len(text) > SCANNED_CHARACTERS for text in texts])[rows]
+        return [crop_text(text, SCANNED_CHARACTERS) for text in texts]

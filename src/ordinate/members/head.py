@@ -30,17 +30,11 @@ class Head:
             return {"levels": levels}
         state, matrix = self.design.learn(featuriser, lesson)
         whiten = whitener(state) if isinstance(self.design, KernelDesign) else None
-        groups, group = np.unique(lesson.group, return_inverse=True)
-        if len(groups) < INNER_FOLDS:
-            groups = group = np.arange(len(group))
-        inner_fold = (np.random.default_rng(lesson.seed).permutation(len(groups)) % INNER_FOLDS)[
-            group
-        ]
         coefficients, intercepts = fit_ridge(
             matrix if whiten is None else matrix @ whiten,
             lesson.targets - levels[task],
             lesson.weights,
-            inner_fold,
+            _inner_folds(lesson),
             steps=10 if isinstance(self.design, TfidfDesign) else 24,  # TF-IDF converges sooner
         )
         coefficients = coefficients if whiten is None else whiten @ coefficients
@@ -51,6 +45,15 @@ class Head:
         if "coefficients" in state:
             scores += self.design.matrix(featuriser, rows, state) @ state["coefficients"]
         return scores
+
+
+def _inner_folds(lesson: Lesson) -> Ints:
+    """Whole groups are held out to judge penalties, and pseudo-labels never are."""
+    groups, group = np.unique(lesson.group, return_inverse=True)
+    if len(groups) < INNER_FOLDS:
+        groups = group = np.arange(len(group))
+    folds = np.random.default_rng(lesson.job.seed).permutation(len(groups)) % INNER_FOLDS
+    return np.where(lesson.group < 0, -1, folds[group])
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class KernelDesign:
 
     def learn(self, featuriser: Featuriser, lesson: Lesson) -> tuple[Tensors, Floats]:
         state, matrix = self.dense.learn(featuriser, lesson)
-        random = np.random.default_rng(lesson.seed)
+        random = np.random.default_rng(lesson.job.seed)
         count = min(_MOST_LANDMARKS, 2 * len(matrix), 4 * matrix.shape[1])
         size = min(_ROWS_PER_LANDMARK, len(matrix))
         picks = np.array([random.choice(len(matrix), size, replace=False) for _ in range(count)])

@@ -6,6 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
 
 
@@ -16,11 +17,12 @@ class Lesson:
     rows: Ints
     """Places in the featuriser's inputs."""
     targets: Floats
-    """[rows, targets], from 0 to 1."""
+    """[rows, targets]. A learner gets them from 0 to 1."""
     weights: Floats
     """[rows, targets], zero where a target is unrated."""
     group: Ints
-    seed: int
+    """Each row's group; -1 where its ratings are pseudo-labels."""
+    job: Job
 
     def only(self, kept: Mask) -> Self:
         return replace(

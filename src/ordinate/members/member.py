@@ -1,11 +1,13 @@
 """A recipe's member, made to work: it learns from ratings, and scores in the ratings' units."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.members.dense import DenseDesign
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.head import Head, PerTask
@@ -13,23 +15,35 @@ from ordinate.members.kernel import KernelDesign
 from ordinate.members.lesson import Learner, Lesson
 from ordinate.members.tfidf import TfidfDesign
 from ordinate.metrics.agreement import mid_ranks
-from ordinate.recipe import AnyMember, Ngrams, view_columns
+from ordinate.recipe import AnyMember, Network, Ngrams, view_columns
+from ordinate.scale import Scale
 from ordinate.tables.inputs import Schema
-from ordinate.tables.ratings import Ratings
 
 
 @dataclass(frozen=True)
 class Member:
     settings: AnyMember
     schema: Schema
+    targets: tuple[str, ...]
+
+    @property
+    def encoder(self) -> str | None:
+        return None if isinstance(self.settings, Ngrams) else self.settings.encoder
 
     @property
     def columns(self) -> tuple[int, ...]:
-        return view_columns(self.settings.texts, len(self.schema.texts))
+        """The text columns that it reads."""
+        views = self.settings.towers if isinstance(self.settings, Network) else [self.settings]
+        count = len(self.schema.texts)
+        return tuple(dict.fromkeys(c for view in views for c in view_columns(view.texts, count)))
 
-    @property
+    @cached_property
     def learner(self) -> Learner:
         settings = self.settings
+        if isinstance(settings, Network):
+            from ordinate.members.network import FineTuned
+
+            return FineTuned(settings, self.targets)
         if isinstance(settings, Ngrams):
             head = Head(TfidfDesign(self.columns))
         else:
@@ -40,39 +54,52 @@ class Member:
     @property
     def label(self) -> str:
         settings = self.settings
-        words: list[str] = [settings.kind]
+        name: str = settings.kind
         if not isinstance(settings, Ngrams):
-            words.append(f"on {PurePath(settings.encoder).name if settings.encoder else 'counts'}")
+            name += f" on {PurePath(self.encoder).name if self.encoder else 'counts'}"
         if len(self.columns) < len(self.schema.texts):
-            words.append(f"of {' + '.join(self.schema.texts[column] for column in self.columns)}")
-        return (
-            " ".join(words) + ", per task" * settings.per_task + ", ranks" * settings.rank_targets
-        )
+            name += f" of {' + '.join(self.schema.texts[column] for column in self.columns)}"
+        if isinstance(settings, Network):
+            name += f", {len(settings.towers)} towers" * (len(settings.towers) > 1)
+        else:
+            name += ", per task" * settings.per_task
+        return name + ", ranks" * settings.rank_targets + ", pseudo-labels" * settings.pseudo_labels
 
     def train(
-        self, featuriser: Featuriser, ratings: Ratings, rows: Ints, group: Ints, seed: int
+        self, featuriser: Featuriser, lesson: Lesson, scales: Sequence[Sequence[Scale]]
     ) -> Tensors:
-        """Learn from the ratings of `rows` and of no others."""
-        given = ratings.mean[rows]
-        weights = ratings.weight[rows, None] * ~np.isnan(given)
-        targets = np.zeros(given.shape)
-        offsets, slopes = np.zeros((2, len(ratings.tasks), len(ratings.targets)))
-        for task, target in np.ndindex(offsets.shape):
-            scale = ratings.targets[target].scales[task]
-            offsets[task, target], slopes[task, target] = scale.low, scale.span
-            rated = (ratings.task[rows] == task) & (weights[:, target] > 0)
-            values = given[rated, target]
-            targets[rated, target] = (values - scale.low) / scale.span
-            if self.settings.rank_targets and len(values) and np.ptp(values):
-                ranks = mid_ranks(values, weights[rated, target])
-                ranks = targets[rated, target] = (ranks - ranks.min()) / np.ptp(ranks)
-                slope = slopes[task, target] = values.std() / ranks.std()
-                offsets[task, target] = values.mean() - slope * ranks.mean()
-        lesson = Lesson(rows, targets, weights, group[rows], seed).only(weights.sum(axis=1) > 0)
-        return self.learner.train(featuriser, lesson) | {"offsets": offsets, "slopes": slopes}
+        """Learn from a lesson in the ratings' units. `scales` is [targets][tasks]."""
+        task = featuriser.inputs.task[lesson.rows]
+        targets = np.zeros(lesson.targets.shape)
+        offsets, slopes = np.zeros((2, len(self.schema.tasks), len(self.targets)))
+        for each, target in np.ndindex(offsets.shape):
+            rated = (task == each) & (lesson.weights[:, target] > 0)
+            values, scale = lesson.targets[rated, target], scales[target][each]
+            offset, slope = scale.low, scale.span
+            learned = ((values - offset) / slope).clip(0, 1)
+            human = lesson.group[rated] >= 0
+            if self.settings.rank_targets and len(np.unique(values[human])) > 1:
+                learned = _ranks(values, lesson.weights[rated, target], human)
+                slope = values.std() / learned.std()
+                offset = values.mean() - slope * learned.mean()
+            targets[rated, target], offsets[each, target], slopes[each, target] = (
+                learned,
+                offset,
+                slope,
+            )
+        state = self.learner.train(featuriser, replace(lesson, targets=targets))
+        return state | {"offsets": offsets, "slopes": slopes}
 
     def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
         task = featuriser.inputs.task[rows]
         scores = self.learner.predict(featuriser, rows, state)
         in_units: Floats = state["offsets"][task] + state["slopes"][task] * scores
         return in_units
+
+
+def _ranks(values: Floats, weights: Floats, human: Mask) -> Floats:
+    """Average ranks among the human ratings, from 0 to 1. A pseudo-label falls between them."""
+    given, first = np.unique(values[human], return_index=True)
+    ranks = mid_ranks(values[human], weights[human])[first]
+    scaled: Floats = np.interp(values, given, (ranks - ranks[0]) / (ranks[-1] - ranks[0]))
+    return scaled

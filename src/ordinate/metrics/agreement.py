@@ -37,7 +37,8 @@ def row_terms(truth: Floats, predicted: Floats, weights: Floats, scale: Scale | 
         terms += [apart == 0, apart <= 1]
     else:
         terms += [np.full(len(truth), np.nan)] * 2
-    return np.column_stack(terms) * weights[:, None]
+    weighted: Floats = np.column_stack(terms) * weights[:, None]
+    return weighted
 
 
 def figure(name: str, sums: Floats) -> Floats:

@@ -24,6 +24,7 @@ from ordinate.tables.inputs import Schema
 
 FORMAT = 1
 MANIFEST = "model.json"
+_TAGGER = "tagger.safetensors"
 
 
 class Blueprint(BaseModel, frozen=True):
@@ -42,6 +43,7 @@ class _Manifest(BaseModel, frozen=True):
     """By encoder, the SHA-256 of each of its files."""
     members: list[list[str]]
     """By member, the SHA-256 of each of its states."""
+    tagger: str | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class SavedModel:
     encoders: Mapping[str, Encoder]
     states: Sequence[Sequence[Tensors]]
     """By member, the states whose scores are averaged."""
+    tagger: Tensors | None
 
 
 def write_tensors(path: Path, tensors: Tensors) -> None:
@@ -66,14 +69,18 @@ def save_model(folder: Path, model: SavedModel) -> None:
             _encoder_folder(partial, place).mkdir(parents=True)
             for name in FILES:
                 shutil.copyfile(encoder.folder / name, _encoder_folder(partial, place) / name)
-        digests: list[list[str]] = [[] for _ in model.states]
-        for member, states in enumerate(model.states):
-            for place, state in enumerate(states):
-                write_tensors(_state_file(partial, member, place), state)
-                digests[member].append(file_digest(_state_file(partial, member, place)))
-        encoders = {name: encoder.digests for name, encoder in model.encoders.items()}
         manifest = _Manifest(
-            format=FORMAT, model=model.blueprint, encoders=encoders, members=digests
+            format=FORMAT,
+            model=model.blueprint,
+            encoders={name: encoder.digests for name, encoder in model.encoders.items()},
+            members=[
+                [
+                    _save(_state_file(partial, member, place), state)
+                    for place, state in enumerate(states)
+                ]
+                for member, states in enumerate(model.states)
+            ],
+            tagger=_save(partial / _TAGGER, model.tagger) if model.tagger else None,
         )
         (partial / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
 
@@ -93,13 +100,25 @@ def load_model(path: Path) -> SavedModel:
         files = [_inside(folder, encoder.folder / file) for file in FILES]
         for file in files:
             _check_digest(file, encoder.digests[file.name], digests.get(file.name))
-    states: list[list[Tensors]] = [[] for _ in manifest.members]
-    for member, member_digests in enumerate(manifest.members):
-        for place, digest in enumerate(member_digests):
-            file = _inside(folder, _state_file(folder, member, place))
-            _check_digest(file, file_digest(file), digest)
-            states[member].append(load_file(file))
-    return SavedModel(manifest.model, encoders, states)
+    states = [
+        [
+            _load(folder, _state_file(folder, member, place), digest)
+            for place, digest in enumerate(each)
+        ]
+        for member, each in enumerate(manifest.members)
+    ]
+    tagger = _load(folder, folder / _TAGGER, manifest.tagger) if manifest.tagger else None
+    return SavedModel(manifest.model, encoders, states, tagger)
+
+
+def _save(file: Path, tensors: Tensors) -> str:
+    write_tensors(file, tensors)
+    return file_digest(file)
+
+
+def _load(folder: Path, file: Path, digest: str) -> Tensors:
+    _check_digest(file, file_digest(_inside(folder, file)), digest)
+    return load_file(file)
 
 
 def _read_manifest(folder: Path) -> _Manifest:

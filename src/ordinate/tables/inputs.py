@@ -40,6 +40,21 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.task)
 
+    def take(self, rows: Ints) -> "Inputs":
+        texts = [[column[row] for row in rows] for column in self.texts]
+        return Inputs(
+            self.schema, texts, self.numbers[rows], self.categories[rows], self.task[rows]
+        )
+
+    def followed_by(self, more: "Inputs") -> "Inputs":
+        return Inputs(
+            self.schema,
+            [first + second for first, second in zip(self.texts, more.texts, strict=True)],
+            np.vstack([self.numbers, more.numbers]),
+            np.vstack([self.categories, more.categories]),
+            np.append(self.task, more.task),
+        )
+
 
 def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Sort feature columns into numbers and categories. A few words among numbers are a slip."""
@@ -57,9 +72,7 @@ def read_inputs(table: Table, schema: Schema) -> Inputs:
         column[:] = table.numbers(name)
     categories = np.empty((len(table), len(schema.categories)), np.int64)
     for codes, name in zip(categories.T, schema.categories, strict=True):
-        keys = table.keys(name).fill_null("")
-        known = {key: category_code(key) for key in keys.unique()}
-        codes[:] = keys.replace_strict(known, default=0, return_dtype=pl.Int64)
+        codes[:] = category_codes(table, name)
     texts = [table.texts(name) for name in schema.texts]
     return Inputs(schema, texts, numbers, categories, _task(table, schema))
 
@@ -69,6 +82,12 @@ def note_texts(column: str, rows: int, empty: int, cut: int) -> None:
         note(f"{column}: {empty:,} of {rows:,} texts are empty.")
     if cut:
         note(f"{column}: {cut:,} of {rows:,} texts were too long, and only part of each was read.")
+
+
+def category_codes(table: Table, name: str) -> Ints:
+    keys = table.keys(name).fill_null("")
+    known = {key: category_code(key) for key in keys.unique()}
+    return keys.replace_strict(known, default=0, return_dtype=pl.Int64).to_numpy()
 
 
 def category_code(value: str) -> int:

@@ -48,3 +48,20 @@ def cross_fit(
         predictions = calibrate(calibrations, scores[held], ratings.task[held])
         raw[held], rated[held] = predictions.raw, predictions.rated
     return Predictions(raw, rated)
+
+
+def fill_missing_folds(scores: Floats, ratings: Ratings, fold: Ints, decoding: Decoding) -> Floats:
+    """Where a member held out only some folds, let the others stand in for it in the rest.
+
+    With a stacked blend they stand in as their own blend, so that those rows say nothing for or
+    against the member's weight. A row that no member held out stays NaN.
+    """
+    missing = np.isnan(scores)
+    if not missing.any():
+        return scores
+    complete = ~missing.any(axis=(0, 1))
+    if decoding.blend == "stack" and complete.any():
+        others = cross_fit(scores[..., complete], ratings, fold, "rmse", Decoding()).raw
+    else:
+        others = np.ma.masked_invalid(scores).mean(axis=2).filled(np.nan)
+    return np.where(missing, others[..., None], scores)

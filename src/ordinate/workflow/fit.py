@@ -1,122 +1,128 @@
-"""The whole of a fit: check, train, blend, decode, score, save, report."""
+"""The whole of a fit: check, plan, train, blend, decode, save, score, report."""
 
+import math
 import os
+import time
+from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from ordinate.arrays import Floats, Tensors
-from ordinate.decoders.calibration import Calibrations
+from ordinate.arrays import Tensors
 from ordinate.encoders.device import choose_device
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.files import as_json, write_text
-from ordinate.inference.columns import prediction_columns
+from ordinate.job import Job
+from ordinate.members.code_finder import code_finder
 from ordinate.members.featuriser import Featuriser
-from ordinate.members.member import Member
-from ordinate.progress import collecting_notes, stopwatch
+from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
 from ordinate.report.page import render_report
 from ordinate.store.model_folder import Blueprint, SavedModel, save_model
 from ordinate.store.run_folder import METRICS, check_free, claim
-from ordinate.tables.inputs import note_texts
-from ordinate.tables.read import Source
+from ordinate.tables.inputs import Inputs, read_inputs
+from ordinate.tables.read import Source, read_table
 from ordinate.tables.write import write_table
-from ordinate.workflow.calibrate import cross_fit, fit_calibrations
+from ordinate.workflow.assess import assess
+from ordinate.workflow.budget import seconds_in, within_budget
+from ordinate.workflow.calibrate import fill_missing_folds, fit_calibrations
+from ordinate.workflow.ensemble import Ensemble, train_ensemble
 from ordinate.workflow.plan import encoder_names, resolve
-from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import Study, prepare_study
-from ordinate.workflow.units import Unit, Workshop
+from ordinate.workflow.tagging import read_posts, trained_tagger
+from ordinate.workflow.units import Workshop
+
+_TAGGER_SHARE = 0.25
+_TRAINING_SHARE = 0.92
+"""The shares of a time limit after which the tagger, and all training, stop."""
 
 
-def fit_run(source: Source, recipe: Recipe, out: Path, encoder: str | None, device: str) -> None:
-    elapsed = stopwatch()
+@dataclass(frozen=True)
+class Request:
+    """What a fit is asked to do."""
+
+    table: Source
+    recipe: Recipe
+    out: Path
+    encoder: str | None
+    unlabelled: Source | None
+    device: str
+    time_limit: str | float | None
+
+
+def fit_run(request: Request) -> None:
+    start, out = time.monotonic(), request.out
+    limit = math.inf if request.time_limit is None else seconds_in(request.time_limit)
     check_free(out)
     with collecting_notes() as notes:
-        study = prepare_study(source, recipe)
-        recipe = resolve(recipe, study, encoder)
-        chosen = choose_device(device)
-        encoders = {name: fetch_encoder(name) for name in encoder_names(recipe)}
-        members = [Member(settings, study.inputs.schema) for settings in recipe.members]
-        with claim(out) as work:
-            with closing(VectorCache(Path(os.environ.get("ORDINATE_VECTORS") or work))) as cache:
-                running = {name: FrozenEncoder(each, chosen) for name, each in encoders.items()}
-                featuriser = Featuriser(study.inputs, running, cache)
-                scores, states = _train(Workshop(study, featuriser, recipe.seed, work), members)
-            calibrations = fit_calibrations(scores, study.ratings, study.metric, recipe.decoding)
-            blueprint = Blueprint(
-                recipe=recipe,
-                inputs=study.inputs.schema,
-                targets=study.targets,
-                calibrations=calibrations,
+        device = choose_device(request.device)
+        study = prepare_study(request.table, request.recipe)
+        inputs = _with_unlabelled(study, request)
+        recipe = resolve(
+            request.recipe, study, request.encoder, device, request.unlabelled is not None
+        )
+        posts = read_posts(recipe.tagger, recipe.seed) if recipe.tagger else []
+        encoders = {
+            name: FrozenEncoder(fetch_encoder(name), device) for name in encoder_names(recipe)
+        }
+        with (
+            claim(out) as work,
+            closing(VectorCache(Path(os.environ.get("ORDINATE_VECTORS") or work))) as cache,
+        ):
+            tagger = None
+            if recipe.tagger:
+                job = Job(recipe.seed, deadline=start + _TAGGER_SHARE * limit)
+                tagger = trained_tagger(
+                    posts, recipe.tagger, encoders[recipe.tagger.encoder], work, job
+                )
+            featuriser = Featuriser(
+                inputs, encoders, cache, code_finder(recipe.tagger, tagger, encoders)
             )
-            save_model(out / "model", SavedModel(blueprint, encoders, states))
-            write_text(out / "recipe.toml", recipe.to_toml())
-            metrics = _assess(study, recipe, members, scores, calibrations, out)
-            metrics |= {"notes": notes, "seconds": round(elapsed(), 1)}
+            workshop = Workshop(study, recipe, featuriser, work)
+            recipe = within_budget(workshop, start + limit - time.monotonic())
+            job = Job(recipe.seed, deadline=start + _TRAINING_SHARE * limit)
+            ensemble = train_ensemble(replace(workshop, recipe=recipe), job)
+            model = _assemble(study, recipe, ensemble, encoders, tagger)
+            save_model(out / "model", model)
+            oof, metrics = assess(study, model.blueprint, ensemble)
+            metrics |= {"notes": notes, "seconds": round(time.monotonic() - start, 1)}
+            write_table([oof], out / "oof.csv")
+            write_text(out / "recipe.toml", model.blueprint.recipe.to_toml())
             write_text(out / "report.html", render_report(metrics))
             write_text(out / METRICS, as_json(metrics))
 
 
-def _train(workshop: Workshop, members: list[Member]) -> tuple[Floats, list[list[Tensors]]]:
-    """Out-of-fold scores, [items, targets, members], and each member's states to ship."""
-    study = workshop.study
-    folds = range(len(study.fold_names))
-    workshop.run([Unit(member, fold) for member in members for fold in (*folds, None)])
-    scores = np.empty((*study.ratings.mean.shape, len(members)))
-    for place, member in enumerate(members):
-        for fold in folds:
-            scores[study.fold == fold, :, place] = workshop.result(Unit(member, fold))["scores"]
-    states = [workshop.result(Unit(member, None)) for member in members]
-    cut = np.any([state.pop("cut") for state in states], axis=0)
-    for name, texts, lost in zip(study.inputs.schema.texts, study.inputs.texts, cut.T, strict=True):
-        note_texts(name, len(texts), texts.count(""), int(lost.sum()))
-    return scores, [[state] for state in states]
+def _with_unlabelled(study: Study, request: Request) -> Inputs:
+    if request.unlabelled is None:
+        return study.inputs
+    schema = study.inputs.schema
+    reading = request.recipe.reading.model_copy(update={"sheet": None})
+    more = read_inputs(read_table(request.unlabelled, reading, schema.columns), schema)
+    note(
+        f"{len(more):,} unlabelled rows get pseudo-labels, for each fold from models that never "
+        "saw it."
+    )
+    return study.inputs.followed_by(more)
 
 
-def _assess(
+def _assemble(
     study: Study,
     recipe: Recipe,
-    members: list[Member],
-    scores: Floats,
-    calibrations: Calibrations,
-    out: Path,
-) -> Json:
-    """Write oof.csv, and return its figures."""
-    predictions = cross_fit(scores, study.ratings, study.fold, study.metric, recipe.decoding)
-    columns = prediction_columns(study.targets, calibrations, predictions)
-    write_table(
-        [pl.DataFrame([study.ids, study.fold_names[study.fold], *columns])], out / "oof.csv"
+    ensemble: Ensemble,
+    encoders: Mapping[str, FrozenEncoder],
+    tagger: Tensors | None,
+) -> SavedModel:
+    recipe = recipe.model_copy(
+        update={"members": tuple(member.settings for member in ensemble.members)}
     )
-    scorer = Scorer(study.ratings, study.group, study.metric)
-    metrics = scorer.metrics(predictions, baseline=_length_alone(study, recipe))
-    weights = np.mean(
-        [each.blend.weights for by_target in calibrations for each in by_target], axis=0
+    scores = fill_missing_folds(ensemble.scores, study.ratings, study.fold, recipe.decoding)
+    blueprint = Blueprint(
+        recipe=recipe,
+        inputs=study.inputs.schema,
+        targets=study.targets,
+        calibrations=fit_calibrations(scores, study.ratings, study.metric, recipe.decoding),
     )
-    return metrics | {
-        "rows": len(study.fold),
-        "groups": int(study.group.max()) + 1,
-        "folds": len(study.fold_names),
-        "members": [
-            {
-                "name": member.label,
-                "raw": scorer.raw_score(scores[..., place]),
-                "weight": float(weights[place]),
-            }
-            for place, member in enumerate(members)
-        ],
-    }
-
-
-def _length_alone(study: Study, recipe: Recipe) -> Floats:
-    """Out-of-fold ratings from nothing but the texts' lengths: what a model has to beat."""
-    lengths = np.log1p([[len(text) for text in texts] for texts in study.inputs.texts]).T
-    lengths = lengths if lengths.size else np.zeros((len(study.fold), 1))
-    ratings = study.ratings.mean
-    # A blend's weights cannot be negative, so offer each length with both signs.
-    scores = np.hstack([lengths, -lengths])[:, None] * np.nanstd(ratings, axis=0)[:, None]
-    decoding = recipe.decoding.model_copy(update={"blend": "stack"})
-    return cross_fit(scores, study.ratings, study.fold, study.metric, decoding).rated
+    used = {name: encoders[name].encoder for name in encoder_names(recipe)}
+    return SavedModel(blueprint, used, ensemble.states, tagger if recipe.tagger else None)

@@ -1,44 +1,47 @@
-"""Fitting a recipe's members to the table at hand."""
+"""Fitting a recipe's members and rules to the table and the device at hand."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, quoted
 from ordinate.features.language import other_language
 from ordinate.progress import note
-from ordinate.recipe import AnyMember, Ngrams, Recipe, view_columns
+from ordinate.recipe import AnyMember, Device, Network, Ngrams, Recipe, Rule, View, view_columns
+from ordinate.tables.targets import matching
 from ordinate.workflow.study import Study
 
 
-def resolve(recipe: Recipe, study: Study, encoder: str | None) -> Recipe:
+def resolve(
+    recipe: Recipe, study: Study, encoder: str | None, device: Device, unlabelled: bool
+) -> Recipe:
     """The recipe with nothing left to choose, so that fitting from it repeats the run."""
-    schema = study.inputs.schema
     language = cache(lambda: other_language(study.inputs.texts))
-    members: list[AnyMember] = []
-    for member in recipe.members:
-        columns = view_columns(member.texts, len(schema.texts))
-        changes: dict[str, object] = {
-            "texts": tuple(column + 1 for column in columns),
-            "per_task": member.per_task and len(schema.tasks) > 1,
-        }
-        if not columns and (schema.texts or isinstance(member, Ngrams)):
-            continue
-        if not isinstance(member, Ngrams):
-            name = (encoder or member.encoder) if member.encoder and columns else None
-            if name and not encoder and member.multilingual and language():
-                name = member.multilingual
-                note(f"Some texts are not English ({language()}), so the encoder is {name}.")
-            if name and Path(name).expanduser().is_dir():
-                name = str(Path(name).expanduser().resolve())
-            changes |= {"encoder": name, "multilingual": None}
-        members.append(member.model_copy(update=changes))
-    if not members:
+    usable = (each for each in recipe.members if device in (each.devices or [device]))
+    fitted = filter(None, (_with_columns(member, study) for member in usable))
+    members = list(dict.fromkeys(_with_encoder(member, encoder, language) for member in fitted))
+    if all(member.pseudo_labels for member in members):
         raise OrdinateError(
-            "The recipe has no member that reads these columns.\nSee `ordinate recipes fast`."
+            f"The recipe has no member that can learn from these columns on the {device}.\n"
+            "Add --text, or use --preset fast."
         )
+    members = _with_folds(members, len(study.fold_names))
+    members = _with_students(members, unlabelled)
+    tagger = recipe.tagger
+    if not any(isinstance(member, Network) and member.code for member in members):
+        if tagger:
+            raise OrdinateError(
+                "--code-posts trains a tagger, and no member of this recipe has `code = true`."
+            )
+    elif tagger:
+        tagger = tagger.model_copy(update={"encoder": _located(encoder or tagger.encoder)})
+    else:
+        note("There is no tagger, so code is found by pattern. --code-posts trains one.")
     return recipe.model_copy(
         update={
-            "members": tuple(dict.fromkeys(members)),
+            "members": tuple(members),
+            "tagger": tagger,
+            "rules": tuple(filter(None, (_with_names(rule, study) for rule in recipe.rules))),
             "folds": len(study.fold_names),
             "decoding": recipe.decoding.model_copy(update={"metric": study.metric}),
         }
@@ -46,5 +49,96 @@ def resolve(recipe: Recipe, study: Study, encoder: str | None) -> Recipe:
 
 
 def encoder_names(recipe: Recipe) -> list[str]:
-    names = (getattr(member, "encoder", None) for member in recipe.members)
+    names = (getattr(each, "encoder", None) for each in (*recipe.members, recipe.tagger))
     return list(dict.fromkeys(filter(None, names)))
+
+
+def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
+    """The member with its views as places; None where that leaves it nothing to read."""
+    schema = study.inputs.schema
+
+    def places(view: View) -> tuple[int, ...]:
+        return tuple(column + 1 for column in view_columns(view, len(schema.texts)))
+
+    changes: dict[str, object] = {"devices": ()}
+    if isinstance(member, Network):
+        towers = [
+            t.model_copy(update={"texts": places(t.texts)})
+            for t in member.towers
+            if places(t.texts)
+        ]
+        return member.model_copy(update=changes | {"towers": tuple(towers)}) if towers else None
+    texts = places(member.texts)
+    if not texts and (schema.texts or isinstance(member, Ngrams)):
+        return None
+    changes |= {"texts": texts, "per_task": member.per_task and len(schema.tasks) > 1}
+    return member.model_copy(update=changes if texts else changes | {"encoder": None})
+
+
+def _with_encoder(
+    member: AnyMember, encoder: str | None, language: Callable[[], str | None]
+) -> AnyMember:
+    if isinstance(member, Ngrams):
+        return member
+    name = member.encoder and (encoder or member.encoder)
+    if name and not encoder and member.multilingual and language():
+        name = member.multilingual
+        note(f"Some texts are not English ({language()}), so the encoder is {name}.")
+    return member.model_copy(update={"encoder": name and _located(name), "multilingual": None})
+
+
+def _located(encoder: str) -> str:
+    folder = Path(encoder).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else encoder
+
+
+def _with_folds(members: Sequence[AnyMember], folds: int) -> list[AnyMember]:
+    """Name each network's folds. Those that train on only some take turns, to cover the most."""
+    named, turn = [], 0
+    for member in members:
+        if isinstance(member, Network):
+            if isinstance(member.folds, tuple):
+                places = tuple(dict.fromkeys(member.folds))
+                if not places or max(places) > folds:
+                    raise OrdinateError(
+                        f"A member's `folds` must be places from 1 to {folds}, the number of folds."
+                    )
+            else:
+                places = tuple(
+                    (turn + step) % folds + 1 for step in range(min(member.folds or folds, folds))
+                )
+                turn += len(places)
+            member = member.model_copy(update={"folds": places})
+        named.append(member)
+    return named
+
+
+def _with_students(members: list[AnyMember], unlabelled: bool) -> list[AnyMember]:
+    """Unlabelled rows add students beside their teachers, so the blend can judge between them."""
+    if any(member.pseudo_labels for member in members):
+        if not unlabelled:
+            raise OrdinateError(
+                "The recipe has members with pseudo_labels.\nGive their rows with --unlabelled."
+            )
+        return members
+    chosen = [member for member in members if isinstance(member, Network)] or members[:1]
+    return (
+        members
+        + [member.model_copy(update={"pseudo_labels": True}) for member in chosen] * unlabelled
+    )
+
+
+def _with_names(rule: Rule, study: Study) -> Rule | None:
+    targets, column = matching(rule.target, study.targets), study.ratings.items.find(rule.column)
+    if not targets:
+        return None
+    if column is None:
+        note(
+            f"There is no column {quoted(rule.column)} for the rule on {targets[0]}, so the model "
+            "rates it."
+        )
+        return None
+    if any(column in target.columns for target in study.ratings.targets):
+        raise OrdinateError(f"The rule on {targets[0]} reads {quoted(column)}, which is a target.")
+    note(f"{targets[0]} is rated by the recipe's rule on {quoted(column)}.")
+    return rule.model_copy(update={"target": targets[0], "column": column})

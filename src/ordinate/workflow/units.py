@@ -1,88 +1,148 @@
 """The unit of work: one member trained without one fold. Finished units are kept on disk."""
 
 import hashlib
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file
-from threadpoolctl import threadpool_limits
 
-from ordinate.arrays import Tensors
+from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
+from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.member import Member
-from ordinate.progress import log, progress
+from ordinate.recipe import Network, Recipe
 from ordinate.store.model_folder import write_tensors
 from ordinate.workflow.study import Study
 
-_ROWS_IN_FLIGHT = 100_000
-_MOST_THREADS = 4
+PSEUDO_SHARE = 0.5
+"""The most that all pseudo-labelled rows weigh, as a share of the rated ones."""
 
 
 @dataclass(frozen=True)
 class Unit:
     member: Member
     fold: int | None
-    """The fold that is held out and scored; None for the model that ships, trained on all rows."""
+    """The fold that is held out and scored. With None, the member is trained on all rows."""
+
+    @property
+    def ships(self) -> bool:
+        """A head is cheap to train once more on all rows. A network ships as its folds' mean."""
+        return self.fold is None or isinstance(self.member.settings, Network)
+
+
+def units_of(member: Member, folds: int) -> list[Unit]:
+    if not isinstance(member.settings, Network):
+        return [Unit(member, fold) for fold in (*range(folds), None)]
+    assert isinstance(member.settings.folds, tuple), "the plan names each network's folds"
+    return [Unit(member, place - 1) for place in member.settings.folds]
 
 
 @dataclass(frozen=True)
 class Workshop:
     study: Study
+    recipe: Recipe
     featuriser: Featuriser
-    seed: int
+    """Holds the rated items, then any unlabelled rows."""
     folder: Path
 
-    def run(self, units: Sequence[Unit]) -> None:
-        """Do those of the units that are not done yet."""
-        pending = [unit for unit in units if not self._file(unit).exists()]
-        if len(pending) < len(units):
-            log.info(
-                f"Resuming: {len(units) - len(pending)} of {len(units)} models are already trained."
+    def is_done(self, unit: Unit) -> bool:
+        return self._file(unit).exists()
+
+    def do(self, unit: Unit, job: Job) -> None:
+        member, file = unit.member, self._file(unit)
+        job = replace(job, checkpoint=file.with_suffix(".checkpoint"))
+        scales = [target.scales for target in self.study.ratings.targets]
+        state = member.train(self.featuriser, self._lesson(unit, job), scales)
+        result = nested("state", state) if unit.ships else {}
+        wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
+        if member in self._teachers:
+            wanted["unlabelled"] = self._unlabelled
+        result |= {
+            name: member.predict(self.featuriser, rows, state)
+            for name, rows in wanted.items()
+            if len(rows)
+        }
+        write_tensors(file, result | {"cut": self.featuriser.cut})
+        file.with_suffix(".checkpoint").unlink(missing_ok=True)
+
+    def read(self, unit: Unit, name: str) -> Floats:
+        with safe_open(self._file(unit), "numpy") as result:
+            array: Floats = result.get_tensor(name)
+        return array
+
+    def state(self, unit: Unit) -> Tensors:
+        return part("state", load_file(self._file(unit)))
+
+    def teachers_of(self, unit: Unit) -> list[Unit]:
+        """The finished units that may label rows for this one: none saw its held-out fold."""
+        units = (each for member in self._teachers for each in units_of(member, self.recipe.folds))
+        return [each for each in units if unit.fold in (each.fold, None) and self.is_done(each)]
+
+    def _lesson(self, unit: Unit, job: Job) -> Lesson:
+        ratings, rows = self.study.ratings, np.flatnonzero(self.study.fold != unit.fold)
+        targets, group = ratings.mean[rows], self.study.group[rows]
+        weights = ratings.weight[rows, None] * ~np.isnan(targets)
+        if unit.member.settings.pseudo_labels and (teachers := self.teachers_of(unit)):
+            labels = np.mean([self.read(teacher, "unlabelled") for teacher in teachers], axis=0)
+            weight = min(1, PSEUDO_SHARE * len(rows) / len(labels))
+            rows, group = (
+                np.append(rows, self._unlabelled),
+                np.append(group, np.full(len(labels), -1)),
             )
-        for member in dict.fromkeys(unit.member for unit in pending):
-            member.learner.prepare(self.featuriser)
-        # Much of a head's work uses only one core, so run heads side by side.
-        cores = (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
+            targets, weights = (
+                np.vstack([targets, labels]),
+                np.vstack([weights, np.full(labels.shape, weight)]),
+            )
+        return Lesson(rows, np.nan_to_num(targets), weights, group, job).only(
+            weights.sum(axis=1) > 0
         )
-        threads = max(1, min(cores, _MOST_THREADS, _ROWS_IN_FLIGHT // len(self.study.fold)))
-        with (
-            progress("Training", len(pending)) as advance,
-            threadpool_limits(cores // threads, "blas"),
-            ThreadPoolExecutor(threads) as pool,
-        ):
-            # Fold by fold, so that the time left is judged on every kind of member.
-            for _ in pool.map(self._do, sorted(pending, key=lambda unit: str(unit.fold))):
-                advance(1)
 
-    def result(self, unit: Unit) -> Tensors:
-        return load_file(self._file(unit))
+    @cached_property
+    def members(self) -> list[Member]:
+        return [
+            Member(each, self.study.inputs.schema, self.study.targets)
+            for each in self.recipe.members
+        ]
 
-    def _do(self, unit: Unit) -> None:
-        study, held = self.study, self.study.fold == unit.fold
-        rows = np.flatnonzero(~held)
-        state = unit.member.train(self.featuriser, study.ratings, rows, study.group, self.seed)
-        if unit.fold is not None:
-            state = {"scores": unit.member.predict(self.featuriser, np.flatnonzero(held), state)}
-        write_tensors(self._file(unit), state | {"cut": self.featuriser.cut})
+    @cached_property
+    def _teachers(self) -> list[Member]:
+        """Their plain mean makes pseudo-labels: blend weights would have seen every fold."""
+        if not len(self._unlabelled):
+            return []
+        others = [member for member in self.members if not member.settings.pseudo_labels]
+        strong = [m for m in others if m.encoder and len(m.columns) == len(m.schema.texts)]
+        return strong or others
+
+    @property
+    def _unlabelled(self) -> Ints:
+        return np.arange(len(self.study.fold), len(self.featuriser.inputs))
 
     def _file(self, unit: Unit) -> Path:
-        encoder = self.featuriser.encoders.get(getattr(unit.member.settings, "encoder", None) or "")
-        contents = encoder and encoder.encoder.fingerprint
-        key = repr((unit, self.seed, contents, self._data_digest, _code_digest()))
-        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.safetensors"
+        member = unit.member
+        depends_on = [member, *self._teachers] if member.settings.pseudo_labels else [member]
+        return work_file(
+            self.folder,
+            unit.fold,
+            member in self._teachers,
+            [each.settings.model_dump(exclude={"folds"}) for each in depends_on],
+            [
+                self.featuriser.encoders[each.encoder].encoder.fingerprint
+                for each in depends_on
+                if each.encoder
+            ],
+            self.featuriser.code_finder.identity,
+            self._data_digest,
+        )
 
     @cached_property
     def _data_digest(self) -> str:
         study, inputs = self.study, self.featuriser.inputs
-        digest = hashlib.sha256(repr([target.scales for target in study.ratings.targets]).encode())
+        scales = [target.scales for target in study.ratings.targets]
+        digest = hashlib.sha256(repr((self.recipe.seed, study.targets, scales)).encode())
         for array in (
             *(study.ratings.mean, study.ratings.weight, study.group, study.fold),
             *(inputs.numbers, inputs.categories, inputs.task),
@@ -92,6 +152,12 @@ class Workshop:
             for text in texts:
                 digest.update(text.encode() + b"\xff")
         return digest.hexdigest()
+
+
+def work_file(folder: Path, *inputs: object) -> Path:
+    """The file for a result, named for all that it depends on, this code included."""
+    digest = hashlib.sha256(repr((inputs, _code_digest())).encode()).hexdigest()
+    return folder / f"{digest[:24]}.safetensors"
 
 
 @cache

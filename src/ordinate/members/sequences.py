@@ -1,0 +1,71 @@
+"""A tower's token sequence for each row: marked, cropped to share a budget, joined and masked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ordinate.encoders.folder import Encoder
+from ordinate.encoders.tokens import Template, Tokens, crop_tokens, tokenize
+from ordinate.errors import OrdinateError
+from ordinate.features.crop import share_budget
+from ordinate.members.featuriser import Featuriser
+from ordinate.recipe import Crop, Network, Tower, view_columns
+
+
+def tower_sequences(
+    featuriser: Featuriser, network: Network, tower: Tower, crop: Crop
+) -> list[Tokens]:
+    def compute() -> list[Tokens]:
+        encoder = featuriser.encoders[network.encoder].encoder
+        template = Template.of(encoder.tokenizer)
+        columns = view_columns(tower.texts, len(featuriser.inputs.texts))
+        budget = min(tower.tokens, encoder.facts.positions) - template.overhead(len(columns))
+        if budget < len(columns):
+            raise OrdinateError(
+                f"{tower.tokens} tokens are too few for {len(columns)} texts.\nRaise `tokens`."
+            )
+        whole = [place for place, column in enumerate(columns) if column + 1 in tower.whole]
+        by_column = []
+        for column in columns:
+            texts = featuriser.marked(column, network.math, network.code)
+            ids, cut = tokenize(encoder.marked_tokenizer, texts, budget, crop)
+            rows = featuriser.distinct(column)[1]
+            featuriser.cut[:, column] |= cut[rows]
+            by_column.append([ids[row] for row in rows])
+        sequences = []
+        for row, parts in enumerate(zip(*by_column, strict=True)):
+            shares = share_budget([len(part) for part in parts], budget, whole)
+            kept = [
+                crop_tokens(part, share, crop) for part, share in zip(parts, shares, strict=True)
+            ]
+            featuriser.cut[row, columns] |= np.less(shares, [len(part) for part in parts])
+            sequences.append(template.wrap(kept))
+        return sequences
+
+    key = (
+        "tower",
+        network.encoder,
+        network.math,
+        network.code,
+        tower.texts,
+        tower.tokens,
+        tower.whole,
+        crop,
+    )
+    return featuriser.once(key, compute)
+
+
+def masked(
+    sequences: Sequence[Tokens], network: Network, encoder: Encoder, seed: int
+) -> list[Tokens]:
+    """Replace a share of the texts' tokens, and none of the special ones."""
+    random = np.random.default_rng(seed)
+    template = Template.of(encoder.tokenizer)
+    special = [*template.before, *template.between, *template.after]
+    changed = []
+    for ids, types in sequences:
+        replaced = (random.random(len(ids)) < network.mask_share) & ~np.isin(ids, special)
+        anything = random.integers(encoder.tokenizer.get_vocab_size(), size=len(ids))
+        instead = encoder.facts.pad_id if network.mask_with == "padding" else anything
+        changed.append(Tokens(np.where(replaced, instead, ids).astype(np.int32), types))
+    return changed

@@ -1,0 +1,41 @@
+"""Every setting of a run. Presets and the published systems are files of these settings."""
+
+from ordinate.recipe.data import Columns, DecoderName, Decoding, Metric, Reading, Rule
+from ordinate.recipe.members import (
+    AnyMember,
+    Crop,
+    Device,
+    Frozen,
+    Network,
+    Ngrams,
+    Tagger,
+    Tower,
+    Training,
+    View,
+    view_columns,
+)
+from ordinate.recipe.whole import PRESETS, Recipe, bundled_recipes, load_recipe
+
+__all__ = [
+    "PRESETS",
+    "AnyMember",
+    "Columns",
+    "Crop",
+    "DecoderName",
+    "Decoding",
+    "Device",
+    "Frozen",
+    "Metric",
+    "Network",
+    "Ngrams",
+    "Reading",
+    "Recipe",
+    "Rule",
+    "Tagger",
+    "Tower",
+    "Training",
+    "View",
+    "bundled_recipes",
+    "load_recipe",
+    "view_columns",
+]

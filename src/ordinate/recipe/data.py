@@ -1,0 +1,83 @@
+"""Settings for the table, its columns, and the way from scores to ratings."""
+
+import codecs
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from ordinate.recipe.base import Names, Settings
+
+Metric = Literal["spearman", "qwk", "rmse"]
+DecoderName = Literal["auto", "optimal", "round", "dbscan", "anchor", "clip", "none"]
+
+
+class Reading(Settings):
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    encoding: str | None = Field(
+        None, description="The encoding of a text file that is not Unicode."
+    )
+    missing: Names = Field((), description='Values that mean "no rating", such as -999.')
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return "utf-8-sig" if name and codecs.lookup(name).name == "utf-8" else name
+        except LookupError as error:
+            raise ValueError("it is no known encoding; Western Windows is cp1252") from error
+
+
+class Columns(Settings):
+    targets: Names = Field((), description="A column, first..last, a glob, or NAME=RATER1,RATER2.")
+    text: Names = Field(
+        (), description="A column of text. Give the context first, the rated text last."
+    )
+    feature: Names = Field((), description="A column of numbers or categories to use as an input.")
+    id: str | None = Field(None, description="The column that names each item.")
+    rater: str | None = Field(None, description="The rater's column, where each row is one rating.")
+    levels: Names = Field(
+        (), description="The scale, lowest first: poor,fair,good or TARGET=1..5:0.5."
+    )
+    task: str | None = Field(None, description="The column of prompts that have their own scales.")
+    weight: str | None = Field(
+        None, description="A column of row weights, for training and scoring."
+    )
+    group: Names = Field((), description='Rows that share this column stay together; or "none".')
+    fold: str | None = Field(None, description="A column that gives each row its fold.")
+
+    def of_an_item(self) -> list[str]:
+        """The columns that describe an item, and not one rating of it."""
+        groups = [name for name in self.group if name != "none"]
+        return [
+            *self.text,
+            *self.feature,
+            *groups,
+            *filter(None, [self.task, self.weight, self.fold]),
+        ]
+
+
+class Decoding(Settings):
+    metric: Metric | None = Field(
+        None, description="What to maximise. By default qwk on short scales, else spearman."
+    )
+    decoder: DecoderName = Field("auto", description="How scores become ratings.")
+    blend: Literal["stack", "mean"] = Field(
+        "stack", description="Weigh members by out-of-fold evidence, or equally."
+    )
+    dbscan_quantile: float = Field(
+        0.95, ge=0, le=1, description="The quantile of the gaps that is dbscan's radius."
+    )
+
+
+class Rule(Settings):
+    """Rates a target that is too rare to learn by the value of one column."""
+
+    target: str = Field(
+        description="The target that the rule rates. A table without it ignores the rule."
+    )
+    column: str = Field(description="The column that the rule reads.")
+    values: Names = Field(description="The values of the column that give the rating `then`.")
+    then: float = Field(
+        1, description="The rating where the column has one of the values, kept within the scale."
+    )
+    otherwise: float = Field(0, description="The rating of all other rows, kept within the scale.")

@@ -1,0 +1,105 @@
+"""A whole recipe, and its TOML form."""
+
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import BaseModel, Field, ValidationError
+
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.recipe.base import Settings
+from ordinate.recipe.data import Columns, Decoding, Reading, Rule
+from ordinate.recipe.members import AnyMember, Tagger
+
+PRESETS = ("fast", "balanced", "best")
+
+
+class Recipe(Settings):
+    description: str = Field("", description="One line on what the recipe is for.")
+    folds: int = Field(5, ge=2, le=100, description="The number of cross-validation folds.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The seed of every random choice.")
+    unlabelled: str | None = Field(
+        None, description="A table of unrated rows, for members with pseudo_labels."
+    )
+    columns: Columns = Columns()
+    reading: Reading = Reading()
+    decoding: Decoding = Decoding()
+    tagger: Tagger | None = None
+    rules: tuple[Rule, ...] = ()
+    members: tuple[AnyMember, ...] = ()
+
+    def override(self, options: Mapping[str, Any]) -> Self:
+        """Apply flags or keyword arguments, each to the section that has it."""
+        settings = self.model_dump()
+        homes = dict.fromkeys(("folds", "seed"), settings)
+        for section in ("columns", "reading", "decoding"):
+            homes |= dict.fromkeys(settings[section], settings[section])
+        for name, value in options.items():
+            if name not in homes:
+                raise OrdinateError(
+                    f"There is no option {quoted(name)}.\n{suggestion(name, homes)}"
+                )
+            if value is not None:
+                homes[name][name] = value
+        if options.get("folds") is not None:
+            if options.get("fold") is not None:
+                raise OrdinateError("--fold and --folds both set the folds.\nGive one of them.")
+            settings["columns"]["fold"] = None
+        return self.checked(settings, "")
+
+    def with_posts(self, posts: str) -> Self:
+        """The recipe with a code tagger that learns from this table."""
+        tagger = (self.tagger or Tagger(posts=posts)).model_copy(update={"posts": posts})
+        return self.model_copy(update={"tagger": tagger})
+
+    @classmethod
+    def checked(cls, settings: Mapping[str, Any], origin: str) -> Self:
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            path = [str(part + 1) if isinstance(part, int) else part for part in error["loc"]]
+            place = f"{origin}, {'.'.join(path)}" if origin else f"--{path[min(1, len(path) - 1)]}"
+            if error["type"] == "extra_forbidden":
+                problem = (
+                    f"there is no such setting.\n{suggestion(path[-1], _setting_names(Settings))}"
+                )
+            else:
+                problem = f"{quoted(error['input'])} is not allowed.\n{error['msg']}."
+            raise OrdinateError(f"{place}: {problem}") from None
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+
+
+def _setting_names(kind: type[BaseModel]) -> list[str]:
+    return [
+        *kind.model_fields,
+        *(name for sub in kind.__subclasses__() for name in _setting_names(sub)),
+    ]
+
+
+def bundled_recipes() -> dict[str, str]:
+    """The text of each bundled recipe by its name, presets first."""
+    files = {
+        f.name.removesuffix(".toml"): f
+        for f in resources.files("ordinate").joinpath("recipes").iterdir()
+    }
+    return {name: files[name].read_text("utf-8") for name in (*PRESETS, *sorted(files))}
+
+
+def load_recipe(name_or_file: str | Path) -> Recipe:
+    name, bundled = str(name_or_file), bundled_recipes()
+    if name not in bundled and not Path(name).is_file():
+        raise OrdinateError(
+            f"{quoted(name, 200)} is neither a recipe's name nor a file.\n"
+            f"{suggestion(name, bundled)}"
+        )
+    try:
+        settings = tomllib.loads(bundled.get(name) or Path(name).read_text("utf-8-sig"))
+    except ValueError as error:
+        raise OrdinateError(f"{name} is not valid TOML in UTF-8: {error}.") from error
+    return Recipe.checked(settings, name)

@@ -1,0 +1,126 @@
+"""The estimate of a fit's time, and the members and folds that fit a time limit."""
+
+import math
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.members.member import Member
+from ordinate.progress import duration, log, note
+from ordinate.recipe import AnyMember, Frozen, Network, Ngrams, Recipe
+from ordinate.workflow.cost import Cost, cost_of
+from ordinate.workflow.units import Workshop, units_of
+
+_PLANNED_SHARE = 0.85
+"""The rest of a time limit is for estimates that run over, and for blending and saving."""
+
+_WORTH_ESTIMATING = 300_000
+"""Characters below which frozen members are done before an estimate would be."""
+
+_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def seconds_in(limit: str | float) -> float:
+    """Read 90s, 30m or 1h30m. A number given in Python is seconds."""
+    seconds = limit
+    if isinstance(seconds, str):
+        part = r"(\d+(?:\.\d+)?)\s*(min|s|m|h)\s*"
+        parts = (
+            re.findall(part, seconds.lower()) if re.fullmatch(f"({part})+", seconds.lower()) else []
+        )
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
+    if not seconds > 0:
+        raise OrdinateError(
+            f"--time-limit {quoted(limit)} is no length of time.\nWrite it like 90s, 30m or 1h30m."
+        )
+    return seconds
+
+
+def within_budget(workshop: Workshop, seconds: float) -> Recipe:
+    """Print the estimate, and return the recipe, cut down if it would take over `seconds`."""
+    recipe, members, inputs = workshop.recipe, workshop.members, workshop.featuriser.inputs
+    small = sum(len(text) for texts in inputs.texts for text in texts) < _WORTH_ESTIMATING
+    if (
+        math.isinf(seconds)
+        and small
+        and not any(isinstance(each, Network) for each in recipe.members)
+    ):
+        return recipe
+    pending = {
+        m: sum(not workshop.is_done(unit) for unit in units_of(m, recipe.folds)) for m in members
+    }
+    free = Cost({}, 0)
+    costs = {
+        m: cost_of(m, workshop.featuriser, workshop.study) if pending[m] else free for m in members
+    }
+    whole = {member: len(units_of(member, recipe.folds)) for member in members}
+
+    def time_for(plan: Mapping[Member, int]) -> float:
+        shared: dict[Hashable, float] = {}
+        total = 0.0
+        for member, units in plan.items():
+            if to_do := max(0, units - whole[member] + pending[member]):
+                shared |= costs[member].shared
+                total += to_do * costs[member].per_unit
+        return total + sum(shared.values())
+
+    plan = whole
+    if time_for(whole) > seconds * _PLANNED_SHARE:
+        plan = _cut_down(whole, lambda each: time_for(each) <= seconds * _PLANNED_SHARE)
+        changes = [
+            f"{m.label} ({f'{plan[m]} of {whole[m]} folds' if m in plan else 'left out'})"
+            for m in members
+            if plan.get(m) != whole[m]
+        ]
+        note(
+            f"The whole recipe needs about {duration(time_for(whole))}. To fit the time limit: "
+            f"{listed(changes, 30)}."
+        )
+    if not plan:
+        note("No member of the recipe fits the time limit, so the model uses no encoder.")
+        return recipe.model_copy(update={"members": _quickest(workshop), "tagger": None})
+    log.info(f"Estimated time: {duration(time_for(plan))}.")
+    return recipe.model_copy(update={"members": _with_units(members, plan, whole)})
+
+
+def _cut_down(
+    whole: Mapping[Member, int], fits: Callable[[Mapping[Member, int]], bool]
+) -> dict[Member, int]:
+    """Take members in the recipe's order, and one fold of each network before a second of any."""
+    plan: dict[Member, int] = {}
+    for turn in range(1, max(whole.values()) + 1):
+        for member, units in whole.items():
+            wanted = min(turn, units) if isinstance(member.settings, Network) else units
+            taught = not member.settings.pseudo_labels or any(
+                not m.settings.pseudo_labels for m in plan
+            )
+            if taught and fits(plan | {member: wanted}):
+                plan[member] = wanted
+    return plan
+
+
+def _with_units(
+    members: Sequence[Member], plan: Mapping[Member, int], whole: Mapping[Member, int]
+) -> tuple[AnyMember, ...]:
+    """Networks that lose folds take turns, so that together they still score the most rows."""
+    kept, turn = [], {False: 0, True: 0}
+    for member in filter(plan.__contains__, members):
+        settings = member.settings
+        if (
+            isinstance(settings, Network)
+            and isinstance(settings.folds, tuple)
+            and plan[member] < whole[member]
+        ):
+            start = turn[settings.pseudo_labels] % len(settings.folds)
+            turn[settings.pseudo_labels] += plan[member]
+            settings = settings.model_copy(
+                update={"folds": (settings.folds * 2)[start : start + plan[member]]}
+            )
+        kept.append(settings)
+    return tuple(kept)
+
+
+def _quickest(workshop: Workshop) -> tuple[AnyMember, ...]:
+    schema = workshop.study.inputs.schema
+    counts = Frozen(kind="linear", per_task=len(schema.tasks) > 1)
+    return (counts, Ngrams(kind="ngrams", per_task=counts.per_task)) if schema.texts else (counts,)

@@ -1,0 +1,119 @@
+"""How long a member will take, from short rehearsals on this machine and this table."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from ordinate.encoders.frozen import BANDS
+from ordinate.members.featuriser import Featuriser
+from ordinate.members.member import Member
+from ordinate.progress import stopwatch
+from ordinate.recipe import Frozen, Network, Ngrams
+from ordinate.workflow.study import Study
+
+_T = TypeVar("_T")
+
+_SAMPLE = 200
+_REHEARSED_ROWS = {"cpu": 4, "cuda": 32, "mps": 16}
+
+# A head's work for each row of a unit, in float32 operations at the speed of a matrix product.
+_PER_FEATURE = 1500
+_PER_FEATURE_AND_TARGET = 250
+_PER_CHARACTER = 12_000
+_PER_CHARACTER_AND_TARGET = 2500
+_KERNEL_FEATURES = 1500
+_KERNEL_PER_TASK = 3e10
+
+
+@dataclass(frozen=True)
+class Cost:
+    shared: dict[Hashable, float]
+    """Seconds of work that is done once, by its name, however many members need it."""
+    per_unit: float
+
+
+def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
+    settings, inputs = member.settings, featuriser.inputs
+    rated = len(study.fold) * (1 - 1 / len(study.fold_names))
+    rows = rated + (len(inputs) - len(study.fold)) * settings.pseudo_labels
+    if isinstance(settings, Network):
+        return _network(member, settings, featuriser, rows)
+    targets = len(study.targets)
+    if isinstance(settings, Ngrams):
+        characters = sum(
+            np.mean([len(text) for text in _sample(inputs.texts[c])]) for c in member.columns
+        )
+        operations = rows * characters * (_PER_CHARACTER + _PER_CHARACTER_AND_TARGET * targets)
+        return Cost({}, float(operations) / _operations_per_second())
+    return _frozen(member, settings, featuriser, rows, targets)
+
+
+def _frozen(
+    member: Member, settings: Frozen, featuriser: Featuriser, rows: float, targets: int
+) -> Cost:
+    shared: dict[Hashable, float] = {}
+    count = len(member.columns)
+    features = 30 * count
+    if settings.encoder:
+        running = featuriser.encoders[settings.encoder]
+        features += BANDS * running.encoder.facts.width * count * (count + 1) // 2
+        for column in member.columns:
+            texts = featuriser.distinct(column)[0]
+            windows, _ = running.windows(_sample(texts), settings.tokens)
+            tokens = len(texts) * np.mean([sum(len(each.ids) for each in text) for text in windows])
+            shared[settings.encoder, settings.tokens, column] = tokens * running.seconds_per_token
+    operations = rows * features * (_PER_FEATURE + _PER_FEATURE_AND_TARGET * targets)
+    if settings.kind == "kernel":
+        landmarks = min(_KERNEL_FEATURES, 4 * features, 2 * rows)
+        tasks = len(member.schema.tasks) if settings.per_task else 1
+        operations = rows * (
+            features * (_PER_FEATURE + 3 * landmarks)
+            + landmarks * _PER_FEATURE_AND_TARGET * targets
+        )
+        operations += tasks * _KERNEL_PER_TASK * (landmarks / _KERNEL_FEATURES) ** 3
+    return Cost(shared, operations / _operations_per_second())
+
+
+def _network(member: Member, settings: Network, featuriser: Featuriser, rows: float) -> Cost:
+    from ordinate.members.network import FineTuned
+    from ordinate.members.sequences import tower_sequences
+
+    running, inputs, training = (
+        featuriser.encoders[settings.encoder],
+        featuriser.inputs,
+        settings.training,
+    )
+    sample = Featuriser(inputs.take(np.array(_sample(range(len(inputs))))), featuriser.encoders)
+    towers = [tower_sequences(sample, settings, tower, tower.crop) for tower in settings.towers]
+    lengths = np.sum([[len(each.ids) for each in tower] for tower in towers], axis=0)
+    middle = np.argsort(np.abs(lengths - lengths.mean()))[: _REHEARSED_ROWS[running.device]]
+    lower, batch, step = FineTuned(settings, member.targets).rehearse(sample, middle)
+    per_row, steps = batch / len(middle), rows / (training.batch * training.accumulate)
+    # A pass with no gradients, as in a head epoch or a prediction, costs about a third.
+    passes = rows * (training.epochs + training.head_epochs / 3)
+    passes += max(len(inputs) - rows, 0) * max(len(settings.average_crops), 1) / 3
+    shared: dict[Hashable, float] = {
+        (settings.encoder, training.tuned_layers, settings.towers): lower
+        / len(middle)
+        * len(inputs)
+    }
+    again = lower / len(middle) * rows * training.epochs * bool(settings.mask_share)
+    return Cost(shared, per_row * passes + step * steps * training.epochs + again)
+
+
+def _sample(items: Sequence[_T]) -> Sequence[_T]:
+    return items[:: -(-len(items) // _SAMPLE)]
+
+
+@cache
+def _operations_per_second() -> float:
+    matrix = np.ones((1000, 1000), np.float32)
+    seconds = []
+    for _ in range(3):
+        elapsed = stopwatch()
+        np.matmul(matrix, matrix)
+        seconds.append(elapsed())
+    return 2e9 / max(min(seconds), 1e-3)

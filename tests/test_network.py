@@ -1,0 +1,358 @@
+"""The network and its training loop. Each part has a test that fails if it does nothing."""
+
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from safetensors.numpy import load_file
+from tiny import KINDS
+
+from ordinate import OrdinateError
+from ordinate.encoders.fetch import fetch_encoder
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.features.markup import CODE, MATH
+from ordinate.job import Job
+from ordinate.members.featuriser import Featuriser
+from ordinate.members.lesson import Lesson
+from ordinate.members.member import Member
+from ordinate.members.network import FineTuned
+from ordinate.members.sequences import masked, tower_sequences
+from ordinate.metrics.agreement import agreement
+from ordinate.nets.rater import Rater
+from ordinate.recipe import Network, Reading, Training
+from ordinate.scale import Scale
+from ordinate.tables.inputs import Schema, read_inputs
+from ordinate.tables.read import read_table
+from ordinate.training import loop
+from ordinate.training.schedule import plan_steps
+
+SCHEMA = Schema(texts=("question", "answer"), categories=("noise",))
+APART = [{"texts": [1]}, {"texts": [2]}]
+LAYER = "network/encoders.0.backbone.encoder.layer.{}.output.dense.weight"
+
+
+class Bench:
+    """A network on a simulated table, without the rest of a fit."""
+
+    def __init__(self, folder, table, training=None, **settings):
+        training = {"epochs": 1, "rate": 1e-3, "head_rate": 1e-2} | (training or {})
+        self.settings = Network(
+            kind="network", encoder="tiny", training=training, **{"features": False} | settings
+        )
+        self.encoder = fetch_encoder(str(folder))
+        self.table = table
+        self.member = Member(self.settings, SCHEMA, ("quality", "noise"))
+        self.featuriser = self.read(table)
+
+    def read(self, table):
+        return Featuriser(
+            read_inputs(read_table(table, Reading()), SCHEMA),
+            {"tiny": FrozenEncoder(self.encoder, "cpu")},
+        )
+
+    def train(self, job=None):
+        ratings, rows = (
+            self.table["quality", "noise"].to_numpy().astype(float),
+            np.arange(len(self.table)),
+        )
+        lesson = Lesson(rows, ratings, np.ones(ratings.shape), rows, job or Job(0))
+        self.member.learner.prepare(self.featuriser)
+        return self.member.train(self.featuriser, lesson, [[Scale(1, 5)], [Scale(1, 3)]])
+
+    def predict(self, state, table=None):
+        featuriser = self.featuriser if table is None else self.read(table)
+        return self.member.predict(featuriser, np.arange(len(featuriser.inputs)), state)
+
+    def scores(self):
+        return self.predict(self.train())
+
+    def tokens(self, question, answer):
+        featuriser = self.read(
+            self.table[:1].with_columns(question=pl.lit(question), answer=pl.lit(answer))
+        )
+        (tower,) = self.settings.towers
+        (sequence,) = tower_sequences(featuriser, self.settings, tower, tower.crop)
+        return [self.encoder.marked_tokenizer.id_to_token(each) for each in sequence.ids]
+
+    def moved(self, state, layer):
+        before = load_file(self.encoder.folder / "model.safetensors")[
+            f"encoder.layer.{layer}.output.dense.weight"
+        ]
+        return np.abs(state[LAYER.format(layer)] - before.astype(np.float16)).mean(dtype=float)
+
+
+@pytest.fixture
+def bench(encoder, simulate):
+    return lambda rows=48, folder=encoder, **settings: Bench(folder, simulate(rows), **settings)
+
+
+@pytest.mark.parametrize("tuned_layers", [None, 2])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_backbone_learns_whole_or_from_cached_lower_layers(
+    bench, encoders, simulate, kind, tuned_layers
+):
+    network = bench(
+        96,
+        encoders(kind),
+        towers=[{"texts": "last"}],
+        training={"epochs": 4, "tuned_layers": tuned_layers},
+    )
+    state, new = network.train(), simulate(60, seed=1)
+    scores = network.predict(state, new)
+    assert agreement("spearman", new["quality"].to_numpy(), scores[:, 0]) > 0.7
+    assert network.predict(state, new[:1]) == pytest.approx(
+        scores[:1], abs=0.02 * new["quality"].std()
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_cached_lower_layers_compute_what_the_whole_encoder_does(bench, encoders, kind):
+    cut = bench(folder=encoders(kind), training={"tuned_layers": 1})
+    state = cut.train()
+    assert bench(folder=encoders(kind)).predict(state) == pytest.approx(
+        cut.predict(state), abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"pooling": "first"},
+        {"pooled_layers": 3},
+        {"dropout": 0.3},
+        {"loss": "mse"},
+        {"mask_share": 0.2},
+        {"rank_targets": True},
+        {"training": {"clip": 1e-7}},
+        {"training": {"warmup": 3}},
+        {"training": {"weight_decay": 50}},
+        {"training": {"encoder_dropout": "hidden"}},
+        {"training": {"tune_embeddings": True}},
+    ],
+    ids=str,
+)
+def test_a_setting_changes_what_is_learned(bench, part):
+    usual = bench().scores()
+    assert np.array_equal(bench().scores(), usual)
+    assert np.abs(bench(**part).scores() - usual).max() > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("loss", "value"), [("mse", 1), ("bce", np.log(2)), ("both", np.log(2) + 0.25)]
+)
+def test_the_losses_of_an_output_of_0_for_a_target_of_1(bench, loss, value):
+    assert bench(loss=loss).member.learner._losses(
+        torch.zeros(1), torch.ones(1)
+    ).item() == pytest.approx(value)
+
+
+def test_attention_dropout_is_on_only_when_asked(bench):
+    hidden, every = (
+        bench(training={"encoder_dropout": which}).scores() for which in ("hidden", "all")
+    )
+    assert not np.array_equal(hidden, every)
+
+
+def test_siamese_towers_share_weights_and_others_do_not(bench):
+    separate = [tower | {"weights": str(tower)} for tower in APART]
+    shared, own = (bench(towers=towers).train() for towers in (APART, separate))
+    assert not any("encoders.1" in name for name in shared)
+    assert not np.array_equal(own[LAYER.format(0)], own[LAYER.format(0).replace("s.0", "s.1")])
+
+
+def test_a_product_has_one_weight_for_each_element_and_target(bench):
+    joined, product = (
+        bench(towers=APART, fusion=f).train()["network/head.weight"]
+        for f in ("concatenate", "product")
+    )
+    assert (joined.shape, product.shape) == ((2, 64), (2, 32))
+    rater = Rater([], torch.ones(1, 2), 2, 0, product=True, dropout=0)
+    first, second, none = torch.tensor([[2.0, 3]]), torch.tensor([[5.0, 7]]), torch.zeros(1, 0)
+    assert torch.allclose(rater([first, second], none), rater.head(torch.tensor([[10.0, 21]])))
+
+
+def test_a_split_tower_reaches_only_its_targets(bench):
+    network = bench(towers=[APART[0] | {"targets": "noi*"}, APART[1] | {"targets": "quality"}])
+    state = network.train()
+    changed = network.predict(
+        state, network.table.with_columns(question=pl.lit("good"))
+    ) - network.predict(state)
+    assert not changed[:, 0].any()
+    assert changed[:, 1].any()
+
+
+def test_categorical_features_reach_the_head(bench):
+    network = bench(features=True, training={"epochs": 6, "head_rate": 0.05})
+    state, new = network.train(), network.table.with_columns(pl.col("noise").reverse())
+    assert agreement("spearman", new["noise"].to_numpy(), network.predict(state, new)[:, 1]) > 0.6
+
+
+def test_rank_targets_are_average_ranks_from_0_to_1(bench, monkeypatch):
+    network, lessons = bench(4, rank_targets=True), []
+    network.table = network.table.with_columns(quality=pl.Series([1, 2, 2, 5]))
+    monkeypatch.setattr(
+        FineTuned, "train", lambda self, featuriser, lesson: lessons.append(lesson) or {}
+    )
+    network.train()
+    assert lessons[0].targets[:, 0].tolist() == [0, 0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("crop", "kept"),
+    [
+        ("start", {"good", "the"}),
+        ("end", {"the", "bad"}),
+        ("middle", {"the", "river"}),
+        ("ends", {"good", "the", "bad"}),
+    ],
+)
+def test_each_crop_keeps_its_part(bench, crop, kept):
+    text = "good " + "the " * 30 + "river " + "the " * 30 + "bad"
+    tokens = bench(towers=[{"texts": [2], "tokens": 16, "crop": crop}]).tokens("", text)
+    assert (len(tokens), set(tokens[1:-1])) == (16, kept)
+
+
+def test_a_whole_text_gets_its_room_first(bench):
+    for whole, count in (([], 10), ([1], 15)):
+        tokens = bench(towers=[{"tokens": 23, "whole": whole}]).tokens("good " * 15, "bad " * 40)
+        assert (tokens.count("good"), tokens.count("bad")) == (count, 20 - count)
+
+
+def test_averaged_crops_are_the_mean_of_each(bench):
+    state = bench(towers=[{"tokens": 16}]).train()
+    each = [
+        bench(towers=[{"tokens": 16, "crop": crop}]).predict(state) for crop in ("start", "end")
+    ]
+    assert not np.allclose(*each)
+    assert bench(towers=[{"tokens": 16}], average_crops=["start", "end"]).predict(
+        state
+    ) == pytest.approx(np.mean(each, axis=0))
+
+
+def test_math_and_code_become_one_token_each(bench):
+    texts = "the $x = y$", "int x = ( y ) ;\nreturn ( x ) ;"
+    assert bench(math=True, code=True).tokens(*texts) == [
+        "[CLS]",
+        "the",
+        MATH,
+        "[SEP]",
+        CODE,
+        "[SEP]",
+    ]
+    assert not {MATH, CODE} & set(bench().tokens(*texts))
+
+
+@pytest.mark.parametrize("instead", ["padding", "random"])
+def test_masking_replaces_its_share_of_the_texts_tokens(bench, instead):
+    network = bench(150, mask_share=0.2, mask_with=instead)
+    sequences = tower_sequences(
+        network.featuriser, network.settings, network.settings.towers[0], "ends"
+    )
+    before, after = (
+        np.concatenate([each.ids for each in some])
+        for some in (sequences, masked(sequences, network.settings, network.encoder, 0))
+    )
+    special = np.isin(before, [0, 2])
+    assert (before == after)[special].all()
+    assert (before != after)[~special].mean() == pytest.approx(0.2, abs=0.03)
+    assert (set(after[before != after]) == {1}) == (instead == "padding")
+
+
+def test_head_epochs_leave_the_encoder_alone_until_they_are_over(bench):
+    head_only, both = (bench(training={"head_epochs": 1, "epochs": epochs}) for epochs in (0, 1))
+    assert head_only.moved(head_only.train(), 2) == 0 < both.moved(both.train(), 2)
+    assert not np.array_equal(both.scores(), bench().scores())
+
+
+def test_frozen_layers_are_neither_trained_nor_stored(bench):
+    state = bench(training={"tuned_layers": 1}).train()
+    assert [LAYER.format(layer) in state for layer in range(3)] == [False, False, True]
+
+
+def test_lower_layers_learn_at_their_decayed_rate(bench):
+    network = bench(training={"layer_decay": 0.3})
+    state = network.train()
+    assert network.moved(state, 0) / network.moved(state, 2) == pytest.approx(0.09, rel=0.5)
+
+
+def test_the_rate_warms_up_and_then_falls():
+    steps = plan_steps(np.arange(12), Training(epochs=1, batch=1, accumulate=2, warmup=2), seed=0)
+    assert [step.rate for step in steps] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert sorted(np.concatenate([step.rows for step in steps])) == list(range(12))
+
+
+def descend(loss=None, job=None, **training):
+    """Train one weight from 0 on a loss that falls as it rises: each step adds the rate."""
+    module = torch.nn.Linear(1, 1, bias=False)
+    module.weight.data.zero_()
+    settings = Training(
+        **{"epochs": 1, "batch": 2, "head_rate": 1, "warmup": 0, "weight_decay": 0} | training
+    )
+
+    def total(rows):
+        return -module.weight.sum() * len(rows) * (loss(rows) if loss else 1)
+
+    return loop.optimise(module, {}, total, np.ones(8), settings, "cpu", job or Job(0))[
+        "weight"
+    ].item()
+
+
+def test_weight_averaging_keeps_the_mean_of_the_last_steps():
+    assert descend() == pytest.approx(1 + 0.75 + 0.5 + 0.25)
+    assert descend(average_last=0.5) == pytest.approx((2.25 + 2.5) / 2)
+
+
+def test_accumulation_makes_one_step_of_several_batches():
+    sizes = []
+    assert descend(lambda rows: sizes.append(len(rows)) or 1, accumulate=2) == pytest.approx(
+        1 + 0.5
+    )
+    assert sizes == [2] * 4
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing_else():
+    def within(most):
+        def loss(rows):
+            if len(rows) > most:
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            return 1
+
+        return loss
+
+    assert descend(within(1), batch=4) == pytest.approx(descend(batch=4))
+    with pytest.raises(OrdinateError, match="even one row"):
+        descend(within(0))
+
+
+def test_a_loss_that_is_not_finite_is_a_clear_error():
+    with pytest.raises(OrdinateError, match="not finite at step 1"):
+        descend(lambda rows: float("nan"))
+
+
+def test_training_stops_at_the_deadline():
+    assert descend(job=Job(0, deadline=time.monotonic())) == pytest.approx(1)
+
+
+def test_training_resumes_from_its_checkpoint_to_the_same_weights(bench, tmp_path, monkeypatch):
+    settings = {
+        "mask_share": 0.1,
+        "dropout": 0.1,
+        "training": {"epochs": 2, "head_epochs": 1, "average_last": 0.8},
+    }
+    whole, steps, gradients = bench(**settings).train(), [], loop._gradients
+
+    def counted(*arguments):
+        steps.append(None)
+        if len(steps) == 7:
+            raise KeyboardInterrupt
+        return gradients(*arguments)
+
+    monkeypatch.setattr(loop, "_gradients", counted)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    job = Job(0, checkpoint=tmp_path / "checkpoint")
+    with pytest.raises(KeyboardInterrupt):
+        bench(**settings).train(job)
+    np.testing.assert_equal(bench(**settings).train(job), whole)
+    assert len(steps) == 9 + 1
