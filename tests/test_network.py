@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 from tiny import KINDS
 
 from ordinate import OrdinateError
+from ordinate.encoders.backbone import load_backbone, load_for_training
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.features.markup import CODE, MATH
@@ -20,6 +21,7 @@ from ordinate.members.member import Member
 from ordinate.members.network import FineTuned
 from ordinate.members.sequences import masked, tower_sequences
 from ordinate.metrics.agreement import agreement
+from ordinate.nets import attention
 from ordinate.nets.rater import Rater
 from ordinate.recipe import Network, Reading, Training
 from ordinate.scale import Scale
@@ -146,6 +148,18 @@ def test_the_losses_of_an_output_of_0_for_a_target_of_1(bench, loss, value):
     assert bench(loss=loss).member.learner._losses(
         torch.zeros(1), torch.ones(1)
     ).item() == pytest.approx(value)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_backbone_that_trains_computes_what_transformers_does(encoders, kind, monkeypatch):
+    monkeypatch.setattr(attention, "_SCORES_IN_CACHE", 1000)
+    encoder = fetch_encoder(str(encoders(kind)))
+    ids, mask = torch.randint(4, 30, (3, 20)), torch.arange(20) < torch.tensor([[20], [9], [15]])
+    ours, theirs = (
+        each(input_ids=ids, attention_mask=mask.long()).last_hidden_state[mask]
+        for each in (load_for_training(encoder, "none", "cpu"), load_backbone(encoder))
+    )
+    assert torch.allclose(ours, theirs, atol=1e-5)
 
 
 def test_attention_dropout_is_on_only_when_asked(bench):

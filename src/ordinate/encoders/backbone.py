@@ -14,12 +14,17 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from transformers.masking_utils import eager_mask
 
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
+from ordinate.encoders.torch_backend import cpu_has_bf16
 from ordinate.errors import OrdinateError, listed
 from ordinate.features.markup import MARKERS
+from ordinate.nets.attention import attention_in_cache
+from ordinate.recipe import Device
 
 _LONGEST = 8192
+_PLAIN_ATTENTION = ("bert", "roberta", "xlm-roberta", "modernbert", "electra", "distilbert")
 _NAMES_CODE = (
     "architectures",
     "auto_map",
@@ -94,6 +99,16 @@ def load_backbone(encoder: Encoder, dropout: str = "none") -> Any:
         )
     model.pooler = None
     return model.eval()
+
+
+def load_for_training(encoder: Encoder, dropout: str, device: Device) -> Any:
+    backbone = load_backbone(encoder, dropout)
+    add_markers(backbone, encoder)
+    if device == "cpu" and cpu_has_bf16() and backbone.config.model_type in _PLAIN_ATTENTION:
+        transformers.AttentionInterface.register("in_cache", attention_in_cache)
+        transformers.AttentionMaskInterface.register("in_cache", eager_mask)
+        backbone.set_attn_implementation("in_cache")
+    return backbone
 
 
 def add_markers(backbone: Any, encoder: Encoder) -> None:

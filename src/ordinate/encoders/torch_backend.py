@@ -10,12 +10,15 @@ from ordinate.encoders.tokens import Tokens, length_batches, pad
 from ordinate.recipe import Device
 
 
+def cpu_has_bf16() -> bool:
+    abilities: Any = torch.cpu
+    return bool(abilities._is_avx512_bf16_supported() or abilities._is_amx_tile_supported())
+
+
 def mixed_precision(device: Device) -> torch.autocast:
     """bf16 where the hardware has it, and fp16 on other accelerators. Emulated bf16 is slow."""
     if device == "cpu":
-        abilities: Any = torch.cpu
-        native = abilities._is_avx512_bf16_supported() or abilities._is_amx_tile_supported()
-        return torch.autocast("cpu", torch.bfloat16, enabled=native)
+        return torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bf16())
     native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device, torch.bfloat16 if native else torch.float16)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.encoders.backbone import add_markers, load_backbone
+from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.tokens import Template, Tokens, length_batches
 from ordinate.encoders.torch_backend import batch_tokens, mixed_precision, padded_tensors
 from ordinate.features.tabular import learn_tabular, tabular_block
@@ -134,8 +134,9 @@ class FineTuned:
         settings, running = self.settings, featuriser.encoders[self.settings.encoder]
         encoders = []
         for _ in self._weight_names:
-            backbone = load_backbone(running.encoder, settings.training.encoder_dropout)
-            add_markers(backbone, running.encoder)
+            backbone = load_for_training(
+                running.encoder, settings.training.encoder_dropout, running.device
+            )
             encoders.append(
                 UpperLayers(backbone, self._frozen(featuriser), settings.training.tune_embeddings)
             )

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
-from ordinate.encoders.backbone import load_backbone
+from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Template, Tokens, length_batches
 from ordinate.encoders.torch_backend import (
@@ -66,7 +66,7 @@ def train_tagger(
         labels += np.array_split(text.inside(post.code), len(text.windows)) if text.windows else []
     own, lengths = text.own, np.array([len(window.ids) for window in windows])
     torch.manual_seed(job.seed)
-    tagger = _build(settings, encoder)
+    tagger = _build(settings, encoder, device)
 
     def loss(rows: Ints) -> torch.Tensor:
         logits, wanted = [], []
@@ -121,15 +121,15 @@ class TrainedTagger:
 
     @cached_property
     def _backend(self) -> TorchBackend:
-        tagger = _build(self.settings, self.encoder)
+        tagger = _build(self.settings, self.encoder, self.device)
         load_learned(tagger, self.learned)
         return TorchBackend(tagger, self.encoder.facts.pad_id, self.device)
 
 
-def _build(settings: Tagger, encoder: Encoder) -> TokenTagger:
+def _build(settings: Tagger, encoder: Encoder, device: Device) -> TokenTagger:
     training = settings.training
     layers = UpperLayers(
-        load_backbone(encoder, training.encoder_dropout), 0, training.tune_embeddings
+        load_for_training(encoder, training.encoder_dropout, device), 0, training.tune_embeddings
     )
     layers_of(layers.backbone)[: training.frozen_of(encoder.facts.layers)].requires_grad_(False)
     return TokenTagger(layers, encoder.facts.width)
