@@ -17,10 +17,9 @@ def main():
         pl.read_csv(given.data / SETS["quest"].file),
         given.runs / f"quest-holdout-{given.preset}",
     )
+    options = SETS["quest"].options | {"fold": None}  # the fit makes its own five
     if not (out / "metrics.json").exists():
-        ordinate.fit(
-            table.filter(pl.col("fold") != 0), out=out, preset=given.preset, **SETS["quest"].options
-        )
+        ordinate.fit(table.filter(pl.col("fold") != 0), out=out, preset=given.preset, **options)
     run, held = ordinate.Run(out), table.filter(fold=0)
     metrics = ordinate.evaluate(
         run.predict(held), held, targets=QUEST_TARGETS, id="qa_id", group="question_title"

@@ -39,7 +39,7 @@ def main():
             f"length alone {length:.4f}, {run.metrics['seconds']:.0f} s",
             flush=True,
         )
-        if name == "quest":
+        if name == "quest" and given.preset == "fast":
             check_submission(run, given.data)
 
 

@@ -12,7 +12,7 @@ SECTIONS = {
     "`[decoding]`": recipe.Decoding,
     "`[[rules]]`": recipe.Rule,
     '`[[members]]` of kind `"ngrams"`': recipe.Ngrams,
-    '`[[members]]` of kind `"linear"` or `"kernel"`': recipe.Frozen,
+    '`[[members]]` of kind `"linear"`, `"kernel"` or `"mlp"`': recipe.Frozen,
     '`[[members]]` of kind `"network"`': recipe.Network,
     "`[[members.towers]]`": recipe.Tower,
     "`[members.training]` and `[tagger.training]`": recipe.Training,

@@ -91,6 +91,21 @@ def test_networks_with_fewer_folds_take_turns(fit, simulate, recipe):
     assert (run.metrics["n"], run.metrics["score"] > 0.7) == (60, True)
 
 
+@pytest.mark.parametrize(("most_rows", "folds"), [(10, (1,)), (90, (1, 2))])
+def test_a_network_trains_fewer_folds_of_a_larger_table(fit, simulate, recipe, most_rows, folds):
+    run = fit(simulate(50), recipe=recipe(f"{NETWORK}, most_rows = {most_rows}"))
+    assert run.model.recipe.members[0].folds == folds
+
+
+def test_a_hidden_layer_learns_and_repeats(fit, simulate, recipe):
+    first, second = (
+        fit(simulate(), recipe=recipe("kind = 'mlp', encoder = 'swapped'"), folds=2)
+        for _ in range(2)
+    )
+    assert first.metrics["score"] > 0.85
+    assert first.oof.equals(second.oof)
+
+
 def test_heads_stand_in_for_a_network_in_the_folds_it_skips(fit, simulate, recipe):
     run = fit(simulate(100), recipe=recipe("kind = 'ngrams'", f"{NETWORK}, folds = 1"))
     assert run.metrics["n"] == 100

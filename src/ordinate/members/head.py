@@ -12,7 +12,8 @@ from ordinate.members.lesson import Learner, Lesson, nested, part
 from ordinate.members.ridge import INNER_FOLDS, fit_ridge
 from ordinate.members.tfidf import TfidfDesign
 
-_LEAST_ROWS = 4
+LEAST_ROWS = 4
+"""With fewer training rows, as in a tiny task, a head gives the mean."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Head:
         task = featuriser.inputs.task[lesson.rows]
         tasks = range(len(featuriser.inputs.schema.tasks))
         levels = np.stack([lesson.only(task == each).means() for each in tasks]).astype(np.float32)
-        if len(lesson.rows) < _LEAST_ROWS:
+        if len(lesson.rows) < LEAST_ROWS:
             return {"levels": levels}
         state, matrix = self.design.learn(featuriser, lesson)
         whiten = whitener(state) if isinstance(self.design, KernelDesign) else None

@@ -15,7 +15,7 @@ from ordinate.members.kernel import KernelDesign
 from ordinate.members.lesson import Learner, Lesson
 from ordinate.members.tfidf import TfidfDesign
 from ordinate.metrics.agreement import mid_ranks
-from ordinate.recipe import AnyMember, Network, Ngrams, view_columns
+from ordinate.recipe import AnyMember, Frozen, Network, Ngrams, view_columns
 from ordinate.scale import Scale
 from ordinate.tables.inputs import Schema
 
@@ -44,11 +44,14 @@ class Member:
             from ordinate.members.network import FineTuned
 
             return FineTuned(settings, self.targets)
-        if isinstance(settings, Ngrams):
-            head = Head(TfidfDesign(self.columns))
-        else:
+        head: Learner = Head(TfidfDesign(self.columns))
+        if isinstance(settings, Frozen):
             dense = DenseDesign(self.columns, settings.encoder, settings.tokens)
             head = Head(KernelDesign(dense) if settings.kind == "kernel" else dense)
+            if settings.kind == "mlp":
+                from ordinate.members.mlp import Mlp
+
+                head = Mlp(dense)
         return PerTask(head) if settings.per_task else head
 
     @property

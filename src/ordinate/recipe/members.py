@@ -38,7 +38,7 @@ class Ngrams(Head):
 
 
 class Frozen(Head):
-    kind: Literal["linear", "kernel"]
+    kind: Literal["linear", "kernel", "mlp"]
     encoder: str | None = Field(
         None, description="A hub name or a folder. With none, only counts and features are used."
     )
@@ -151,6 +151,11 @@ class Network(Member):
     code: bool = Field(False, description="Replace each block of code by one [CODE] token.")
     folds: PositiveInt | Places | None = Field(
         None, description="Train only this many of the folds, or those at these places."
+    )
+    most_rows: PositiveInt | None = Field(
+        None,
+        description="Train only as many folds as have this many training rows in all, and at "
+        "least one.",
     )
     training: Training = Training()
 

@@ -24,6 +24,7 @@ _PER_FEATURE = 1500
 _PER_FEATURE_AND_TARGET = 250
 _PER_CHARACTER = 12_000
 _PER_CHARACTER_AND_TARGET = 2500
+_MLP_PER_FEATURE = 20_000
 _KERNEL_FEATURES = 1500
 _KERNEL_PER_TASK = 3e10
 
@@ -66,6 +67,8 @@ def _frozen(
             tokens = len(texts) * np.mean([sum(len(each.ids) for each in text) for text in windows])
             shared[settings.encoder, settings.tokens, column] = tokens * running.seconds_per_token
     operations = rows * features * (_PER_FEATURE + _PER_FEATURE_AND_TARGET * targets)
+    if settings.kind == "mlp":
+        operations = rows * features * _MLP_PER_FEATURE
     if settings.kind == "kernel":
         landmarks = min(_KERNEL_FEATURES, 4 * features, 2 * rows)
         tasks = len(member.schema.tasks) if settings.per_task else 1

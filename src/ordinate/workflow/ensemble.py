@@ -61,9 +61,16 @@ def _stages(planned: Sequence[list[Unit]]) -> list[list[Unit]]:
         members = [units for units in planned if units[0].member.settings.pseudo_labels == students]
         networks = [units for units in members if isinstance(units[0].member.settings, Network)]
         heads = [unit for units in members if units not in networks for unit in units]
-        stages += [list(units) for _, units in groupby(heads, lambda unit: unit.member.encoder)]
+        stages += [
+            list(units)
+            for _, units in groupby(heads, lambda unit: (unit.member.encoder, _uses_torch(unit)))
+        ]
         stages += [[unit] for turn in zip_longest(*networks) for unit in turn if unit]
     return stages
+
+
+def _uses_torch(unit: Unit) -> bool:
+    return unit.member.settings.kind == "mlp"
 
 
 def _side_by_side(workshop: Workshop, units: Sequence[Unit], job: Job) -> None:
@@ -72,6 +79,8 @@ def _side_by_side(workshop: Workshop, units: Sequence[Unit], job: Job) -> None:
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
     threads = max(1, min(cores, _MOST_THREADS, _ROWS_IN_FLIGHT // len(workshop.featuriser.inputs)))
+    if any(map(_uses_torch, units)):  # it has one random generator for all threads
+        threads = 1
     # Fold by fold, so that the time left is judged on every kind of member.
     units = sorted(units, key=lambda unit: str(unit.fold))
     with (

@@ -25,7 +25,7 @@ def resolve(
             f"The recipe has no member that can learn from these columns on the {device}.\n"
             "Add --text, or use --preset fast."
         )
-    members = _with_folds(members, len(study.fold_names))
+    members = _with_folds(members, len(study.fold_names), len(study.fold))
     members = _with_students(members, unlabelled)
     tagger = recipe.tagger
     if not any(isinstance(member, Network) and member.code for member in members):
@@ -92,7 +92,7 @@ def _located(encoder: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else encoder
 
 
-def _with_folds(members: Sequence[AnyMember], folds: int) -> list[AnyMember]:
+def _with_folds(members: Sequence[AnyMember], folds: int, rows: int) -> list[AnyMember]:
     """Name each network's folds. Those that train on only some take turns, to cover the most."""
     named, turn = [], 0
     for member in members:
@@ -104,9 +104,10 @@ def _with_folds(members: Sequence[AnyMember], folds: int) -> list[AnyMember]:
                         f"A member's `folds` must be places from 1 to {folds}, the number of folds."
                     )
             else:
-                places = tuple(
-                    (turn + step) % folds + 1 for step in range(min(member.folds or folds, folds))
-                )
+                count = min(member.folds or folds, folds)
+                if member.most_rows:
+                    count = max(1, min(count, member.most_rows // (rows - rows // folds)))
+                places = tuple((turn + step) % folds + 1 for step in range(count))
                 turn += len(places)
             member = member.model_copy(update={"folds": places})
         named.append(member)
