@@ -88,3 +88,18 @@ def test_rows_are_matched_by_id_and_the_unmatched_are_counted(tmp_path, command)
 def test_ratings_are_never_scored_against_themselves():
     with pytest.raises(ordinate.OrdinateError, match="--prediction y=COLUMN"):
         ordinate.evaluate(pl.DataFrame({"y": [1, 2]}), targets="y")
+
+
+def test_any_row_of_an_item_may_hold_its_one_prediction():
+    table = pl.DataFrame(
+        {"id": [1, 1, 2, 2], "who": list("abab"), "y": [1, 1, 2, 2], "p": [None, 1, 2, 2]}
+    )
+    options = {"targets": "y", "prediction": "p", "id": "id", "rater": "who"}
+    assert ordinate.evaluate(table, **options)["n"] == 2
+    with pytest.raises(ordinate.OrdinateError, match="differs from another prediction"):
+        ordinate.evaluate(table.fill_null(2), **options)
+
+
+def test_numbers_that_are_not_a_named_scales_are_refused():
+    with pytest.raises(ordinate.OrdinateError, match="poor = 0, fair = 1, good = 2"):
+        evaluate(["poor", "fair", "good"], [1, 2, 3])

@@ -108,6 +108,18 @@ def test_tasks_have_their_own_models_and_scales_and_an_unseen_one_is_an_error(fi
         run.predict(best.with_columns(prompt=pl.lit("c")))
 
 
+def test_a_target_that_a_task_never_had_is_not_rated(fit, simulate):
+    table = simulate(60).with_columns(prompt=pl.row_index() % 2)
+    table = table.with_columns(noise=pl.when(prompt=0).then("noise"))
+    rated = fit(table, targets=["quality", "noise"], task="prompt", folds=2).predict(table)
+    assert rated["noise"].is_null().equals(table["noise"].is_null())
+
+
+def test_a_formatted_number_is_not_taken_for_a_category(fit, simulate):
+    with pytest.raises(OrdinateError, match="is not a number"):
+        fit(simulate().with_columns(share=pl.format("{}%", "noise")), feature="share")
+
+
 def test_features_are_learned_and_new_or_empty_values_are_fine(fit, simulate):
     table = simulate().with_columns(
         site=pl.col("noise").replace_strict({1: "x", 2: "y", 3: "z"}), age=pl.col("quality") * 9.5
@@ -199,6 +211,8 @@ def test_out_never_overwrites(fit, run, simulate, tmp_path):
         ({"preset": "fats"}, 'Did you mean "fast"'),
         ({"device": "gpu"}, "no device"),
         ({"fold": "noise", "group": "question"}, "splits a group"),
+        ({"task": "question", "group": "question"}, "all lie in one fold"),
+        ({"weight": "quality"}, "is a target"),
         ({"group": "noise"}, "too few for 5 folds"),
     ],
 )

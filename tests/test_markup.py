@@ -20,7 +20,7 @@ from ordinate.members.code_finder import BY_PATTERN
         "$x$",
         "$2x + y$",
         "$5$",
-        "$$a\n\n+ b$$",
+        "$$a\n+ b$$",
         "$a +\nb$",
         r"\[ x \]",
         r"\(x\)",
@@ -41,6 +41,15 @@ def test_prices_and_variables_are_no_formulas(text):
 def test_the_pattern_marks_a_block_and_leaves_prose():
     text = "Try this:\n\nfor (i = 0; i < 9; i++) {\n    go(i);\n}\n\nIt works (mostly)."
     assert mark_code(text, code_by_pattern(text)) == f"Try this:\n\n{CODE}\n\nIt works (mostly)."
+
+
+def test_indented_prose_is_not_code():
+    assert (
+        code_by_pattern(
+            "\tSchool should start later, since pupils (and staff) need more sleep.\n" * 3
+        )
+        == []
+    )
 
 
 def test_tags_keep_long_sure_runs_and_merge_neighbours():

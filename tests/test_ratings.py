@@ -74,7 +74,7 @@ def test_squeezing_keeps_order_and_range(scores):
     [
         (["Good ", "poor", "GOOD"], (), [2, 0, 2]),
         (["1 - Weak", "4 - Strong", "2 - Fair"], (), [1, 4, 2]),
-        (["None", "Full", "some"], "None,Some,Full", [0, 2, 1]),
+        (["None", "Full", "some"], ["None", "Some", "Full"], [0, 2, 1]),
         (["1,5", "5", "NA"], "y=1..5:0.5", [1.5, 5, np.nan]),
     ],
 )
@@ -93,6 +93,7 @@ def test_levels_in_words_and_declared(cells, levels, values):
         ),
         ([1, 6], "1..5", '"6" is not one of 1, 2, 3, 4, 5'),
         ([4, 5, 3, -999], (), '(?s)row 4, .*"-999".*--missing'),
+        ([1, 2, 4, 5, 9], (), '"9" is far from every other'),
         (['[{"rating":4}]'], (), "list or an object"),
         (
             ["How good?", '{"ImportId":"Q1"}', "4", "5", "3"],
@@ -143,13 +144,30 @@ def test_each_task_has_its_own_scale():
     assert [scale.levels for scale in found.targets[0].scales] == [(0, 1), (1, 2, 3)]
 
 
-def test_long_texts_link_rows_but_prompts_and_short_texts_do_not():
+def test_shared_texts_link_rows_but_prompts_do_not():
     long = "a long enough text to be no coincidence, number "
     prompts = [long] * 100
     answers = [f"{long}{row}" for row in range(96)] + ["Yes", "No", long + "0", long.upper() + "1"]
-    group = find_groups(table(y=range(100)), (), {"prompt": prompts, "answer": answers})
+    group = find_groups(ratings(range(100)), (), {"prompt": prompts, "answer": answers})
     assert (group[98], group[99]) == (group[0], group[1])
     assert len(set(group)) == 98
+
+
+def test_copies_of_a_short_text_are_a_group_unless_it_is_commonplace():
+    group = find_groups(ratings(range(60)), (), {"answer": ["yes"] * 40 + ["a", "b"] * 10})
+    assert len(set(group)) == 42
+
+
+def test_the_prompt_of_a_small_task_forms_no_group():
+    task = np.arange(144) // 12
+    texts = {
+        "prompt": [f"{'a long prompt ' * 4}{each}" for each in task],
+        "answer": list(map(str, range(144))),
+    }
+    found = collect_ratings(
+        table(y=np.arange(144) % 3, task=task), Columns(targets="y", task="task")
+    )
+    assert len(set(find_groups(found, (), texts))) == 144
 
 
 @given(st.lists(st.integers(1, 9), min_size=5, max_size=40), st.integers(0, 9))

@@ -113,8 +113,14 @@ def test_json_lines_may_mix_types_and_leave_keys_out(tmp_path):
     assert (ids, texts, scores[1:]) == (["1", "x", "3"], ["a", "b", ""], [4, 2.5])
 
 
+def test_a_stray_quote_in_a_tsv_swallows_no_rows(tmp_path):
+    with pytest.raises(OrdinateError, match="row 2 cannot be read"):
+        read(tmp_path / "a.tsv", 'id\ttext\tscore\n1\t"Great\t3\n2\tok\t4\n3\t15"\t5\n')
+
+
 def test_a_pandas_frame_may_hold_mixed_and_missing_values():
     frame = pd.DataFrame({"id": [1, 2], "text": ["a", None], "score": [3, "4"]})
+    frame = frame.assign(day=pd.Timestamp("2020-01-01").as_unit("s")).set_index("id")
     assert cells(read_table(frame, Reading())) == (["1", "2"], ["a", ""], [3, 4])
 
 

@@ -106,6 +106,15 @@ def test_a_hidden_layer_learns_and_repeats(fit, simulate, recipe):
     assert first.oof.equals(second.oof)
 
 
+def test_a_mean_of_one_fold_is_still_scored(fit, simulate, recipe):
+    run = fit(
+        simulate(),
+        recipe=recipe(f"{NETWORK}, folds = 1", top="decoding.blend = 'mean'"),
+        metric="spearman",
+    )
+    assert run.metrics["score"] > 0.7
+
+
 def test_heads_stand_in_for_a_network_in_the_folds_it_skips(fit, simulate, recipe):
     run = fit(simulate(100), recipe=recipe("kind = 'ngrams'", f"{NETWORK}, folds = 1"))
     assert run.metrics["n"] == 100

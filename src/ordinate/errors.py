@@ -9,10 +9,10 @@ class OrdinateError(ValueError):
     """A mistake in the input or the settings. The message gives the cause and the remedy."""
 
 
-def listed(names: Iterable[object], most: int = 12) -> str:
+def listed(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:
     """Join names for a message, cutting a long list short."""
     shown = [str(name) for name in islice(names, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    return separator.join(shown[:most]) + (f"{separator}..." if len(shown) > most else "")
 
 
 def quoted(value: object, most: int = 60) -> str:

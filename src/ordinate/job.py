@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ class Job:
     """Where progress is saved, and resumed from."""
     deadline: float = math.inf
     """The reading of `time.monotonic` at which training stops where it is."""
+    after_step: Callable[[], object] = lambda: None
 
     @property
     def is_late(self) -> bool:

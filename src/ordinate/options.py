@@ -18,7 +18,7 @@ class RatingOptions(ReadingOptions, total=False):
     targets: OneOrMore
     id: str | None
     rater: str | None
-    levels: OneOrMore | None
+    levels: OneOrMore | Sequence[float] | None
     task: str | None
     weight: str | None
     group: OneOrMore | None

@@ -7,6 +7,7 @@ import numpy as np
 
 from ordinate import limits
 from ordinate.arrays import Floats, Ints
+from ordinate.errors import listed
 
 SHORT = 21
 """The most levels that a scale can have and count as short."""
@@ -43,6 +44,16 @@ class Scale:
             return cls.of_levels(used)
         return cls(float(used[0]), float(used[-1]))
 
+    def __str__(self) -> str:
+        if self.names:
+            return listed(
+                f"{name} = {level:g}" for name, level in zip(self.names, self.levels, strict=True)
+            )
+        steps = np.diff(self.levels)
+        if len(steps) and np.allclose(steps, steps[0]):
+            return f"{self.low:g} to {self.high:g} in steps of {steps[0]:.3g}"
+        return f"{self.low:.4g} to {self.high:.4g}"
+
     @property
     def span(self) -> float:
         return self.high - self.low or 1.0
@@ -69,6 +80,6 @@ class Scale:
             return np.where(np.isnan(values), np.nan, self.low)
         edge = _EDGE * self.span
         inside = np.clip(values, self.low + edge, self.high - edge)
-        beyond = values - inside
+        beyond = np.clip(values - inside, -1e300, 1e300)
         squeezed: Floats = inside + edge * beyond / (edge + np.abs(beyond))
         return squeezed

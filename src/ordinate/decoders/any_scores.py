@@ -1,5 +1,7 @@
 """A decoder for one target's scores from any model, in any units."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +11,7 @@ from ordinate.decoders.choice import fit_map
 from ordinate.errors import OrdinateError
 from ordinate.recipe import DecoderName, Metric, Recipe
 from ordinate.scale import Scale
+from ordinate.tables.levels import declared_scale, strays
 
 
 def fit_decoder(
@@ -17,7 +20,7 @@ def fit_decoder(
     *,
     metric: Metric | None = None,
     method: DecoderName = "auto",
-    levels: ArrayLike | None = None,
+    levels: str | Sequence[float] | None = None,
     weights: ArrayLike | None = None,
 ) -> Calibration:
     """Fit a non-decreasing map from one target's out-of-fold scores to its ratings.
@@ -49,9 +52,13 @@ def fit_decoder(
         raise OrdinateError(
             "Scores and ratings must be finite, with a positive weight on some row."
         )
-    scale = (
-        Scale.infer(y) if levels is None else Scale.of_levels(np.unique(np.asarray(levels, float)))
-    )
+    scale = Scale.infer(y)
+    if levels is not None:
+        scale = declared_scale(levels if isinstance(levels, str) else ",".join(map(str, levels)))
+    elif (far := strays(y)).any():
+        raise OrdinateError(
+            f"The rating {y[far][0]:g} is far from every other.\nMake it NaN, or give levels=."
+        )
     if not scale.levels and (metric == "qwk" or method == "round"):
         raise OrdinateError(
             "These ratings look continuous.\nGive levels=, or use metric='spearman'."

@@ -74,8 +74,8 @@ def stacked_blends(evidence: Sequence[Evidence]) -> list[Blend]:
 def mean_blend(evidence: Evidence) -> Blend:
     """Equal weights, scaled to the ratings' units by a slope that always keeps the order."""
     spread = evidence.gram.sum()
-    if spread <= 0:
-        return evidence.blend(np.zeros(len(evidence.cross)))
+    if spread <= 0:  # no evidence, so take the scores as they are
+        return evidence.blend(np.full(len(evidence.cross), 1 / len(evidence.cross)))
     slope = max(evidence.cross.sum() / spread, _LEAST_SLOPE * np.sqrt(evidence.rows / spread))
     return evidence.blend(np.full(len(evidence.cross), slope))
 

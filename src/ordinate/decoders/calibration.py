@@ -16,9 +16,11 @@ class Calibration:
 
     blend: Blend
     decoder: Decoder
+    is_rated: bool = True
+    """False where nobody rated this target on this task. It then gives no ratings."""
 
     def raw(self, scores: Floats) -> Floats:
-        return self.decoder.scale.squeeze(self.blend(scores))
+        return np.where(self.is_rated, self.decoder.scale.squeeze(self.blend(scores)), np.nan)
 
     def __call__(self, scores: Floats | Sequence[float]) -> Floats:
         """Ratings for scores: [rows, members], or any shape where there is one member."""

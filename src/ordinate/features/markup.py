@@ -15,7 +15,7 @@ Span = tuple[int, int]
 
 _FORMULA = re.compile(
     r"""
-      \$\$ [^$]{1,3000} \$\$
+      \$\$ (?:(?!\n\s*\n)[^$]){1,3000} \$\$
     | \\\[ .{1,3000}? \\\]
     | \\\( .{1,500}? \\\)
     | \\\$ (?!\d) [^$]{1,500} \\\$
@@ -31,7 +31,8 @@ _FORMULA = re.compile(
 _FENCED = re.compile(r"^```.{0,20000}?^```", re.MULTILINE | re.DOTALL)
 _CODE_LINE = re.compile(
     r"""
-      ^(?:\ {2,}|\t)\S
+      ^(?:\ {2,}|\t) .* (?:[=_{}\[\]<>\\] | \w[(.]\w)  # indented, and not prose
+    | ^(?:\ {2,}|\t) \s* (?:\S+\s+){0,3} \S*[^\s.!?]$
     | [;{}(\[]\s*$
     | ^\s*(?:\#include|//|/\*|\$\ |>>>|</?\w|&lt;/?\w|\\\w+[{\[]|(?:import|def|class|var|return)\ )
     | ^\s*[\w.\[\]$]+\s*(?:[-+:]?=|<-)\s*\S

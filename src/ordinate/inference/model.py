@@ -21,7 +21,7 @@ from ordinate.members.featuriser import Featuriser
 from ordinate.members.member import Member
 from ordinate.options import ReadingOptions
 from ordinate.progress import progress
-from ordinate.recipe import Recipe
+from ordinate.recipe import Reading, Recipe
 from ordinate.store.model_folder import load_model
 from ordinate.tables.inputs import note_texts, read_inputs
 from ordinate.tables.predictions import id_column, refuse_clashes
@@ -93,7 +93,7 @@ class Model:
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
         keep = [keep] if isinstance(keep, str) else keep
-        options = Recipe().override({"missing": self.recipe.reading.missing, **reading}).reading
+        options = Reading.checked({"missing": self.recipe.reading.missing, **reading})
         schema, id_name = self._blueprint.inputs, self.recipe.columns.id
         cut, empty, done = Counter[str](), Counter[str](), 0
         with progress("Rating") as advance:

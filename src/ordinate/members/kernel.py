@@ -27,7 +27,7 @@ class KernelDesign:
     def learn(self, featuriser: Featuriser, lesson: Lesson) -> tuple[Tensors, Floats]:
         state, matrix = self.dense.learn(featuriser, lesson)
         random = np.random.default_rng(lesson.job.seed)
-        count = min(_MOST_LANDMARKS, 2 * len(matrix), 4 * matrix.shape[1])
+        count = min(_MOST_LANDMARKS, 2 * len(matrix), 4 * matrix.shape[1] + 1)
         size = min(_ROWS_PER_LANDMARK, len(matrix))
         picks = np.array([random.choice(len(matrix), size, replace=False) for _ in range(count)])
         blends = sum(matrix[column] for column in picks.T) / np.float32(np.sqrt(size))

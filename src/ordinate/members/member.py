@@ -8,6 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.errors import OrdinateError
 from ordinate.members.dense import DenseDesign
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.head import Head, PerTask
@@ -96,6 +97,11 @@ class Member:
     def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
         task = featuriser.inputs.task[rows]
         scores = self.learner.predict(featuriser, rows, state)
+        if not np.isfinite(scores).all():
+            raise OrdinateError(
+                f"The {self.label} gives scores that are not finite.\n"
+                "Lower its `rate`, try another encoder, or use --device cpu."
+            )
         in_units: Floats = state["offsets"][task] + state["slopes"][task] * scores
         return in_units
 

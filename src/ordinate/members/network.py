@@ -19,13 +19,13 @@ from ordinate.members.lower_states import LowerStates
 from ordinate.members.sequences import masked, tower_sequences
 from ordinate.nets.layers import UpperLayers
 from ordinate.nets.rater import Rater, pool
-from ordinate.progress import progress, stopwatch
+from ordinate.progress import progress
 from ordinate.recipe import Crop, Network
 from ordinate.tables.targets import matching
 from ordinate.training.loop import load_learned, optimise
 
 _PADDING = 0.25
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class FineTuned:
         if features.shape[1] not in self._loaded:
             self._loaded.clear()
             self._loaded[features.shape[1]] = self._build(featuriser, features.shape[1]).eval()
-        rater = self._loaded[features.shape[1]]
+        rater = self._loaded[features.shape[1]].to(features.device)
         load_learned(rater, part("network", state))
         crops = self.settings.average_crops or [None]
         scores = np.zeros((len(rows), len(self.targets)))
@@ -99,28 +99,8 @@ class FineTuned:
                     outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
                     scores[some] += outputs.cpu().numpy() / len(crops)
                     advance(len(outputs))
+        rater.cpu()  # leaves an accelerator's memory to the next member
         return scores
-
-    def rehearse(self, featuriser: Featuriser, rows: Ints) -> tuple[float, float, float]:
-        """Seconds for the rows' frozen layers, for their gradients, and for one optimiser step."""
-        batch = [[tower[row] for row in rows] for tower in self._sequences(featuriser, None)]
-        lower, rater = self._lower(featuriser), self._build(featuriser, 0).train()
-        optimiser = torch.optim.AdamW(
-            [p for p in rater.parameters() if p.requires_grad], fused=True
-        )
-        elapsed = stopwatch()
-        if lower:
-            lower.keep([sequence for tower in batch for sequence in tower])
-        frozen = elapsed()
-        for _ in range(2):  # the first round only warms up
-            elapsed = stopwatch()
-            outputs = self._forward(featuriser, rater, batch, rater.feeds.new_zeros(len(rows), 0))
-            torch.autograd.backward(outputs.sum())
-            outputs.sum().item()  # waits for an accelerator
-            gradients = elapsed()
-            optimiser.step()
-            optimiser.zero_grad()
-        return frozen, gradients, elapsed() - gradients
 
     def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         if self.settings.loss == "mse":

@@ -45,6 +45,15 @@ class Columns(Settings):
     group: Names = Field((), description='Rows that share this column stay together; or "none".')
     fold: str | None = Field(None, description="A column that gives each row its fold.")
 
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _one_scale_from_a_list(cls, levels: object) -> object:
+        """In Python, ["poor", "fair", "good"] and range(1, 6) each give one scale."""
+        if isinstance(levels, list | tuple | range) and len(levels) > 1:
+            words = [str(level) for level in levels]
+            return words if any("," in word or ".." in word for word in words) else ",".join(words)
+        return levels
+
     def of_an_item(self) -> list[str]:
         """The columns that describe an item, and not one rating of it."""
         groups = [name for name in self.group if name != "none"]

@@ -159,6 +159,12 @@ class Network(Member):
     )
     training: Training = Training()
 
+    @model_validator(mode="after")
+    def _fusion_suits_towers(self) -> Self:
+        if self.fusion == "product" and any(tower.targets for tower in self.towers):
+            raise ValueError("a product joins all towers, so they cannot have their own targets")
+        return self
+
 
 class Tagger(Settings):
     """The token tagger that finds code for members with `code = true`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.recipe.base import Settings
@@ -48,38 +48,15 @@ class Recipe(Settings):
             if options.get("fold") is not None:
                 raise OrdinateError("--fold and --folds both set the folds.\nGive one of them.")
             settings["columns"]["fold"] = None
-        return self.checked(settings, "")
+        return self.checked(settings)
 
     def with_posts(self, posts: str) -> Self:
         """The recipe with a code tagger that learns from this table."""
         tagger = (self.tagger or Tagger(posts=posts)).model_copy(update={"posts": posts})
         return self.model_copy(update={"tagger": tagger})
 
-    @classmethod
-    def checked(cls, settings: Mapping[str, Any], origin: str) -> Self:
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            path = [str(part + 1) if isinstance(part, int) else part for part in error["loc"]]
-            place = f"{origin}, {'.'.join(path)}" if origin else f"--{path[min(1, len(path) - 1)]}"
-            if error["type"] == "extra_forbidden":
-                problem = (
-                    f"there is no such setting.\n{suggestion(path[-1], _setting_names(Settings))}"
-                )
-            else:
-                problem = f"{quoted(error['input'])} is not allowed.\n{error['msg']}."
-            raise OrdinateError(f"{place}: {problem}") from None
-
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
-
-
-def _setting_names(kind: type[BaseModel]) -> list[str]:
-    return [
-        *kind.model_fields,
-        *(name for sub in kind.__subclasses__() for name in _setting_names(sub)),
-    ]
 
 
 def bundled_recipes() -> dict[str, str]:

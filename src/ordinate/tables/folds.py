@@ -21,16 +21,17 @@ _TASK_SHARE = 0.1
 _TASK_ROWS = 30
 
 
-def find_groups(items: Table, columns: Sequence[str], texts: Mapping[str, list[str]]) -> Ints:
-    """Number the groups: rows linked by `columns` or, where none is named, by a long text."""
+def find_groups(ratings: Ratings, columns: Sequence[str], texts: Mapping[str, list[str]]) -> Ints:
+    """Number the groups: rows linked by `columns` or, where none is named, by their texts."""
+    items = ratings.items
     if list(columns) == ["none"] and not items.find("none"):
         return np.arange(len(items))
     if columns:
         links = [items.required_keys(column, "group") for column in columns]
         rule = f"rows that share {' or '.join(map(quoted, columns))}"
     else:
-        links = _shared_texts(texts)
-        rule = "rows that share a long text"
+        links = _shared_texts(texts, ratings.task)
+        rule = "rows that share a long text or all their texts"
     group = _connect(links, len(items))
     sizes = np.bincount(group)
     if sizes.max() > 1:
@@ -49,7 +50,7 @@ def deal_folds(ratings: Ratings, group: Ints, folds: int, seed: int) -> Ints:
     if len(sizes) < folds:
         raise OrdinateError(
             f"There are {len(sizes)} groups of rows, too few for {folds} folds.\n"
-            "Add rated rows, lower --folds, or group by something finer with --group."
+            "Add rated rows, lower --folds, or choose finer groups with --group."
         )
     task = np.zeros(len(sizes), np.int64)
     task[group] = ratings.task
@@ -89,26 +90,34 @@ def _standing(ratings: Floats) -> Floats:
     return standing
 
 
-def _shared_texts(texts: Mapping[str, list[str]]) -> list[pl.Series]:
+def _shared_texts(texts: Mapping[str, list[str]], task: Ints) -> list[pl.Series]:
     if not texts:
         return []
     frame = pl.DataFrame(dict(texts)).select(
         pl.all().str.to_lowercase().str.replace_all(r"\s+", " ")
     )
+    many = max(_TASK_ROWS, _TASK_SHARE * len(task))
     links = []
-    for column in frame:
-        copies = column.to_frame().select(pl.len().over(pl.all())).to_series()
-        long = column.str.len_chars() >= LONG_TEXT
-        # With one text column, a much-repeated text is a copy of the input and not its prompt.
-        task_like = (copies > max(_TASK_ROWS, _TASK_SHARE * len(column))) & (len(texts) > 1)
-        if (long & task_like).any():
+    for column in frame if len(texts) > 1 else []:
+        long = column.str.len_chars().to_numpy() >= LONG_TEXT
+        most_of_a_task = _copies(codes(column) * (task.max() + 1) + task) > _copies(task) / 2
+        prompt = (_copies(codes(column)) > many) | (most_of_a_task & task.any())
+        if (long & prompt).any():
             note(
                 f"{quoted(column.name)} has texts that many rows share, like a prompt. They do not "
                 "form groups, so the score holds for these prompts only. See --task and --group."
             )
-        links.append(column.set(~long | task_like, None))
-    whole = frame.select(pl.concat_str(pl.all(), separator="\n")).to_series()
-    return [*links, whole.set(whole.str.len_chars() < LONG_TEXT, None)]
+        links.append(column.set(pl.Series(~long | prompt), None))
+    whole = frame.select(pl.concat_str(pl.all(), separator="\n").str.strip_chars()).to_series()
+    length = whole.str.len_chars().to_numpy()
+    # A short answer that a good part of the rows give, such as "yes", is no copy of anyone's.
+    commonplace = (length == 0) | ((length < LONG_TEXT) & (_copies(codes(whole)) > many))
+    return [*links, whole.set(pl.Series(commonplace), None)]
+
+
+def _copies(values: Ints) -> Ints:
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[place]
 
 
 def _connect(links: Sequence[pl.Series], rows: int) -> Ints:

@@ -11,7 +11,7 @@ import polars as pl
 
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
-from ordinate.tables.table import Table, plain
+from ordinate.tables.table import Table, plain, to_numbers
 
 Row = Sequence[str]
 
@@ -72,7 +72,7 @@ def tables_from_grid(
         numbers.append(number)
         characters += len(text)
     if batch:
-        _refuse_totals(name, numbers[-1], batch[-1])
+        _refuse_totals(name, numbers[-1], batch)
     yield _table(name, header, batch, numbers)
 
 
@@ -86,9 +86,11 @@ def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) ->
     return row[:width]
 
 
-def _refuse_totals(name: str, number: int, row: Row) -> None:
-    filled = [cell.strip() for cell in row if cell.strip()]
-    if 1 < len(filled) < len(row) and _TOTAL.fullmatch(filled[0]):
+def _refuse_totals(name: str, number: int, rows: Sequence[Row]) -> None:
+    filled = [cell.strip() for cell in rows[-1] if cell.strip()]
+    figures = not to_numbers(pl.Series(filled[1:], dtype=pl.String)).has_nulls()
+    elsewhere = any(filled[0] in other for other in rows[-100:-1])
+    if filled[1:] and figures and not elsewhere and _TOTAL.fullmatch(filled[0]):
         raise OrdinateError(
             f"{name}, row {number} starts with {quoted(filled[0])}: it looks like a row of totals."
             "\nDelete it."

@@ -12,6 +12,8 @@ from ordinate.errors import listed
 from ordinate.progress import note
 from ordinate.tables.table import Table, plain
 
+_FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -57,12 +59,19 @@ class Inputs:
 
 
 def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Sort feature columns into numbers and categories. A few words among numbers are a slip."""
+    """Sort feature columns into numbers and categories. A few words among numbers are a slip.
+
+    Amounts such as 45% count as numbers too, so that reading them asks for plain ones.
+    """
     numeric = []
     for name in names:
         numbers, other = table.numeric_cells(name)
-        if other.sum() < 0.1 * np.isfinite(numbers).sum():
+        formatted = table.cells(name).str.contains(_FORMATTED_NUMBER).sum()
+        if other.sum() < 0.1 * np.isfinite(numbers).sum() or formatted > 0.9 * len(table):
             numeric.append(name)
+    if names:
+        kinds = (f"{name} ({'numbers' if name in numeric else 'categories'})" for name in names)
+        note(f"Features: {listed(kinds, most=40)}.")
     return tuple(numeric), tuple(name for name in names if name not in numeric)
 
 

@@ -101,6 +101,8 @@ def strays(ratings: Floats) -> Mask:
     used = np.unique(given)
     if len(used) < 3:
         return np.zeros(ratings.shape, bool)
+    if len(used) > 3 and used[-1] == 9 and used[-2] <= 5:  # the surveys' "no answer"
+        return np.equal(ratings, 9)
     gaps = np.diff(used)
     runs = np.split(used, np.flatnonzero(gaps > 10 * np.quantile(gaps, 0.5, method="lower")) + 1)
     middle = np.quantile(given, 0.5, method="lower")

@@ -28,6 +28,10 @@ class Target:
     """The item that each of `ratings` was given to, rising."""
     ratings: Floats
 
+    @property
+    def range(self) -> tuple[float, float]:
+        return min(scale.low for scale in self.scales), max(scale.high for scale in self.scales)
+
 
 @dataclass(frozen=True)
 class Ratings:
@@ -38,6 +42,8 @@ class Ratings:
     """The names of the tasks; one empty name where the table has none."""
     task: Ints
     weight: Floats
+    item_of_row: Ints
+    """For each row of the table as it was read."""
 
     @cached_property
     def mean(self) -> Floats:
@@ -73,7 +79,13 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
         for name, raters in expanded.items()
     )
     note(f"Targets: {listed(described, most=40)}.")
-    ratings = Ratings(items, targets, tasks, task, _weights(items, columns.weight))
+    scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
+    note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
+    if columns.weight and any(table.column(columns.weight) in each for each in expanded.values()):
+        raise OrdinateError(
+            f"--weight {quoted(columns.weight)} is a target.\nWeigh by another column."
+        )
+    ratings = Ratings(items, targets, tasks, task, _weights(items, columns.weight), item)
     for target, unrated in zip(targets, np.isnan(ratings.mean).sum(axis=0), strict=True):
         if unrated:
             note(f"{target.name}: {unrated:,} of {len(items):,} rows are unrated, and left out.")

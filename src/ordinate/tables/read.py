@@ -101,12 +101,14 @@ def _as_polars(frame: Source) -> pl.DataFrame | pl.LazyFrame:
     if frame.columns.has_duplicates:
         repeated = listed(frame.columns[frame.columns.duplicated()])
         raise OrdinateError(f"The table repeats the column {repeated}.\nRename all but one.")
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()  # a named index is a column, and often the id
     # Column by column, because a whole frame converts only with pyarrow and with no mixed column.
     return pl.DataFrame([_from_pandas(str(name), column) for name, column in frame.items()])
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(name, column.to_numpy())
     return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
 
@@ -169,6 +171,8 @@ def _delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Iterato
         number = 0
         try:
             for row in rows(separator, strict=True):
+                if separator == "\t" and _swallows_rows(row):
+                    raise csv.Error("a quote that opens here takes in the rows below")
                 number += 1
                 yield row
         except csv.Error as error:
@@ -177,6 +181,11 @@ def _delimited(path: Path, reading: Reading, expected: Sequence[str]) -> Iterato
                 'quote must end with one, with each quote inside it doubled (""), and may hold '
                 f"at most {limits.TEXT_CHARACTERS:,} characters."
             ) from error
+
+
+def _swallows_rows(row: Row) -> bool:
+    """Many tools write TSV with no quoting, so a text's own quote can seem to open a cell."""
+    return any(0 < cell.count("\t") == cell.count("\n") * (len(row) - 1) for cell in row)
 
 
 def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:

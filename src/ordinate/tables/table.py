@@ -107,7 +107,7 @@ class Table:
     def required_keys(self, name: str, role: str) -> pl.Series:
         keys = self.keys(name)
         if keys.has_nulls():
-            remedy = f"Give every row its {role}."
+            remedy = f"Give every row its {role}, or delete the row if it is not data."
             raise self.mistake(keys.is_null().to_numpy(), name, f"names no {role}", remedy)
         return keys
 

@@ -40,7 +40,7 @@ def optimise(
     }
     parameters: list[Tensor] = list(learning.values())
     means = [p.detach().clone() for p in parameters] if settings.average_last else []
-    optimiser = _adamw(parameters, depths, settings)
+    optimiser = _adamw(parameters, depths, settings, device)
     # fp16 gradients underflow unless the loss is scaled up; bf16's do not.
     scaler = torch.amp.GradScaler(
         device, enabled=mixed_precision(device).fast_dtype == torch.float16
@@ -74,6 +74,7 @@ def optimise(
                 for mean, parameter in zip(means, parameters, strict=True):
                     mean.lerp_(parameter.detach(), 1 / averaged)
             advance(1)
+            job.after_step()
             if job.is_late and number < len(steps):
                 note(
                     f"{job.label}: the time limit ended training at step {number:,} of "
@@ -98,7 +99,7 @@ def load_learned(module: nn.Module, learned: Tensors) -> None:
 
 
 def _adamw(
-    parameters: list[Tensor], depths: Mapping[Tensor, int], settings: Training
+    parameters: list[Tensor], depths: Mapping[Tensor, int], settings: Training, device: Device
 ) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for p in parameters:
@@ -111,7 +112,7 @@ def _adamw(
             {"params": each, "peak": peak, "weight_decay": decay}
             for (peak, decay), each in groups.items()
         ],
-        fused=True,
+        fused=device != "mps",  # its fused kernel has ignored the scaler's word to skip a step
     )
 
 

@@ -11,7 +11,7 @@ from ordinate.progress import note
 from ordinate.recipe import Decoding
 from ordinate.store.model_folder import Blueprint
 from ordinate.tables.inputs import note_texts
-from ordinate.workflow.calibrate import cross_fit, fill_missing_folds
+from ordinate.workflow.calibrate import cross_fit
 from ordinate.workflow.ensemble import Ensemble
 from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import Study
@@ -24,7 +24,7 @@ def assess(study: Study, blueprint: Blueprint, ensemble: Ensemble) -> tuple[pl.D
         study.inputs.schema.texts, study.inputs.texts, ensemble.cut.T, strict=True
     ):
         note_texts(name, len(texts), texts.count(""), int(cut.sum()))
-    scores = fill_missing_folds(ensemble.scores, ratings, study.fold, recipe.decoding)
+    scores = ensemble.filled
     predictions = cross_fit(scores, ratings, study.fold, study.metric, recipe.decoding)
     predictions = apply_rules(
         recipe.rules, study.targets, calibrations, ratings.items, ratings.task, predictions

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.members.member import Member
 from ordinate.progress import duration, log, note
 from ordinate.recipe import AnyMember, Frozen, Network, Ngrams, Recipe
 from ordinate.workflow.cost import Cost, cost_of
+from ordinate.workflow.plan import with_folds, without_the_unused
 from ordinate.workflow.units import Workshop, units_of
 
 _PLANNED_SHARE = 0.85
@@ -78,9 +79,14 @@ def within_budget(workshop: Workshop, seconds: float) -> Recipe:
         )
     if not plan:
         note("No member of the recipe fits the time limit, so the model uses no encoder.")
-        return recipe.model_copy(update={"members": _quickest(workshop), "tagger": None})
+        return without_the_unused(recipe, _quickest(workshop))
     log.info(f"Estimated time: {duration(time_for(plan))}.")
-    return recipe.model_copy(update={"members": _with_units(members, plan, whole)})
+    kept = [
+        m.settings if plan[m] == whole[m] else m.settings.model_copy(update={"folds": plan[m]})
+        for m in members
+        if m in plan
+    ]
+    return without_the_unused(recipe, with_folds(kept, workshop.study))
 
 
 def _cut_down(
@@ -97,27 +103,6 @@ def _cut_down(
             if taught and fits(plan | {member: wanted}):
                 plan[member] = wanted
     return plan
-
-
-def _with_units(
-    members: Sequence[Member], plan: Mapping[Member, int], whole: Mapping[Member, int]
-) -> tuple[AnyMember, ...]:
-    """Networks that lose folds take turns, so that together they still score the most rows."""
-    kept, turn = [], {False: 0, True: 0}
-    for member in filter(plan.__contains__, members):
-        settings = member.settings
-        if (
-            isinstance(settings, Network)
-            and isinstance(settings.folds, tuple)
-            and plan[member] < whole[member]
-        ):
-            start = turn[settings.pseudo_labels] % len(settings.folds)
-            turn[settings.pseudo_labels] += plan[member]
-            settings = settings.model_copy(
-                update={"folds": (settings.folds * 2)[start : start + plan[member]]}
-            )
-        kept.append(settings)
-    return tuple(kept)
 
 
 def _quickest(workshop: Workshop) -> tuple[AnyMember, ...]:

@@ -34,7 +34,8 @@ def fit_calibrations(
     for (t, task, rows, scale), blend in zip(cells, blends, strict=True):
         raw = scale.squeeze(blend(scores[rows, t]))
         decoder = fit_map(raw, ratings.mean[rows, t], ratings.weight[rows], scale, metric, decoding)
-        calibrations[task].append(Calibration(blend, decoder))
+        is_rated = bool(np.isfinite(ratings.mean[ratings.task == task, t]).any())
+        calibrations[task].append(Calibration(blend, decoder, is_rated))
     return calibrations
 
 

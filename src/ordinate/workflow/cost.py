@@ -1,14 +1,16 @@
 """How long a member will take, from short rehearsals on this machine and this table."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from ordinate.encoders.frozen import BANDS
+from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
+from ordinate.members.lesson import Lesson
 from ordinate.members.member import Member
 from ordinate.progress import stopwatch
 from ordinate.recipe import Frozen, Network, Ngrams
@@ -17,7 +19,8 @@ from ordinate.workflow.study import Study
 _T = TypeVar("_T")
 
 _SAMPLE = 200
-_REHEARSED_ROWS = {"cpu": 4, "cuda": 32, "mps": 16}
+_REHEARSED_ROWS = {"cpu": 8, "cuda": 64, "mps": 32}
+_CHARACTERS_PER_TOKEN = 4
 
 # A head's work for each row of a unit, in float32 operations at the speed of a matrix product.
 _PER_FEATURE = 1500
@@ -41,7 +44,7 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
     rated = len(study.fold) * (1 - 1 / len(study.fold_names))
     rows = rated + (len(inputs) - len(study.fold)) * settings.pseudo_labels
     if isinstance(settings, Network):
-        return _network(member, settings, featuriser, rows)
+        return _network(member, settings, featuriser, study, rows)
     targets = len(study.targets)
     if isinstance(settings, Ngrams):
         characters = sum(
@@ -80,31 +83,48 @@ def _frozen(
     return Cost(shared, operations / _operations_per_second())
 
 
-def _network(member: Member, settings: Network, featuriser: Featuriser, rows: float) -> Cost:
-    from ordinate.members.network import FineTuned
-    from ordinate.members.sequences import tower_sequences
-
-    running, inputs, training = (
-        featuriser.encoders[settings.encoder],
+def _network(
+    member: Member, settings: Network, featuriser: Featuriser, study: Study, rows: float
+) -> Cost:
+    """Train for two real steps on a few rows of the usual length, and time the second."""
+    inputs, training, running = (
         featuriser.inputs,
         settings.training,
+        featuriser.encoders[settings.encoder],
     )
-    sample = Featuriser(inputs.take(np.array(_sample(range(len(inputs))))), featuriser.encoders)
-    towers = [tower_sequences(sample, settings, tower, tower.crop) for tower in settings.towers]
-    lengths = np.sum([[len(each.ids) for each in tower] for tower in towers], axis=0)
-    middle = np.argsort(np.abs(lengths - lengths.mean()))[: _REHEARSED_ROWS[running.device]]
-    lower, batch, step = FineTuned(settings, member.targets).rehearse(sample, middle)
-    per_row, steps = batch / len(middle), rows / (training.batch * training.accumulate)
+    sample = np.array(_sample(range(len(study.fold))))
+    sizes = np.array(
+        [[len(inputs.texts[column][row]) for row in sample] for column in member.columns]
+    )
+    sizes = sizes.clip(
+        max=_CHARACTERS_PER_TOKEN * max(tower.tokens for tower in settings.towers)
+    ).sum(axis=0)
+    count = min(training.batch * training.accumulate, _REHEARSED_ROWS[running.device])
+    usual = sample[np.argsort(np.abs(sizes - sizes.mean()))[:count]]
+    few, places = (
+        Featuriser(inputs.take(usual), featuriser.encoders, None, featuriser.code_finder),
+        np.arange(len(usual)),
+    )
+    brief = training.model_copy(update={"epochs": 2, "head_epochs": 0})
+    learner = replace(member, settings=settings.model_copy(update={"training": brief})).learner
+    if frozen := training.frozen_of(running.encoder.facts.layers):
+        running.lower_layers(frozen)  # compiling is not part of what is timed
+    elapsed = stopwatch()
+    learner.prepare(few)
+    laps, halves = [elapsed()], np.full((len(usual), len(member.targets)), 0.5)
+    learner.train(
+        few,
+        Lesson(places, halves, halves, places, Job(0, after_step=lambda: laps.append(elapsed()))),
+    )
+    prepared, first, second = np.diff([0, *laps])
     # A pass with no gradients, as in a head epoch or a prediction, costs about a third.
     passes = rows * (training.epochs + training.head_epochs / 3)
     passes += max(len(inputs) - rows, 0) * max(len(settings.average_crops), 1) / 3
-    shared: dict[Hashable, float] = {
-        (settings.encoder, training.tuned_layers, settings.towers): lower
-        / len(middle)
-        * len(inputs)
-    }
-    again = lower / len(middle) * rows * training.epochs * bool(settings.mask_share)
-    return Cost(shared, per_row * passes + step * steps * training.epochs + again)
+    loading = max(first - second, 0)
+    shared = (settings.encoder, training.tuned_layers, settings.towers, settings.code)
+    return Cost(
+        {shared: prepared / len(usual) * len(inputs)}, second / len(usual) * passes + loading
+    )
 
 
 def _sample(items: Sequence[_T]) -> Sequence[_T]:

@@ -11,7 +11,7 @@ from ordinate.arrays import Floats
 from ordinate.decoders.calibration import Calibrations, calibrate
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inference.columns import prediction_columns
-from ordinate.progress import collecting_notes
+from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
 from ordinate.tables.folds import find_groups
 from ordinate.tables.inputs import Schema, read_inputs
@@ -20,7 +20,7 @@ from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.read import Source, in_kind_of
 from ordinate.tables.table import Table
 from ordinate.workflow.calibrate import cross_fit, fit_calibrations
-from ordinate.workflow.matching import match_rows, of_items, read_scores
+from ordinate.workflow.matching import at_rows, match_rows, read_scores
 from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import choose_folds, choose_metric, read_rated_table
 
@@ -34,6 +34,7 @@ class Decoded:
     _recipe: Recipe
     _ratings: Ratings
     _calibrations: Calibrations
+    _ranges: Floats
 
     def __repr__(self) -> str:
         return f"<Decoded: {self.metrics['metric']} {self.metrics['score']}>"
@@ -43,7 +44,17 @@ class Decoded:
         columns, ratings = self._recipe.columns, self._ratings
         table = read_rated_table(scores, self._recipe)
         task = read_inputs(table, Schema(task=columns.task, tasks=ratings.tasks)).task
-        predictions = calibrate(self._calibrations, _scores(table, ratings)[..., None], task)
+        given = _scores(table, ratings)
+        for target, column, (low, high) in zip(
+            ratings.targets, given.T, self._ranges.T, strict=True
+        ):
+            if ((column < low) | (column > high)).mean() > 0.5:
+                note(
+                    f"{target.name}: most of the new scores lie outside {low:.4g} to {high:.4g}, "
+                    "where "
+                    "those that the decoder was fitted on lay. Are they in the same units?"
+                )
+        predictions = calibrate(self._calibrations, given[..., None], task)
         targets = [target.name for target in ratings.targets]
         rated = prediction_columns(targets, self._calibrations, predictions, ratings_only=True)
         return in_kind_of(scores, pl.DataFrame([id_column(table, columns.id), *rated]))
@@ -56,7 +67,7 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
         metric = choose_metric(ratings, recipe)
         tables = (read_rated_table(source, recipe) for source in sources)
         each = [
-            of_items(_scores(t, ratings), match_rows(ratings, t, recipe.columns.id)) for t in tables
+            at_rows(_scores(t, ratings), match_rows(ratings, t, recipe.columns.id)) for t in tables
         ]
         scores = np.mean(each, axis=0)[..., None]
         for target, usable in zip(
@@ -66,13 +77,20 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
                 raise OrdinateError(
                     f"No row has both a rating and a score for {quoted(target.name)}."
                 )
-        group = find_groups(ratings.items, recipe.columns.group, {})
+        group = find_groups(ratings, recipe.columns.group, {})
         fold, _ = choose_folds(ratings, group, recipe)
         metrics = Scorer(ratings, group, metric).metrics(
             cross_fit(scores, ratings, fold, metric, decoding)
         )
+        for name, entry in metrics["targets"].items():
+            if (entry["intervals"]["pearson"] or [0, 0])[1] < 0:
+                note(
+                    f"{name}: the scores fall as the ratings rise. A decoder needs them the other "
+                    "way round."
+                )
     calibrations = fit_calibrations(scores, ratings, metric, decoding)
-    return Decoded(metrics | {"notes": notes}, recipe, ratings, calibrations)
+    ranges = np.array([np.nanmin(scores[..., 0], axis=0), np.nanmax(scores[..., 0], axis=0)])
+    return Decoded(metrics | {"notes": notes}, recipe, ratings, calibrations, ranges)
 
 
 def _scores(table: Table, ratings: Ratings) -> Floats:

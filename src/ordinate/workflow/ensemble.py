@@ -14,6 +14,7 @@ from ordinate.job import Job
 from ordinate.members.member import Member
 from ordinate.progress import log, note, progress
 from ordinate.recipe import Network
+from ordinate.workflow.calibrate import fill_missing_folds
 from ordinate.workflow.units import Unit, Workshop, units_of
 
 _ROWS_IN_FLIGHT = 100_000
@@ -25,6 +26,8 @@ class Ensemble:
     members: list[Member]
     scores: Floats
     """[items, targets, members], out of fold. NaN in a fold that a member did not hold out."""
+    filled: Floats
+    """The same, with the other members standing in for those."""
     states: list[list[Tensors]]
     cut: Mask
 
@@ -109,4 +112,5 @@ def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:
         members.append(member)
     states = [[workshop.state(unit) for unit in units if unit.ships] for units in by_member]
     cut = np.sum([workshop.read(units[-1], "cut") for units in by_member], axis=0) > 0
-    return Ensemble(members, scores, states, cut[: len(study.fold)])
+    filled = fill_missing_folds(scores, study.ratings, study.fold, workshop.recipe.decoding)
+    return Ensemble(members, scores, filled, states, cut[: len(study.fold)])

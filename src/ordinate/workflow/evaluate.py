@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordinate.arrays import Ints
+from ordinate.arrays import Floats, Ints
 from ordinate.decoders.calibration import Predictions
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import collecting_notes, note
@@ -15,7 +15,7 @@ from ordinate.tables.ratings import Target, collect_ratings
 from ordinate.tables.read import Source, read_table
 from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
-from ordinate.workflow.matching import match_rows, of_items, predicted_columns, read_scores
+from ordinate.workflow.matching import at_rows, match_rows, predicted_columns, read_scores
 from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import choose_metric, expected_columns
 
@@ -29,27 +29,61 @@ def evaluate_tables(
         expected = [*expected_columns(columns), *names_in(specs)]
         table = read_table(source if truth is None else truth, recipe.reading, expected)
         ratings = collect_ratings(table, columns)
-        rows: Ints = np.arange(len(ratings.items))
-        if truth is None:
-            table = ratings.items
-        else:
+        rows = ratings.item_of_row
+        if truth is not None:
             table = read_table(source, recipe.reading, expected)
             rows = match_rows(ratings, table, columns.id)
         named = predicted_columns(specs, [target.name for target in ratings.targets])
+
+        def of_items(column: str, values: Floats) -> Floats:
+            return (
+                _one_for_each_item(table, column, values, rows)
+                if truth is None
+                else at_rows(values, rows)
+            )
+
         rated, raw = [], []
         for target in ratings.targets:
             column = _column(table, target, named.get(target.name), beside_ratings=truth is None)
-            rated.append(read_scores(table, column, target))
             estimate = table.find(column + RAW)
-            raw.append(table.numbers(estimate) if estimate else rated[-1])
-        predictions = Predictions(*(of_items(np.column_stack(each), rows) for each in (raw, rated)))
-        unscored = (rows >= 0)[:, None] & np.isnan(predictions.rated) & ~np.isnan(ratings.mean)
+            scores = read_scores(table, column, target)
+            _check_scale(table, column, scores, target)
+            rated.append(of_items(column, scores))
+            raw.append(of_items(estimate, table.numbers(estimate)) if estimate else rated[-1])
+        predictions = Predictions(np.column_stack(raw), np.column_stack(rated))
+        unscored = np.isnan(predictions.rated) & ~np.isnan(ratings.mean)
+        unscored &= truth is None or (rows >= 0)[:, None]
         for target, count in zip(ratings.targets, unscored.sum(axis=0), strict=True):
             if count:
                 note(f"{target.name}: {count:,} rated rows have no prediction, and are left out.")
-        group = find_groups(ratings.items, columns.group, {})
+        group = find_groups(ratings, columns.group, {})
         metrics = Scorer(ratings, group, choose_metric(ratings, recipe)).metrics(predictions)
     return metrics | {"notes": notes}
+
+
+def _one_for_each_item(table: Table, column: str, scores: Floats, item: Ints) -> Floats:
+    """With --rater an item has several rows, any of which may hold its prediction."""
+    of_item, given = np.full(item.max() + 1, np.nan), ~np.isnan(scores)
+    of_item[item[given]] = scores[given]
+    if (differs := given & (scores != of_item[item])).any():
+        problem = "differs from another prediction for the same item"
+        raise table.mistake(differs, column, problem, "Give each item one prediction.")
+    return of_item
+
+
+def _check_scale(table: Table, column: str, scores: Floats, target: Target) -> None:
+    low, high = target.range
+    outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
+    if outside.any() and target.scales[0].names:
+        problem = f"is off the scale, where {target.scales[0]}"
+        raise table.mistake(
+            outside, column, problem, "Give the predictions by those names or numbers."
+        )
+    if outside.any():
+        note(
+            f"{target.name}: {outside.sum():,} predictions lie well outside the ratings' range, "
+            f"{low:g} to {high:g}."
+        )
 
 
 def _column(table: Table, target: Target, named: str | None, beside_ratings: bool) -> str:

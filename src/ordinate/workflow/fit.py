@@ -27,9 +27,9 @@ from ordinate.tables.read import Source, read_table
 from ordinate.tables.write import write_table
 from ordinate.workflow.assess import assess
 from ordinate.workflow.budget import seconds_in, within_budget
-from ordinate.workflow.calibrate import fill_missing_folds, fit_calibrations
+from ordinate.workflow.calibrate import fit_calibrations
 from ordinate.workflow.ensemble import Ensemble, train_ensemble
-from ordinate.workflow.plan import encoder_names, resolve
+from ordinate.workflow.plan import encoder_names, resolve, without_the_unused
 from ordinate.workflow.study import Study, prepare_study
 from ordinate.workflow.tagging import read_posts, trained_tagger
 from ordinate.workflow.units import Workshop
@@ -114,15 +114,14 @@ def _assemble(
     encoders: Mapping[str, FrozenEncoder],
     tagger: Tensors | None,
 ) -> SavedModel:
-    recipe = recipe.model_copy(
-        update={"members": tuple(member.settings for member in ensemble.members)}
-    )
-    scores = fill_missing_folds(ensemble.scores, study.ratings, study.fold, recipe.decoding)
+    recipe = without_the_unused(recipe, [member.settings for member in ensemble.members])
     blueprint = Blueprint(
         recipe=recipe,
         inputs=study.inputs.schema,
         targets=study.targets,
-        calibrations=fit_calibrations(scores, study.ratings, study.metric, recipe.decoding),
+        calibrations=fit_calibrations(
+            ensemble.filled, study.ratings, study.metric, recipe.decoding
+        ),
     )
     used = {name: encoders[name].encoder for name in encoder_names(recipe)}
     return SavedModel(blueprint, used, ensemble.states, tagger if recipe.tagger else None)

@@ -16,11 +16,16 @@ from ordinate.tables.targets import matching
 
 
 def match_rows(ratings: Ratings, predictions: Table, id_name: str | None) -> Ints:
-    """Each item's row in `predictions`, or -1. Rows are matched by id, never by their order."""
+    """Each item's row in `predictions`, or -1."""
     items = ratings.items
     id_name = id_name or _shared_id(items, predictions)
     given = unique_ids(predictions, id_name)
     numbered = id_name == ROW and not items.find(ROW)
+    if numbered:
+        note(
+            f"There is no id, so rows are matched by position: {items.name} must be in the order "
+            "that was rated."
+        )
     ids = id_column(items, ROW).cast(pl.String) if numbered else unique_ids(items, id_name)
     rows = ids.replace_strict(given, pl.Series(np.arange(len(given))), default=-1)
     matched = int((rows >= 0).sum())
@@ -76,12 +81,15 @@ def read_scores(table: Table, column: str, target: Target) -> Floats:
     if scale.names and table.numeric_cells(column)[1].any():
         return read_names(table, column, scale)
     scores = table.numbers(column)
-    low, high = min(s.low for s in target.scales), max(s.high for s in target.scales)
+    low, high = target.range
     remedy = 'Correct it or, if it means "no prediction", name it with --missing.'
     far = strays(scores) & ((scores < low) | (scores > high))
     refuse_cells(table, [column], far[:, None], "is far from every other prediction", remedy)
     return scores
 
 
-def of_items(values: Floats, rows: Ints) -> Floats:
-    return np.where((rows >= 0)[:, None], values[rows], np.nan)
+def at_rows(values: Floats, rows: Ints) -> Floats:
+    """The values at the rows that `match_rows` found, and NaN where it found none."""
+    picked = values[rows]
+    picked[rows < 0] = np.nan
+    return picked

@@ -1,5 +1,6 @@
 """Fitting a recipe's members and rules to the table and the device at hand."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -25,8 +26,7 @@ def resolve(
             f"The recipe has no member that can learn from these columns on the {device}.\n"
             "Add --text, or use --preset fast."
         )
-    members = _with_folds(members, len(study.fold_names), len(study.fold))
-    members = _with_students(members, unlabelled)
+    members = with_folds(_with_students(members, unlabelled), study)
     tagger = recipe.tagger
     if not any(isinstance(member, Network) and member.code for member in members):
         if tagger:
@@ -48,6 +48,19 @@ def resolve(
     )
 
 
+def without_the_unused(recipe: Recipe, members: Sequence[AnyMember]) -> Recipe:
+    """The recipe with only these members, and nothing that only the others needed."""
+    finds_code = any(isinstance(member, Network) and member.code for member in members)
+    has_students = any(member.pseudo_labels for member in members)
+    return recipe.model_copy(
+        update={
+            "members": tuple(members),
+            "tagger": recipe.tagger if finds_code else None,
+            "unlabelled": recipe.unlabelled if has_students else None,
+        }
+    )
+
+
 def encoder_names(recipe: Recipe) -> list[str]:
     names = (getattr(each, "encoder", None) for each in (*recipe.members, recipe.tagger))
     return list(dict.fromkeys(filter(None, names)))
@@ -62,6 +75,10 @@ def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
 
     changes: dict[str, object] = {"devices": ()}
     if isinstance(member, Network):
+        for tower in member.towers:
+            places(tower.whole)
+            for glob in (each for each in tower.targets if not matching(each, study.targets)):
+                note(f"A tower is for the targets {quoted(glob)}, and there are none.")
         towers = [
             t.model_copy(update={"texts": places(t.texts)})
             for t in member.towers
@@ -92,9 +109,13 @@ def _located(encoder: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else encoder
 
 
-def _with_folds(members: Sequence[AnyMember], folds: int, rows: int) -> list[AnyMember]:
-    """Name each network's folds. Those that train on only some take turns, to cover the most."""
-    named, turn = [], 0
+def with_folds(members: Sequence[AnyMember], study: Study) -> list[AnyMember]:
+    """Name each network's folds. Those that train on only some take turns, to cover the most rows.
+
+    Students take their own turns, which brings each to its teacher's folds.
+    """
+    folds, rows = len(study.fold_names), len(study.fold)
+    named, turn = [], Counter[bool]()
     for member in members:
         if isinstance(member, Network):
             if isinstance(member.folds, tuple):
@@ -107,8 +128,10 @@ def _with_folds(members: Sequence[AnyMember], folds: int, rows: int) -> list[Any
                 count = min(member.folds or folds, folds)
                 if member.most_rows:
                     count = max(1, min(count, member.most_rows // (rows - rows // folds)))
-                places = tuple((turn + step) % folds + 1 for step in range(count))
-                turn += len(places)
+                places = tuple(
+                    (turn[member.pseudo_labels] + step) % folds + 1 for step in range(count)
+                )
+                turn[member.pseudo_labels] += len(places)
             member = member.model_copy(update={"folds": places})
         named.append(member)
     return named

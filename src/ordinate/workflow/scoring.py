@@ -76,7 +76,9 @@ class Scorer:
 
     def metrics(self, predictions: Predictions, **others: Floats) -> Json:
         """The shape of metrics.json. Each of `others` is more predictions, scored beside these."""
-        rated, raw = self.tally(predictions.rated), self.undecoded(predictions.raw)
+        rated, raw = self.tally(predictions.rated), predictions.raw
+        if not np.array_equal(raw, predictions.rated, equal_nan=True):
+            raw = self.undecoded(raw)
         beside = {name: self.tally(each) for name, each in {"raw": raw, **others}.items()}
 
         def entry(targets: slice, tasks: slice) -> Json:

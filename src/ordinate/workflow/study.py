@@ -64,10 +64,15 @@ def prepare_study(source: Source, recipe: Recipe) -> Study:
             f"{items.name}: every row has the same rating, so there is nothing to learn."
         )
     ids = id_column(items, columns.id)
+    if not ids.is_unique().all():
+        note(
+            f"Rows share an {quoted(ids.name)}. If they are ratings of one item, add --id and "
+            "--rater."
+        )
     targets = [target.name for target in ratings.targets]
     refuse_clashes([ids.name, "fold", *targets, *(name + RAW for name in targets)])
     metric = choose_metric(ratings, recipe)
-    group = find_groups(items, columns.group, dict(zip(texts, inputs.texts, strict=True)))
+    group = find_groups(ratings, columns.group, dict(zip(texts, inputs.texts, strict=True)))
     return Study(ratings, inputs, metric, ids, group, *choose_folds(ratings, group, recipe))
 
 
@@ -94,22 +99,36 @@ def choose_metric(ratings: Ratings, recipe: Recipe) -> Metric:
 
 def choose_folds(ratings: Ratings, group: Ints, recipe: Recipe) -> tuple[Ints, pl.Series]:
     """Each item's fold, and the folds' names."""
-    columns = recipe.columns
-    if columns.fold is None:
-        fold = deal_folds(ratings, group, recipe.folds, recipe.seed)
-        return fold, pl.Series("fold", range(recipe.folds))
-    fold, names = given_folds(ratings.items, columns.fold)
-    split = split_groups(group, fold)
-    if len(split) and columns.group:
-        remedy = "Give each group one fold, or leave out --fold to have folds made."
-        raise ratings.items.mistake(
-            int(split[0]), columns.fold, "splits a group between folds", remedy
+    if recipe.columns.fold is None:
+        fold, names = (
+            deal_folds(ratings, group, recipe.folds, recipe.seed),
+            pl.Series("fold", range(recipe.folds)),
         )
+    else:
+        fold, names = _given_folds(ratings, group, recipe.columns.fold, bool(recipe.columns.group))
+    alone = ~np.isin(np.arange(len(fold)), split_groups(ratings.task, fold))
+    if recipe.columns.task and alone.any():
+        problem = (
+            "is a task whose rows all lie in one fold, so it cannot be both learned and scored"
+        )
+        remedy = "Rate more rows of it, choose finer groups with --group, or leave out --task."
+        raise ratings.items.mistake(alone, recipe.columns.task, problem, remedy)
+    return fold, names
+
+
+def _given_folds(
+    ratings: Ratings, group: Ints, column: str, groups_named: bool
+) -> tuple[Ints, pl.Series]:
+    fold, names = given_folds(ratings.items, column)
+    split = split_groups(group, fold)
+    if len(split) and groups_named:
+        remedy = "Give each group one fold, or leave out --fold to have folds made."
+        raise ratings.items.mistake(int(split[0]), column, "splits a group between folds", remedy)
     if len(split):
         note(
-            f"{quoted(columns.fold)} puts {len(split):,} rows in another fold than a row with the "
+            f"{quoted(column)} puts {len(split):,} rows in another fold than a row with the "
             "same "
-            "long text, which may flatter the score. Leave out --fold to keep such rows together."
+            "text, which may flatter the score. Leave out --fold to keep such rows together."
         )
     numbered = pl.Series("fold", names).cast(pl.Int64, strict=False)
     return fold, pl.Series("fold", names) if numbered.has_nulls() else numbered

@@ -1,5 +1,6 @@
 """Reading the posts for the code tagger, and training it once for a run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +42,10 @@ def trained_tagger(
     from ordinate.members.tagger import train_tagger
 
     file = work_file(work, settings, posts, running.encoder.fingerprint, job.seed)
-    if not file.exists():
-        job = Job(
-            job.seed, "Training the code tagger", file.with_suffix(".checkpoint"), job.deadline
-        )
-        write_tensors(file, train_tagger(posts, settings, running.encoder, running.device, job))
-    return load_file(file)
+    if file.exists():
+        return load_file(file)
+    job = replace(job, label="Training the code tagger", checkpoint=file.with_suffix(".checkpoint"))
+    learned = train_tagger(posts, settings, running.encoder, running.device, job)
+    if not job.is_late:
+        write_tensors(file, learned)
+    return learned

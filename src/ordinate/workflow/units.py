@@ -1,7 +1,7 @@
 """The unit of work: one member trained without one fold. Finished units are kept on disk."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.member import Member
+from ordinate.progress import note
 from ordinate.recipe import Network, Recipe
 from ordinate.store.model_folder import write_tensors
 from ordinate.workflow.study import Study
@@ -48,15 +49,19 @@ class Workshop:
     featuriser: Featuriser
     """Holds the rated items, then any unlabelled rows."""
     folder: Path
+    _cut_short: set[Unit] = field(default_factory=set)
+    """Units that the deadline stopped. They serve this fit, and a later one trains them again."""
 
     def is_done(self, unit: Unit) -> bool:
         return self._file(unit).exists()
 
     def do(self, unit: Unit, job: Job) -> None:
-        member, file = unit.member, self._file(unit)
-        job = replace(job, checkpoint=file.with_suffix(".checkpoint"))
+        member, checkpoint = unit.member, self._file(unit).with_suffix(".checkpoint")
+        job = replace(job, checkpoint=checkpoint)
         scales = [target.scales for target in self.study.ratings.targets]
         state = member.train(self.featuriser, self._lesson(unit, job), scales)
+        if job.is_late:
+            self._cut_short.add(unit)
         result = nested("state", state) if unit.ships else {}
         wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
         if member in self._teachers:
@@ -66,8 +71,8 @@ class Workshop:
             for name, rows in wanted.items()
             if len(rows)
         }
-        write_tensors(file, result | {"cut": self.featuriser.cut})
-        file.with_suffix(".checkpoint").unlink(missing_ok=True)
+        write_tensors(self._file(unit), result | {"cut": self.featuriser.cut})
+        checkpoint.unlink(missing_ok=True)
 
     def read(self, unit: Unit, name: str) -> Floats:
         with safe_open(self._file(unit), "numpy") as result:
@@ -77,28 +82,33 @@ class Workshop:
     def state(self, unit: Unit) -> Tensors:
         return part("state", load_file(self._file(unit)))
 
-    def teachers_of(self, unit: Unit) -> list[Unit]:
-        """The finished units that may label rows for this one: none saw its held-out fold."""
-        units = (each for member in self._teachers for each in units_of(member, self.recipe.folds))
-        return [each for each in units if unit.fold in (each.fold, None) and self.is_done(each)]
-
     def _lesson(self, unit: Unit, job: Job) -> Lesson:
         ratings, rows = self.study.ratings, np.flatnonzero(self.study.fold != unit.fold)
-        targets, group = ratings.mean[rows], self.study.group[rows]
-        weights = ratings.weight[rows, None] * ~np.isnan(targets)
-        if unit.member.settings.pseudo_labels and (teachers := self.teachers_of(unit)):
-            labels = np.mean([self.read(teacher, "unlabelled") for teacher in teachers], axis=0)
-            weight = min(1, PSEUDO_SHARE * len(rows) / len(labels))
-            rows, group = (
-                np.append(rows, self._unlabelled),
-                np.append(group, np.full(len(labels), -1)),
+        given = ratings.mean[rows]
+        weights = ratings.weight[rows, None] * ~np.isnan(given)
+        lesson = Lesson(rows, np.nan_to_num(given), weights, self.study.group[rows], job)
+        if unit.member.settings.pseudo_labels:
+            lesson = self._with_pseudo_labels(unit, lesson)
+        return lesson.only(lesson.weights.sum(axis=1) > 0)
+
+    def _with_pseudo_labels(self, unit: Unit, lesson: Lesson) -> Lesson:
+        """They come only from finished units that never saw the fold that this one holds out."""
+        units = (each for member in self._teachers for each in units_of(member, self.recipe.folds))
+        teachers = [each for each in units if unit.fold in (each.fold, None) and self.is_done(each)]
+        if not teachers:
+            note(
+                f"The {unit.member.label} has a fold with no teacher, and learns it from rated "
+                "rows alone."
             )
-            targets, weights = (
-                np.vstack([targets, labels]),
-                np.vstack([weights, np.full(labels.shape, weight)]),
-            )
-        return Lesson(rows, np.nan_to_num(targets), weights, group, job).only(
-            weights.sum(axis=1) > 0
+            return lesson
+        labels = np.mean([self.read(teacher, "unlabelled") for teacher in teachers], axis=0)
+        weights = np.minimum(1, PSEUDO_SHARE * lesson.weights.sum(axis=0) / len(labels))
+        return Lesson(
+            np.append(lesson.rows, self._unlabelled),
+            np.vstack([lesson.targets, labels]),
+            np.vstack([lesson.weights, np.broadcast_to(weights, labels.shape)]),
+            np.append(lesson.group, np.full(len(labels), -1)),
+            lesson.job,
         )
 
     @cached_property
@@ -127,6 +137,7 @@ class Workshop:
         return work_file(
             self.folder,
             unit.fold,
+            unit in self._cut_short,
             member in self._teachers,
             [each.settings.model_dump(exclude={"folds"}) for each in depends_on],
             [
