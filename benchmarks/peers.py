@@ -84,7 +84,7 @@ def out_of_fold(study, make_gram):
                 np.flatnonzero(study.fold[rows] != fold),
                 np.flatnonzero(study.fold[rows] == fold),
             )
-            gram = make_gram(rows, rows[train])
+            gram = make_gram(rows, rows[train]).astype(np.float32)
             splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
             inner, held = (
                 train[i] for i in next(splitter.split(train, groups=study.group[rows[train]]))

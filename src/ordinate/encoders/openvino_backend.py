@@ -5,9 +5,7 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -42,32 +40,30 @@ class OpenVinoBackend:
             # The cache only saves time, so a full or read-only one is no reason to stop.
             with suppress(OSError, RuntimeError), atomic(folder) as partial:
                 openvino.save_model(model, partial / "model.xml", compress_to_fp16=False)
-        compiled = core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
-        self._streams = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        self._idle: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(self._streams):
-            self._idle.put(compiled.create_infer_request())
+        self._compiled = core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
-        """Only sequences of one length share a batch: nothing is spent on padding or on masks."""
+        """Only sequences of one length share a batch: nothing is spent on padding or on masks.
 
-        def infer(places: list[int]) -> tuple[list[int], Floats]:
-            ids, types, _ = pad([sequences[place] for place in places], 0)
-            request = self._idle.get()
-            try:
-                return places, request.infer([ids, types])[0]
-            finally:
-                self._idle.put(request)
+        OpenVINO's own streams run the batches. Calling it from several Python threads can deadlock.
+        """
+        # Twice as many requests as streams, so that each stream's next batch is always waiting.
+        at_once = 2 * self._compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        running: deque[tuple[list[int], Any]] = deque()
+        for places in length_batches([len(each.ids) for each in sequences], _BATCH_TOKENS, slack=0):
+            if len(running) < at_once:
+                request = self._compiled.create_infer_request()
+            else:
+                done, request = running.popleft()
+                yield done, _output(request)
+            request.start_async(list(pad([sequences[place] for place in places], 0)[:2]))
+            running.append((places, request))
+        yield from ((done, _output(request)) for done, request in running)
 
-        batches = length_batches([len(each.ids) for each in sequences], _BATCH_TOKENS, slack=0)
-        # Only a few batches wait at a time, so that an interruption takes effect at once.
-        waiting: deque[Future[tuple[list[int], Floats]]] = deque()
-        with ThreadPoolExecutor(2 * self._streams) as threads:
-            for places in batches:
-                waiting.append(threads.submit(infer, places))
-                if len(waiting) > 3 * self._streams:
-                    yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
+
+def _output(request: Any) -> Floats:
+    request.wait()
+    return np.array(request.get_output_tensor().data)
 
 
 def _convert(core: Any, module: Any, positions: int) -> Any:

@@ -1,7 +1,9 @@
 """The fine-tuned member: towers of a pretrained encoder under one head."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import torch
@@ -88,17 +90,31 @@ class FineTuned:
             self._loaded[features.shape[1]] = self._build(featuriser, features.shape[1]).eval()
         rater = self._loaded[features.shape[1]].to(features.device)
         load_learned(rater, part("network", state))
-        crops = self.settings.average_crops or [None]
-        scores = np.zeros((len(rows), len(self.targets)))
-        with torch.no_grad(), progress("Predicting", len(rows) * len(crops)) as advance:
-            for towers in (self._sequences(featuriser, crop) for crop in crops):
-                for start in range(0, len(rows), _ROWS_AT_ONCE):
-                    some = slice(start, start + _ROWS_AT_ONCE)
-                    batch = [[tower[row] for row in rows[some]] for tower in towers]
-                    outputs = self._forward(featuriser, rater, batch, features[some])
-                    outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
-                    scores[some] += outputs.cpu().numpy() / len(crops)
-                    advance(len(outputs))
+        by_crop = [
+            self._sequences(featuriser, crop) for crop in self.settings.average_crops or [None]
+        ]
+        # A row that is too short to be cropped reads the same under every crop, and is run once.
+        readings: dict[tuple[object, ...], tuple[int, list[Tokens]]] = {}
+        shares: Counter[tuple[object, ...]] = Counter()
+        for towers, (place, row) in product(by_crop, enumerate(rows)):
+            sequences = [tower[row] for tower in towers]
+            key = (place, *(sequence.key() for sequence in sequences))
+            readings[key] = place, sequences
+            shares[key] += 1
+        scores, keys = np.zeros((len(rows), len(self.targets))), list(readings)
+        with torch.no_grad(), progress("Predicting", len(keys)) as advance:
+            for start in range(0, len(keys), _ROWS_AT_ONCE):
+                some = keys[start : start + _ROWS_AT_ONCE]
+                places = [readings[key][0] for key in some]
+                batch = list(zip(*(readings[key][1] for key in some), strict=True))
+                outputs = self._forward(featuriser, rater, batch, features[places])
+                outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
+                np.add.at(
+                    scores,
+                    places,
+                    outputs.cpu().numpy() * [[shares[key] / len(by_crop)] for key in some],
+                )
+                advance(len(some))
         rater.cpu()  # leaves an accelerator's memory to the next member
         return scores
 
@@ -130,8 +146,8 @@ class FineTuned:
             ]
         )
         feeds[~feeds.any(dim=1)] = True
-        width, product = running.encoder.facts.width, settings.fusion == "product"
-        return Rater(encoders, feeds.float(), width, features, product, settings.dropout).to(
+        width, multiply = running.encoder.facts.width, settings.fusion == "product"
+        return Rater(encoders, feeds.float(), width, features, multiply, settings.dropout).to(
             running.device
         )
 

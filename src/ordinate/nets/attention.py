@@ -23,7 +23,7 @@ def attention_in_cache(
     """
     rows, heads, tokens, size = query.shape
     at_once = max(1, _SCORES_IN_CACHE // (heads * tokens * tokens))
-    parts = (each.split(at_once) for each in (query * (scaling or size**-0.5), key, value))
+    parts = (torch.split(each, at_once) for each in (query * (scaling or size**-0.5), key, value))
     outputs = []
     for start, (queries, keys, values) in zip(
         range(0, rows, at_once), zip(*parts, strict=True), strict=True
