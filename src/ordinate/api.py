@@ -13,7 +13,7 @@ from ordinate.options import DecodeOptions, FitOptions, OneOrMore, RatingOptions
 from ordinate.recipe import PRESETS, Recipe, load_recipe
 from ordinate.report.summary import headline, summary_table
 from ordinate.store.run_folder import read_metrics
-from ordinate.tables.read import Source
+from ordinate.tables.frames import Source
 
 if TYPE_CHECKING:
     from ordinate.inference.model import Model

@@ -51,7 +51,7 @@ class Scale:
             )
         steps = np.diff(self.levels)
         if len(steps) and np.allclose(steps, steps[0]):
-            return f"{self.low:g} to {self.high:g} in steps of {steps[0]:.3g}"
+            return f"{self.low:.4g} to {self.high:.4g} in steps of {steps[0]:.3g}"
         return f"{self.low:.4g} to {self.high:.4g}"
 
     @property

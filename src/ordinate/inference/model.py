@@ -23,9 +23,10 @@ from ordinate.options import ReadingOptions
 from ordinate.progress import progress
 from ordinate.recipe import Reading, Recipe
 from ordinate.store.model_folder import load_model
+from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import note_texts, read_inputs
 from ordinate.tables.predictions import id_column, refuse_clashes
-from ordinate.tables.read import Source, in_kind_of, read_batches
+from ordinate.tables.read import read_batches
 from ordinate.tables.table import Table
 
 _BATCH_ROWS = 4096

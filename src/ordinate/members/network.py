@@ -1,9 +1,7 @@
 """The fine-tuned member: towers of a pretrained encoder under one head."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 import torch
@@ -18,7 +16,7 @@ from ordinate.features.tabular import learn_tabular, tabular_block
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.lower_states import LowerStates
-from ordinate.members.sequences import masked, tower_sequences
+from ordinate.members.sequences import distinct_readings, masked, tower_sequences
 from ordinate.nets.layers import UpperLayers
 from ordinate.nets.rater import Rater, pool
 from ordinate.progress import progress
@@ -93,27 +91,16 @@ class FineTuned:
         by_crop = [
             self._sequences(featuriser, crop) for crop in self.settings.average_crops or [None]
         ]
-        # A row that is too short to be cropped reads the same under every crop, and is run once.
-        readings: dict[tuple[object, ...], tuple[int, list[Tokens]]] = {}
-        shares: Counter[tuple[object, ...]] = Counter()
-        for towers, (place, row) in product(by_crop, enumerate(rows)):
-            sequences = [tower[row] for tower in towers]
-            key = (place, *(sequence.key() for sequence in sequences))
-            readings[key] = place, sequences
-            shares[key] += 1
-        scores, keys = np.zeros((len(rows), len(self.targets))), list(readings)
-        with torch.no_grad(), progress("Predicting", len(keys)) as advance:
-            for start in range(0, len(keys), _ROWS_AT_ONCE):
-                some = keys[start : start + _ROWS_AT_ONCE]
-                places = [readings[key][0] for key in some]
-                batch = list(zip(*(readings[key][1] for key in some), strict=True))
+        readings = distinct_readings(by_crop, rows)
+        scores = np.zeros((len(rows), len(self.targets)))
+        with torch.no_grad(), progress("Predicting", len(readings)) as advance:
+            for start in range(0, len(readings), _ROWS_AT_ONCE):
+                some = readings[start : start + _ROWS_AT_ONCE]
+                places = [reading.place for reading in some]
+                batch = list(zip(*(reading.towers for reading in some), strict=True))
                 outputs = self._forward(featuriser, rater, batch, features[places])
                 outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
-                np.add.at(
-                    scores,
-                    places,
-                    outputs.cpu().numpy() * [[shares[key] / len(by_crop)] for key in some],
-                )
+                np.add.at(scores, places, outputs.cpu().numpy() * [[each.share] for each in some])
                 advance(len(some))
         rater.cpu()  # leaves an accelerator's memory to the next member
         return scores

@@ -1,9 +1,12 @@
 """A tower's token sequence for each row: marked, cropped to share a budget, joined and masked."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
+from ordinate.arrays import Ints
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Template, Tokens, crop_tokens, tokenize
 from ordinate.errors import OrdinateError
@@ -53,6 +56,26 @@ def tower_sequences(
         crop,
     )
     return featuriser.once(key, compute)
+
+
+@dataclass
+class Cropped:
+    """One way of cropping one row."""
+
+    place: int
+    towers: list[Tokens]
+    share: float = 0
+    """Its weight in the row's average."""
+
+
+def distinct_readings(by_crop: Sequence[Sequence[Sequence[Tokens]]], rows: Ints) -> list[Cropped]:
+    """From [crops][towers][rows]. A short row reads the same under every crop, and counts once."""
+    readings: dict[tuple[object, ...], Cropped] = {}
+    for towers, (place, row) in product(by_crop, enumerate(rows)):
+        sequences = [tower[row] for tower in towers]
+        key = (place, *(sequence.key() for sequence in sequences))
+        readings.setdefault(key, Cropped(place, sequences)).share += 1 / len(by_crop)
+    return list(readings.values())
 
 
 def masked(

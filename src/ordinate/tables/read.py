@@ -21,11 +21,9 @@ import polars as pl
 from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.recipe import Reading
+from ordinate.tables.frames import Source, as_polars
 from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
 from ordinate.tables.table import Table, plain
-
-Source = Any
-"""A path, or a polars or pandas data frame."""
 
 _BATCH_ROWS = 100_000
 
@@ -55,7 +53,7 @@ def read_batches(
 ) -> Iterator[Table]:
     """Read a table a batch at a time. There is always a first batch, even of no rows."""
     if not isinstance(source, str | os.PathLike):
-        batches = _lazy("the table", _as_polars(source).lazy(), batch_rows, most_rows)
+        batches = _lazy("the table", as_polars(source).lazy(), batch_rows, most_rows)
     else:
         batches = _file(Path(source), reading, expected, batch_rows, most_rows)
     for batch in batches:
@@ -89,41 +87,6 @@ def _file(
             f"{path}: {quoted(suffix)} is not a table format that Ordinate reads.\n"
             "Save it as .csv, .tsv, .jsonl, .parquet or .xlsx."
         )
-
-
-def _as_polars(frame: Source) -> pl.DataFrame | pl.LazyFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame
-    if not _is_pandas(frame):
-        raise OrdinateError(
-            f"A table is a path, or a polars or pandas DataFrame, not a {type(frame).__name__}."
-        )
-    if frame.columns.has_duplicates:
-        repeated = listed(frame.columns[frame.columns.duplicated()])
-        raise OrdinateError(f"The table repeats the column {repeated}.\nRename all but one.")
-    if frame.index.name is not None and frame.index.name not in frame.columns:
-        frame = frame.reset_index()  # a named index is a column, and often the id
-    # Column by column, because a whole frame converts only with pyarrow and with no mixed column.
-    return pl.DataFrame([_from_pandas(str(name), column) for name, column in frame.items()])
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(name, column.to_numpy())
-    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
-
-
-def in_kind_of(source: Source, frame: pl.DataFrame) -> Any:
-    """Give a pandas user a pandas frame, on the index of the one that they gave."""
-    if not _is_pandas(source):
-        return frame
-    columns = {column.name: column.to_numpy() for column in frame}
-    return sys.modules["pandas"].DataFrame(columns, index=source.index)
-
-
-def _is_pandas(table: Source) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(table, pandas.DataFrame)
 
 
 def _lazy(name: str, frame: pl.LazyFrame, batch_rows: int, most_rows: int) -> Iterator[Table]:

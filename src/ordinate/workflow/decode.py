@@ -14,10 +14,10 @@ from ordinate.inference.columns import prediction_columns
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
 from ordinate.tables.folds import find_groups
+from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Schema, read_inputs
 from ordinate.tables.predictions import RAW, id_column
 from ordinate.tables.ratings import Ratings, collect_ratings
-from ordinate.tables.read import Source, in_kind_of
 from ordinate.tables.table import Table
 from ordinate.workflow.calibrate import cross_fit, fit_calibrations
 from ordinate.workflow.matching import at_rows, match_rows, read_scores

@@ -10,9 +10,10 @@ from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
 from ordinate.tables.folds import find_groups
+from ordinate.tables.frames import Source
 from ordinate.tables.predictions import RAW
 from ordinate.tables.ratings import Target, collect_ratings
-from ordinate.tables.read import Source, read_table
+from ordinate.tables.read import read_table
 from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
 from ordinate.workflow.matching import at_rows, match_rows, predicted_columns, read_scores

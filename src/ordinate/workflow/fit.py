@@ -22,8 +22,9 @@ from ordinate.recipe import Recipe
 from ordinate.report.page import render_report
 from ordinate.store.model_folder import Blueprint, SavedModel, save_model
 from ordinate.store.run_folder import METRICS, check_free, claim
+from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, read_inputs
-from ordinate.tables.read import Source, read_table
+from ordinate.tables.read import read_table
 from ordinate.tables.write import write_table
 from ordinate.workflow.assess import assess
 from ordinate.workflow.budget import seconds_in, within_budget

@@ -10,10 +10,11 @@ from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
 from ordinate.recipe import Columns, Metric, Recipe
 from ordinate.tables.folds import deal_folds, find_groups, given_folds, split_groups
+from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, Schema, read_inputs, split_features
 from ordinate.tables.predictions import RAW, id_column, refuse_clashes
 from ordinate.tables.ratings import Ratings, collect_ratings
-from ordinate.tables.read import Source, read_table
+from ordinate.tables.read import read_table
 from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
 from ordinate.workflow.giveaways import check_inputs
