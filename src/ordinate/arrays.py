@@ -1,4 +1,4 @@
-"""Names for the array types that the layers pass to each other."""
+"""The array types that the layers pass to each other."""
 
 from typing import Any
 
@@ -10,3 +10,9 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Tensors = dict[str, NDArray[Any]]
 """What was learned, by name, in the form that safetensors stores."""
+
+
+def as_half(values: Floats) -> Floats:
+    """In float16. Some encoders have a few activations beyond its range, which must stay finite."""
+    most = float(np.finfo(np.float16).max)
+    return values.clip(-most, most).astype(np.float16)

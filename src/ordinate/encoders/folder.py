@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 from pydantic import BaseModel, PositiveInt
 from tokenizers import AddedToken, Tokenizer
 
+from ordinate.encoders.tokens import Template
 from ordinate.features.markup import MARKERS
 
 CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
@@ -50,6 +51,10 @@ class Encoder:
             [AddedToken(marker, normalized=False, lstrip=True) for marker in MARKERS]
         )
         return tokenizer
+
+    @cached_property
+    def template(self) -> Template:
+        return Template.of(self.tokenizer)
 
     def _read_tokenizer(self) -> Tokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))

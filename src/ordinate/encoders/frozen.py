@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Mask, as_half
 from ordinate.encoders.backends import Backend, open_backend
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.tokens import Template, Tokens, tokenize
+from ordinate.encoders.tokens import Tokens, tokenize
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.progress import progress, stopwatch
 from ordinate.recipe import Device
@@ -18,8 +18,6 @@ from ordinate.recipe import Device
 WINDOW = 512
 BANDS = 4
 """Layers are averaged within this many bands. Low ones see wording, and high ones meaning."""
-
-_HALF_MAX = float(np.finfo(np.float16).max)
 
 
 class FrozenEncoder:
@@ -65,7 +63,7 @@ class FrozenEncoder:
 
     def windows(self, texts: Sequence[str], tokens: int) -> tuple[list[list[Tokens]], Mask]:
         """Each text as equal windows of `tokens` tokens in all, and which lost their middle."""
-        template = Template.of(self.encoder.tokenizer)
+        template = self.encoder.template
         window = min(WINDOW, self.encoder.facts.positions, tokens)
         room = window - template.overhead(1)
         ids, cut = tokenize(self.encoder.tokenizer, texts, tokens // window * room, "ends")
@@ -106,7 +104,7 @@ class FrozenEncoder:
             for batch, layers in backend.run([windows[place] for place in wanted]):
                 places = [wanted[each] for each in batch]
                 banded = np.hstack([layers[:, band].mean(axis=1) for band in bands])
-                vectors[places] = banded.clip(-_HALF_MAX, _HALF_MAX)
+                vectors[places] = as_half(banded)
                 if cache:
                     cache.put((keys[place], vectors[place].tobytes()) for place in places)
                 advance(sum(len(windows[place].ids) for place in places))

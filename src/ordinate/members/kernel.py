@@ -27,7 +27,7 @@ class KernelDesign:
     def learn(self, featuriser: Featuriser, lesson: Lesson) -> tuple[Tensors, Floats]:
         state, matrix = self.dense.learn(featuriser, lesson)
         random = np.random.default_rng(lesson.job.seed)
-        count = min(_MOST_LANDMARKS, 2 * len(matrix), 4 * matrix.shape[1] + 1)
+        count = landmark_count(*matrix.shape)
         size = min(_ROWS_PER_LANDMARK, len(matrix))
         picks = np.array([random.choice(len(matrix), size, replace=False) for _ in range(count)])
         blends = sum(matrix[column] for column in picks.T) / np.float32(np.sqrt(size))
@@ -36,6 +36,10 @@ class KernelDesign:
 
     def matrix(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
         return _similarity(self.dense.matrix(featuriser, rows, state), state["landmarks"])
+
+
+def landmark_count(rows: int, features: int) -> int:
+    return min(_MOST_LANDMARKS, 2 * rows, 4 * features + 1)
 
 
 def whitener(state: Tensors) -> Floats:

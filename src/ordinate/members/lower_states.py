@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, as_half
 from ordinate.encoders.backends import Backend
 from ordinate.encoders.tokens import Tokens
 from ordinate.progress import progress
 
 MOST_BYTES = 4_000_000_000
 """Past this, further sequences are computed each time they are needed."""
-
-_HALF_MAX = float(np.finfo(np.float16).max)
 
 
 class LowerStates:
@@ -48,6 +44,6 @@ class LowerStates:
             for places, batch in self._backend.run(sequences):
                 for place, states in zip(places, batch, strict=True):
                     length = len(sequences[place].ids)
-                    results[place] = states[:length].clip(-_HALF_MAX, _HALF_MAX).astype(np.float16)
+                    results[place] = as_half(states[:length])
                     advance(length)
         return [results[place] for place in range(len(sequences))]

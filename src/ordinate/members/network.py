@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.encoders.backbone import load_for_training
-from ordinate.encoders.tokens import Template, Tokens, length_batches
+from ordinate.encoders.tokens import Tokens, length_batches
 from ordinate.encoders.torch_backend import batch_tokens, mixed_precision, padded_tensors
 from ordinate.features.tabular import learn_tabular, tabular_block
 from ordinate.members.featuriser import Featuriser
@@ -160,9 +160,7 @@ class FineTuned:
     ) -> Tensor:
         """[sequences, width], computed in chunks of like lengths so that little is padding."""
         settings, running = self.settings, featuriser.encoders[self.settings.encoder]
-        first_token = (
-            0 if Template.of(running.encoder.tokenizer).before else -1
-        )  # XLNet's stands last
+        first_token = 0 if running.encoder.template.before else -1  # XLNet's stands last
         lower = self._lower(featuriser)
         states = lower(sequences) if lower else None
         layers = min(

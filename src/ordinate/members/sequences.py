@@ -8,7 +8,7 @@ import numpy as np
 
 from ordinate.arrays import Ints
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.tokens import Template, Tokens, crop_tokens, tokenize
+from ordinate.encoders.tokens import Tokens, crop_tokens, tokenize
 from ordinate.errors import OrdinateError
 from ordinate.features.crop import share_budget
 from ordinate.members.featuriser import Featuriser
@@ -20,7 +20,7 @@ def tower_sequences(
 ) -> list[Tokens]:
     def compute() -> list[Tokens]:
         encoder = featuriser.encoders[network.encoder].encoder
-        template = Template.of(encoder.tokenizer)
+        template = encoder.template
         columns = view_columns(tower.texts, len(featuriser.inputs.texts))
         budget = min(tower.tokens, encoder.facts.positions) - template.overhead(len(columns))
         if budget < len(columns):
@@ -83,7 +83,7 @@ def masked(
 ) -> list[Tokens]:
     """Replace a share of the texts' tokens, and none of the special ones."""
     random = np.random.default_rng(seed)
-    template = Template.of(encoder.tokenizer)
+    template = encoder.template
     special = [*template.before, *template.between, *template.after]
     changed = []
     for ids, types in sequences:

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.tokens import Template, Tokens, length_batches
+from ordinate.encoders.tokens import Tokens, length_batches
 from ordinate.encoders.torch_backend import (
     TorchBackend,
     batch_tokens,
@@ -46,7 +46,7 @@ class Tokenised:
 
 
 def tokenise(encoder: Encoder, texts: Sequence[str]) -> list[Tokenised]:
-    template = Template.of(encoder.tokenizer)
+    template = encoder.template
     room = min(_WINDOW, encoder.facts.positions) - template.overhead(1)
     own = slice(len(template.before), -len(template.after) or None)
     tokenised = []

@@ -10,6 +10,7 @@ import numpy as np
 from ordinate.encoders.frozen import BANDS
 from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
+from ordinate.members.kernel import landmark_count
 from ordinate.members.lesson import Lesson
 from ordinate.members.member import Member
 from ordinate.progress import stopwatch
@@ -28,8 +29,7 @@ _PER_FEATURE_AND_TARGET = 250
 _PER_CHARACTER = 12_000
 _PER_CHARACTER_AND_TARGET = 2500
 _MLP_PER_FEATURE = 20_000
-_KERNEL_FEATURES = 1500
-_KERNEL_PER_TASK = 3e10
+_PER_LANDMARK_CUBED = 8.9
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,13 @@ def _frozen(
     if settings.kind == "mlp":
         operations = rows * features * _MLP_PER_FEATURE
     if settings.kind == "kernel":
-        landmarks = min(_KERNEL_FEATURES, 4 * features, 2 * rows)
+        landmarks = landmark_count(round(rows), features)
         tasks = len(member.schema.tasks) if settings.per_task else 1
         operations = rows * (
             features * (_PER_FEATURE + 3 * landmarks)
             + landmarks * _PER_FEATURE_AND_TARGET * targets
         )
-        operations += tasks * _KERNEL_PER_TASK * (landmarks / _KERNEL_FEATURES) ** 3
+        operations += tasks * _PER_LANDMARK_CUBED * landmarks**3
     return Cost(shared, operations / _operations_per_second())
 
 
