@@ -19,7 +19,7 @@ class DataSet:
             word
             for name, values in self.options.items()
             for value in ([values] if isinstance(values, str) else values)
-            for word in ("--target" if name == "targets" else f"--{name}", value)
+            for word in ("--target" if name == "targets" else f"--{name.replace('_', '-')}", value)
         ]
 
     def headline(self, metrics, key="score"):
@@ -76,6 +76,23 @@ SETS = {
         },
     ),
 }
+
+OULAD = DataSet(
+    "oulad/outcomes.csv",
+    {
+        "targets": "final_result",
+        "levels": "Withdrawn,Fail,Pass,Distinction",
+        "id": "enrolment",
+        "fold": "fold",
+        "group": "student",
+        "feature": "course",
+        "entity": "enrolment",
+        "time": "time",
+        "event": ["event", "item", "clicks", "score"],
+        "as_of": "as_of",
+    },
+)
+OULAD_LOG = "oulad/events.parquet"
 
 
 def parser(description):

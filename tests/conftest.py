@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import settings
+from logs import FLAGS, course
 from tiny import WORDS, write_encoder
 
 import ordinate
@@ -70,6 +71,12 @@ def run(simulate, encoder, tmp_path_factory):
         out=out,
         encoder=encoder,
     )
+
+
+@pytest.fixture(scope="session")
+def event_run(tmp_path_factory):
+    table, log = course()
+    return ordinate.fit(table, events=log, out=tmp_path_factory.mktemp("events"), folds=3, **FLAGS)
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ SECTIONS = {
     '`[[members]]` of kind `"linear"`, `"kernel"` or `"mlp"`': recipe.Frozen,
     '`[[members]]` of kind `"network"`': recipe.Network,
     "`[[members.towers]]`": recipe.Tower,
+    '`[[members]]` of kind `"trees"`': recipe.Trees,
+    '`[[members]]` of kind `"history"`': recipe.History,
     "`[members.training]` and `[tagger.training]`": recipe.Training,
     "`[tagger]`": recipe.Tagger,
 }

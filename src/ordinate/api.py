@@ -59,6 +59,7 @@ def fit(
     table: Source,
     *,
     out: StrPath,
+    events: Source | None = None,
     preset: str | None = None,
     recipe: StrPath | None = None,
     encoder: StrPath | None = None,
@@ -68,7 +69,7 @@ def fit(
     time_limit: str | float | None = None,
     **options: Unpack[FitOptions],
 ) -> Run:
-    """Learn to give the ratings in `targets` from the `text` columns, and write a run folder.
+    """Learn the ratings in `targets` from texts, features or `events`, and write a run folder.
 
     `table` is a path, or a polars or pandas frame. An interrupted fit resumes when it is called
     again with the same `out`. A mistake in the input raises `OrdinateError`.
@@ -87,7 +88,7 @@ def fit(
     is_path = isinstance(unlabelled, str | os.PathLike)
     settings = settings.model_copy(update={"unlabelled": str(unlabelled) if is_path else None})
     name = os.fspath(encoder) if encoder else None
-    fit_run(Request(table, settings, Path(out), name, unlabelled, device, time_limit))
+    fit_run(Request(table, events, settings, Path(out), name, unlabelled, device, time_limit))
     return Run(out, device)
 
 

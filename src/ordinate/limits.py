@@ -1,4 +1,4 @@
-"""The largest inputs that Ordinate accepts. docs/limits.md explains each."""
+"""The largest inputs that Ordinate accepts. docs/tables.md explains each."""
 
 from ordinate.errors import OrdinateError
 
@@ -7,6 +7,8 @@ TEXT_CHARACTERS = 50_000_000
 TARGETS = 1_000
 TASKS = 1_000
 LEVELS = 1_001
+EVENTS = 500_000_000
+EVENTS_OF_ONE = 1_000_000
 
 
 def refuse_over(limit: int, count: int, what: str, remedy: str) -> None:

@@ -1,17 +1,21 @@
 """The keyword arguments of the Python API. Each has the name and meaning of a command's flag."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import TypedDict
 
 from ordinate.recipe import DecoderName, Metric
 
 OneOrMore = str | Sequence[str]
+AsOf = str | date | float
 
 
 class ReadingOptions(TypedDict, total=False):
     sheet: str | None
     encoding: str | None
     missing: OneOrMore | float | None
+    time_format: str | None
+    time_zone: str | None
 
 
 class RatingOptions(ReadingOptions, total=False):
@@ -35,3 +39,8 @@ class DecodeOptions(RatingOptions, total=False):
 class FitOptions(DecodeOptions, total=False):
     text: OneOrMore | None
     feature: OneOrMore | None
+    entity: str | None
+    time: str | None
+    event: OneOrMore | None
+    session: str | None
+    as_of: AsOf | None

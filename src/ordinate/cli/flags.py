@@ -71,6 +71,21 @@ Missing = Annotated[
     Many, flag("Reading", "VALUE", 'A value that means "none", such as -999. Repeats.')
 ]
 
+TimeFormat = Annotated[
+    One,
+    flag(
+        "Reading",
+        "FORMAT",
+        "For unclear times: day-first, month-first, a format like %d/%m/%Y, or a unit like days.",
+    ),
+]
+TimeZone = Annotated[
+    One, flag("Reading", "ZONE", "The zone of times that name none, like Europe/Paris.")
+]
+Events = Annotated[Path | None, flag("Events", "LOG", "A table with a row for each event.")]
+AsOf = Annotated[
+    One, flag("Events", "COL|DATE|end", "Each row's moment. Only events strictly before it count.")
+]
 OutTable = Annotated[
     Path | None,
     flag(

@@ -1,7 +1,6 @@
 """The commands that make and use a model."""
 
 import shlex
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,6 @@ import typer
 import ordinate
 from ordinate.cli import flags
 from ordinate.cli.flags import Many, One, argument, flag
-from ordinate.errors import OrdinateError, quoted, suggestion
 
 
 def fit(
@@ -28,6 +26,21 @@ def fit(
     feature: Annotated[
         Many, flag("Inputs", "COL", "A column of numbers or categories. Repeats.")
     ] = None,
+    events: flags.Events = None,
+    entity: Annotated[
+        One, flag("Events", "COL", "Whose events a row has; TABLE_COL=LOG_COL if the names differ.")
+    ] = None,
+    time: Annotated[One, flag("Events", "COL", "The log's column of times.")] = None,
+    event: Annotated[
+        Many, flag("Events", "COL", "A column of the log to learn from. Repeats.")
+    ] = None,
+    session: Annotated[
+        One,
+        flag(
+            "Events", "COL", "The column of sessions. Without it, a pause of 30 minutes ends one."
+        ),
+    ] = None,
+    as_of: flags.AsOf = None,
     targets: flags.Targets = None,
     id: flags.Id = None,
     rater: flags.Rater = None,
@@ -60,16 +73,24 @@ def fit(
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
+    time_zone: flags.TimeZone = None,
 ) -> None:
     """Learn a table's ratings, and score the model on rows that it never saw."""
-    _show(ordinate.fit(**flags.given(context)), "NEW_TABLE")
+    log = ["--events", "LOG"] if events else []
+    show_run(ordinate.fit(**flags.given(context)), "NEW_TABLE", *log)
 
 
 def predict(
     context: typer.Context,
     run: Annotated[Path, argument("RUN", "A run folder, or its model folder.")],
     table: Annotated[Path, argument("TABLE", "The rows to rate.")],
+    events: flags.Events = None,
+    as_of: flags.AsOf = None,
     out: flags.OutTable = None,
+    id: Annotated[
+        One, flag("Output", "COL", "The column that names each row, if not that of the fit.")
+    ] = None,
     keep: Annotated[
         Many, flag("Output", "COL", "A column to copy into the output. Repeats.")
     ] = None,
@@ -81,55 +102,21 @@ def predict(
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
+    time_zone: flags.TimeZone = None,
 ) -> None:
     """Rate new rows with a fitted model."""
     from ordinate.tables.write import check_destination, write_table
 
-    check_destination(out, [table, run / "oof.csv"])
+    check_destination(out, [table, events, run / "oof.csv"])
     options = flags.given(context, but=("run", "out", "device"))
     write_table(ordinate.load(run, device=device).predict_batches(**options), out)
 
 
-def demo(
-    kind: Annotated[str, argument("[text]", "Which demo to run.")] = "text",
-    out: Annotated[
-        Path | None, flag("Output", "RUN", "The run folder: a new one under runs/ by default.")
-    ] = None,
-    encoder: flags.Encoder = None,
-) -> None:
-    """Fit a bundled table of support replies, and rate two new ones."""
-    from ordinate.demo.replies import DISCLOSURE, NEW_REPLIES, OPTIONS, TABLE
-
-    if kind != "text":
-        raise OrdinateError(f"There is no demo {quoted(kind)}.\n{suggestion(kind, ['text'])}")
-    if out is None:
-        names = (Path("runs", f"demo-{number}" if number > 1 else "demo") for number in count(1))
-        out = next(name for name in names if not name.exists())
-    print(DISCLOSURE, flush=True)
-    run = ordinate.fit(TABLE, out=out, encoder=encoder, **OPTIONS)
-    print(f"\nTwo new replies to: {NEW_REPLIES['message'][0]}")
-    for row in run.predict(NEW_REPLIES, keep="reply").iter_rows(named=True):
-        print(f"  {row['reply']}\n    " + ", ".join(f"{t} {row[t]}" for t in run.model.targets))
-    _show(run, str(TABLE))
-
-
-def recipes(
-    name: Annotated[One, argument("[NAME]", "Print this recipe, to copy and change.")] = None,
-) -> None:
-    """List the bundled recipes, or print one."""
-    from ordinate.recipe import bundled_recipes, load_recipe
-
-    bundled = bundled_recipes()
-    if name is None:
-        print("\n".join(f"{each:<15}{load_recipe(each).description}" for each in bundled))
-    else:
-        print(bundled.get(name) or load_recipe(name).to_toml(), end="")
-
-
-def _show(run: Any, table: str) -> None:
+def show_run(run: Any, *inputs: str) -> None:
     print(
         f"\nAgreement with the ratings, on rows that the model never saw:\n\n{run}\n\n"
         f"Report:        {run.path / 'report.html'}\n"
-        f"Rate new rows: {shlex.join(['ordinate', 'predict', str(run.path), table])} --out "
+        f"Rate new rows: {shlex.join(['ordinate', 'predict', str(run.path), *inputs])} --out "
         "rated.csv"
     )

@@ -6,7 +6,7 @@ import sys
 import typer
 
 import ordinate
-from ordinate.cli import learning, scoring
+from ordinate.cli import learning, scoring, starting
 from ordinate.errors import OrdinateError
 
 app = typer.Typer(
@@ -16,14 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    learning.demo,
+    starting.demo,
     learning.fit,
     learning.predict,
     scoring.evaluate,
     scoring.decode,
-    learning.recipes,
+    starting.recipes,
+    starting.import_,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -38,6 +38,7 @@ def evaluate(
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
 ) -> None:
     """Score predictions against human ratings, with a confidence interval."""
     _show(ordinate.evaluate(**flags.given(context, but=("json",))), json)
@@ -69,6 +70,7 @@ def decode(
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
 ) -> None:
     """Turn another model's scores into ratings as the metric rewards, and show what that gains."""
     from ordinate.tables.write import check_destination, write_table

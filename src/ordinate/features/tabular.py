@@ -3,9 +3,11 @@
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.features.vocabulary import places_in
 
 _MOST_CATEGORIES = 100
 _FARTHEST = 6
+_PRIOR_ROWS = 10
 
 
 def learn_tabular(numbers: Floats, categories: Ints) -> Tensors:
@@ -28,3 +30,27 @@ def tabular_block(numbers: Floats, categories: Ints, state: Tensors) -> Floats:
     one_hot = [c[:, None] == state[f"categories_{place}"] for place, c in enumerate(categories.T)]
     parts = [scaled.clip(-_FARTHEST, _FARTHEST), np.isnan(numbers), *one_hot]
     return np.hstack(parts, dtype=np.float32)
+
+
+def learn_category_means(categories: Ints, targets: Floats, weights: Floats) -> Tensors:
+    """How far each category's rows lie from the mean, drawn towards 0 where they are few."""
+    centred = weights * (targets - (weights * targets).sum(axis=0) / (weights.sum(axis=0) + 1e-12))
+    state: Tensors = {}
+    for column, values in enumerate(categories.T):
+        codes, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+        means = [
+            np.bincount(place, each, len(codes))
+            / (np.bincount(place, mass, len(codes)) + _PRIOR_ROWS)
+            for each, mass in zip(centred.T, weights.T, strict=True)
+        ]
+        state[f"codes_{column}"] = codes[counts > 1]
+        state[f"means_{column}"] = np.pad(np.column_stack(means)[counts > 1], ((0, 1), (0, 0)))
+    return state
+
+
+def category_means(categories: Ints, state: Tensors) -> Floats:
+    means = [
+        state[f"means_{column}"][places_in(state[f"codes_{column}"], values)]
+        for column, values in enumerate(categories.T)
+    ]
+    return np.hstack([np.empty((len(categories), 0)), *means], dtype=np.float32)

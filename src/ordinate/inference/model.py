@@ -1,8 +1,7 @@
 """A saved model, ready to rate new rows."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,18 +12,20 @@ from ordinate.arrays import Floats
 from ordinate.decoders.calibration import Predictions, calibrate
 from ordinate.encoders.device import choose_device
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.errors import listed
+from ordinate.errors import OrdinateError, listed
 from ordinate.inference.columns import prediction_columns
 from ordinate.inference.rules import apply_rules
 from ordinate.members.code_finder import code_finder
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.member import Member
-from ordinate.options import ReadingOptions
+from ordinate.options import AsOf, ReadingOptions
 from ordinate.progress import progress
 from ordinate.recipe import Reading, Recipe
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
-from ordinate.tables.inputs import note_texts, read_inputs
+from ordinate.tables.inputs import Gaps, read_inputs
+from ordinate.tables.log import Log, read_log
+from ordinate.tables.moments import is_date
 from ordinate.tables.predictions import id_column, refuse_clashes
 from ordinate.tables.read import read_batches
 from ordinate.tables.table import Table
@@ -42,9 +43,9 @@ class Model:
         self._members = [
             Member(each, saved.blueprint.inputs, self.targets) for each in self.recipe.members
         ]
-        chosen = choose_device(device)
+        self._device = choose_device(device)
         self._encoders = {
-            name: FrozenEncoder(each, chosen) for name, each in saved.encoders.items()
+            name: FrozenEncoder(each, self._device) for name, each in saved.encoders.items()
         }
 
         self._code_finder = code_finder(self.recipe.tagger, saved.tagger, self._encoders)
@@ -63,7 +64,11 @@ class Model:
     def columns(self) -> list[str]:
         """The columns that a table must have to be rated."""
         of_rules = (rule.column for rule in self.recipe.rules)
-        return list(dict.fromkeys([*self._blueprint.inputs.columns, *of_rules]))
+        return list(
+            dict.fromkeys(
+                [*self._blueprint.inputs.columns, *of_rules, *self.recipe.columns.entities[:1]]
+            )
+        )
 
     def __repr__(self) -> str:
         return f"<Model: rates {listed(self.targets, 4)} from {listed(self.columns, 4)}>"
@@ -72,6 +77,9 @@ class Model:
         self,
         table: Source,
         *,
+        events: Source | None = None,
+        as_of: AsOf | None = None,
+        id: str | None = None,
         keep: str | Sequence[str] = (),
         ratings_only: bool = False,
         **reading: Unpack[ReadingOptions],
@@ -81,42 +89,84 @@ class Model:
         The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
         estimate of the mean human rating `T_raw`, which `ratings_only` leaves out.
         """
-        batches = self.predict_batches(table, keep=keep, ratings_only=ratings_only, **reading)
+        batches = self.predict_batches(
+            table,
+            events=events,
+            as_of=as_of,
+            id=id,
+            keep=keep,
+            ratings_only=ratings_only,
+            **reading,
+        )
         return in_kind_of(table, pl.concat(batches, how="vertical_relaxed"))
 
     def predict_batches(
         self,
         table: Source,
         *,
+        events: Source | None = None,
+        as_of: AsOf | None = None,
+        id: str | None = None,
         keep: str | Sequence[str] = (),
         ratings_only: bool = False,
         **reading: Unpack[ReadingOptions],
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
         keep = [keep] if isinstance(keep, str) else keep
-        options = Reading.checked({"missing": self.recipe.reading.missing, **reading})
+        saved = self.recipe.reading.model_dump(include={"missing", "time_format", "time_zone"})
+        options = Reading.checked(saved | dict(reading))
         schema, id_name = self._blueprint.inputs, self.recipe.columns.id
-        cut, empty, done = Counter[str](), Counter[str](), 0
+
+        def batches() -> Iterator[Table]:
+            return read_batches(table, options, [*self.columns, *keep], _BATCH_ROWS)
+
+        log, gaps = self._read_log(events, batches, as_of, options), Gaps(schema)
         with progress("Rating") as advance:
-            for batch in read_batches(table, options, [*self.columns, *keep], _BATCH_ROWS):
-                ids = id_column(batch, id_name, first=done + 1)
+            for batch in batches():
+                ids = id_column(batch, batch.column(id) if id else id_name, first=gaps.rows + 1)
                 headers = dict.fromkeys(map(batch.column, keep))
                 given = [ids, *(batch.frame[h] for h in headers if h != batch.find(ids.name))]
                 # Laying out no rows first finds a clash of names before any slow work.
                 nothing = Predictions(*np.empty((2, 0, len(self.targets))))
                 refuse_clashes([c.name for c in (*given, *self._columns(nothing, ratings_only))])
+                inputs = read_inputs(batch, schema, log.histories(batch) if log else None)
                 featuriser = Featuriser(
-                    read_inputs(batch, schema), self._encoders, None, self._code_finder
+                    inputs, self._encoders, None, self._code_finder, self._device
                 )
                 predictions = self._predict(batch, featuriser) if len(batch) else nothing
                 yield pl.DataFrame([*given, *self._columns(predictions, ratings_only)])
-                for column, name in enumerate(schema.texts):
-                    cut[name] += int(featuriser.cut[:, column].sum())
-                    empty[name] += featuriser.inputs.texts[column].count("")
-                done += len(batch)
+                gaps += Gaps.of(inputs, featuriser.cut)
                 advance(len(batch))
-        for name in schema.texts:
-            note_texts(name, done, empty[name], cut[name])
+        gaps.note()
+
+    def _read_log(
+        self,
+        events: Source | None,
+        tables: Callable[[], Iterator[Table]],
+        as_of: AsOf | None,
+        reading: Reading,
+    ) -> Log | None:
+        schema, columns = self._blueprint.inputs.log, self.recipe.override({"as_of": as_of}).columns
+        if schema is None:
+            if events is not None or as_of is not None:
+                raise OrdinateError(
+                    "This model was fitted without a log.\nLeave out --events and --as-of."
+                )
+            return None
+        if events is None:
+            raise OrdinateError(
+                "This model rates rows by their histories.\nGive the log with --events."
+            )
+        if (
+            as_of is None
+            and is_date(columns.as_of or "")
+            and not next(tables()).find(columns.as_of or "")
+        ):
+            raise OrdinateError(
+                f"The model was fitted as of {columns.as_of}, which may not suit these rows.\n"
+                "Give their moment with --as-of."
+            )
+        return read_log(events, tables, columns, reading, schema)
 
     def _predict(self, table: Table, featuriser: Featuriser) -> Predictions:
         for rule in self.recipe.rules:

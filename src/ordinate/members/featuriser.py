@@ -17,6 +17,7 @@ from ordinate.features.markup import MARKERS, mark_code, mark_math
 from ordinate.features.ngrams import character_counts, word_counts
 from ordinate.features.surface import overlap, surface_counts
 from ordinate.members.code_finder import BY_PATTERN, CodeFinder
+from ordinate.recipe import Device
 from ordinate.tables.inputs import Inputs
 
 SCANNED_CHARACTERS = 100_000
@@ -34,12 +35,14 @@ class Featuriser:
         encoders: Mapping[str, FrozenEncoder],
         cache: VectorCache | None = None,
         code_finder: CodeFinder = BY_PATTERN,
+        device: Device = "cpu",
     ) -> None:
+        self.device = device
         self.inputs = inputs
         self.encoders = encoders
         self.code_finder = code_finder
-        self.cut: Mask = np.zeros((len(inputs), len(inputs.texts)), bool)
-        """[rows, text columns]: where some member has read only part of a text."""
+        self.cut: Mask = np.zeros((len(inputs), len(inputs.texts) + 1), bool)
+        """[rows, each text and then the history]: where some member has read only a part."""
         self._cache = cache
         self._known: dict[Hashable, Any] = {}
         self._lock = RLock()

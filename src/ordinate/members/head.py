@@ -35,7 +35,7 @@ class Head:
             matrix if whiten is None else matrix @ whiten,
             lesson.targets - levels[task],
             lesson.weights,
-            _inner_folds(lesson),
+            lesson.inner_folds(INNER_FOLDS),
             steps=10 if isinstance(self.design, TfidfDesign) else 24,  # TF-IDF converges sooner
         )
         coefficients = coefficients if whiten is None else whiten @ coefficients
@@ -46,15 +46,6 @@ class Head:
         if "coefficients" in state:
             scores += self.design.matrix(featuriser, rows, state) @ state["coefficients"]
         return scores
-
-
-def _inner_folds(lesson: Lesson) -> Ints:
-    """Whole groups are held out to judge penalties, and pseudo-labels never are."""
-    groups, group = np.unique(lesson.group, return_inverse=True)
-    if len(groups) < INNER_FOLDS:
-        groups = group = np.arange(len(group))
-    folds = np.random.default_rng(lesson.job.seed).permutation(len(groups)) % INNER_FOLDS
-    return np.where(lesson.group < 0, -1, folds[group])
 
 
 @dataclass(frozen=True)

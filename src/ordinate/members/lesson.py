@@ -33,6 +33,14 @@ class Lesson:
             group=self.group[kept],
         )
 
+    def inner_folds(self, count: int) -> Ints:
+        """Folds of whole groups, for choices within the lesson. Pseudo-labels are in fold -1."""
+        groups, group = np.unique(self.group, return_inverse=True)
+        if len(groups) < count:
+            groups = group = np.arange(len(group))
+        folds = np.random.default_rng(self.job.seed).permutation(len(groups)) % count
+        return np.where(self.group < 0, -1, folds[group])
+
     def means(self) -> Floats:
         """Each target's mean; the middle of the scale where it has no ratings."""
         totals = self.weights.sum(axis=0)

@@ -16,7 +16,7 @@ from ordinate.members.kernel import KernelDesign
 from ordinate.members.lesson import Learner, Lesson
 from ordinate.members.tfidf import TfidfDesign
 from ordinate.metrics.agreement import mid_ranks
-from ordinate.recipe import AnyMember, Frozen, Network, Ngrams, view_columns
+from ordinate.recipe import AnyMember, Frozen, History, Network, Ngrams, Trees, view_columns
 from ordinate.scale import Scale
 from ordinate.tables.inputs import Schema
 
@@ -29,11 +29,13 @@ class Member:
 
     @property
     def encoder(self) -> str | None:
-        return None if isinstance(self.settings, Ngrams) else self.settings.encoder
+        return self.settings.encoder if isinstance(self.settings, Frozen | Network) else None
 
     @property
     def columns(self) -> tuple[int, ...]:
         """The text columns that it reads."""
+        if isinstance(self.settings, Trees | History):
+            return ()
         views = self.settings.towers if isinstance(self.settings, Network) else [self.settings]
         count = len(self.schema.texts)
         return tuple(dict.fromkeys(c for view in views for c in view_columns(view.texts, count)))
@@ -45,6 +47,14 @@ class Member:
             from ordinate.members.network import FineTuned
 
             return FineTuned(settings, self.targets)
+        if isinstance(settings, History):
+            from ordinate.members.history import Sequential
+
+            return Sequential(settings)
+        if isinstance(settings, Trees):
+            from ordinate.members.trees import Boosted
+
+            return Boosted(settings)
         head: Learner = Head(TfidfDesign(self.columns))
         if isinstance(settings, Frozen):
             dense = DenseDesign(self.columns, settings.encoder, settings.tokens)
@@ -58,14 +68,14 @@ class Member:
     @property
     def label(self) -> str:
         settings = self.settings
-        name: str = settings.kind
-        if not isinstance(settings, Ngrams):
+        name: str = "history network" if isinstance(settings, History) else settings.kind
+        if isinstance(settings, Frozen | Network):
             name += f" on {PurePath(self.encoder).name if self.encoder else 'counts'}"
-        if len(self.columns) < len(self.schema.texts):
+        if 0 < len(self.columns) < len(self.schema.texts):
             name += f" of {' + '.join(self.schema.texts[column] for column in self.columns)}"
         if isinstance(settings, Network):
             name += f", {len(settings.towers)} towers" * (len(settings.towers) > 1)
-        else:
+        elif isinstance(settings, Frozen | Ngrams):
             name += ", per task" * settings.per_task
         return name + ", ranks" * settings.rank_targets + ", pseudo-labels" * settings.pseudo_labels
 

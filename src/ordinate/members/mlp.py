@@ -38,7 +38,7 @@ class Mlp:
         torch.manual_seed(lesson.job.seed)
         layers = _layers(matrix.shape[1], targets.shape[1])
 
-        def loss(rows: Ints) -> torch.Tensor:
+        def loss(rows: Ints, _: float) -> torch.Tensor:
             with mixed_precision("cpu"):
                 outputs = layers(_GAIN * inputs[rows])
             losses = functional.binary_cross_entropy_with_logits(

@@ -59,7 +59,7 @@ class FineTuned:
         rater.head.bias.data.copy_(means if settings.loss == "mse" else means.logit(eps=1e-3))
         rater.head.weight.data.mul_(0.1)
 
-        def loss(rows: Ints) -> Tensor:
+        def loss(rows: Ints, _: float) -> Tensor:
             batch = [[tower[row] for row in rows] for tower in towers]
             if settings.mask_share:
                 batch = [
@@ -210,9 +210,10 @@ class FineTuned:
 
     def _columns(self, featuriser: Featuriser, rows: Ints) -> tuple[Floats, Ints]:
         """The numbers and categories that the head sees. With several tasks, the task is one."""
-        inputs, used = featuriser.inputs, slice(None if self.settings.features else 0)
-        task = [inputs.task[rows]] if len(inputs.schema.tasks) > 1 else []
-        return inputs.numbers[rows, used], np.column_stack([inputs.categories[rows, used], *task])
+        numbers, categories = featuriser.inputs.context(rows)
+        if self.settings.features:
+            return numbers, categories
+        return numbers[:, :0], categories[:, len(featuriser.inputs.schema.categories) :]
 
     def _features(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Tensor:
         block = tabular_block(*self._columns(featuriser, rows), state)

@@ -68,7 +68,7 @@ def train_tagger(
     torch.manual_seed(job.seed)
     tagger = _build(settings, encoder, device)
 
-    def loss(rows: Ints) -> torch.Tensor:
+    def loss(rows: Ints, _: float) -> torch.Tensor:
         logits, wanted = [], []
         for chunk in length_batches(lengths[rows].tolist(), batch_tokens(device), slack=0.25):
             with mixed_precision(device):

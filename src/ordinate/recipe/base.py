@@ -35,7 +35,11 @@ class Settings(BaseModel):
             else next((p for p in path[::-1] if isinstance(p, str)), "")
         )
         steps = [str(part + 1) if isinstance(part, int) else part for part in path]
-        place = f"{file}, {'.'.join(dict.fromkeys([*steps, name]))}" if file else f"--{name}"
+        place = (
+            f"{file}, {'.'.join(dict.fromkeys([*steps, name]))}"
+            if file
+            else f"--{name.replace('_', '-')}"
+        )
         if unknown and name in fields:
             homes = (
                 kind.__name__.lower() for kind in _sections(Settings) if name in kind.model_fields

@@ -1,7 +1,9 @@
 """Settings for the table, its columns, and the way from scores to ratings."""
 
 import codecs
+from datetime import date
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
@@ -17,6 +19,21 @@ class Reading(Settings):
         None, description="The encoding of a text file that is not Unicode."
     )
     missing: Names = Field((), description='Values that mean "no rating", such as -999.')
+    time_format: str | None = Field(
+        None,
+        pattern=r"%|^(day-first|month-first|days|hours|minutes|seconds|milliseconds)$",
+        description="How unclear times are written: day-first, month-first, a format like "
+        "%d/%m/%Y %H:%M, or a unit from days to milliseconds.",
+    )
+    time_zone: str | None = Field(None, description="The zone of times that name none.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (LookupError, OSError) as error:
+            raise ValueError("it is no known zone, such as Europe/Paris or UTC") from error
 
     @field_validator("encoding")
     @classmethod
@@ -44,6 +61,33 @@ class Columns(Settings):
     )
     group: Names = Field((), description='Rows that share this column stay together; or "none".')
     fold: str | None = Field(None, description="A column that gives each row its fold.")
+    entity: str | None = Field(
+        None, description="Whose events a row has: a column of both files, or TABLE_COL=LOG_COL."
+    )
+    time: str | None = Field(None, description="The log's column of times.")
+    event: Names = Field((), description="A column of the log to use as an input.")
+    session: str | None = Field(
+        None, description="The log's column of sessions, or TABLE_COL=LOG_COL."
+    )
+    as_of: str | None = Field(None, description='Each row\'s moment: a column, a date or "end".')
+    idle_minutes: float = Field(30, gt=0, description="With no `session`, a longer pause ends one.")
+
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _date_as_text(cls, as_of: object) -> object:
+        return as_of.isoformat() if isinstance(as_of, date) else as_of
+
+    @property
+    def entities(self) -> tuple[str, ...]:
+        """The column of entities in the table, and in the log."""
+        return _in_both(self.entity)
+
+    @property
+    def sessions(self) -> tuple[str, ...]:
+        return _in_both(self.session)
+
+    def of_the_log(self) -> list[str]:
+        return [*self.entities[1:], *self.sessions[1:], *self.event, *filter(None, [self.time])]
 
     @field_validator("levels", mode="before")
     @classmethod
@@ -61,8 +105,14 @@ class Columns(Settings):
             *self.text,
             *self.feature,
             *groups,
+            *self.entities[:1],
             *filter(None, [self.task, self.weight, self.fold]),
         ]
+
+
+def _in_both(spec: str | None) -> tuple[str, ...]:
+    table, _, log = (spec or "").partition("=")
+    return (table, log or table) if spec else ()
 
 
 class Decoding(Settings):

@@ -117,7 +117,20 @@ class Tower(Settings):
     )
 
 
-class Network(Member):
+class Folded(Member):
+    """A member that is slow to train, and so ships as the mean of its folds' models."""
+
+    folds: PositiveInt | Places | None = Field(
+        None, description="Train only this many of the folds, or those at these places."
+    )
+    most_rows: PositiveInt | None = Field(
+        None,
+        description="Train only as many folds as have this many training rows in all, and at "
+        "least one.",
+    )
+
+
+class Network(Folded):
     kind: Literal["network"]
     encoder: str = Field(description="A hub name or a folder.")
     multilingual: str | None = Field(
@@ -149,14 +162,6 @@ class Network(Member):
     )
     math: bool = Field(False, description="Replace each LaTeX formula by one [MATH] token.")
     code: bool = Field(False, description="Replace each block of code by one [CODE] token.")
-    folds: PositiveInt | Places | None = Field(
-        None, description="Train only this many of the folds, or those at these places."
-    )
-    most_rows: PositiveInt | None = Field(
-        None,
-        description="Train only as many folds as have this many training rows in all, and at "
-        "least one.",
-    )
     training: Training = Training()
 
     @model_validator(mode="after")
@@ -164,6 +169,45 @@ class Network(Member):
         if self.fusion == "product" and any(tower.targets for tower in self.towers):
             raise ValueError("a product joins all towers, so they cannot have their own targets")
         return self
+
+
+class Trees(Member):
+    kind: Literal["trees"]
+    depth: PositiveInt = Field(4, description="The depth of each tree.")
+    rate: float = Field(0.04, gt=0, le=1, description="The share of each tree that is kept.")
+    most_trees: PositiveInt = Field(
+        1500, description="Fewer are grown once more stop helping on groups held out in the fold."
+    )
+
+
+class History(Folded):
+    kind: Literal["history"]
+    sessions: int = Field(80, ge=1, le=1000, description="The sessions read of each history.")
+    events: int = Field(100, ge=1, le=1000, description="The last events read of each session.")
+    keep: Literal["last", "first", "ends"] = Field(
+        "last", description="Which sessions of a longer history are read."
+    )
+    absent: Literal["mask", "blank"] = Field(
+        "mask", description="Absent sessions and events are ignored, or read as a blank category."
+    )
+    event_attention: bool = Field(False, description="Let a session's events attend to each other.")
+    tie_outcomes: bool = Field(
+        True, description="Embed earlier outcomes with the vectors that score the output."
+    )
+    width: int = Field(32, ge=16, le=1024, multiple_of=16, description="The size of every vector.")
+    layers: int = Field(1, ge=1, le=24, description="Transformer blocks over the sessions.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="Dropout in the blocks and the head.")
+    epochs: PositiveInt = Field(10, description="Passes over the rows.")
+    batch: int = Field(64, ge=4, description="Rows in a step; fewer on a small table.")
+    rate: float = Field(1e-2, gt=0, description="AdamW's peak learning rate.")
+    weight_decay: float = Field(0.05, ge=0, description="AdamW's decay of weight matrices.")
+    noisy_labels: bool = Field(
+        False, description="Blend the labels with a teacher's scores, made inside the fold."
+    )
+    teacher_epochs: PositiveInt = Field(10, description="The teacher's passes over the rows.")
+    mixup: float = Field(
+        0, ge=0, description="Blend pairs of rows, by shares from a Beta with this parameter."
+    )
 
 
 class Tagger(Settings):
@@ -181,7 +225,7 @@ class Tagger(Settings):
     training: Training = Training(epochs=1, rate=1e-4)
 
 
-AnyMember = Annotated[Ngrams | Frozen | Network, Field(discriminator="kind")]
+AnyMember = Annotated[Ngrams | Frozen | Network | Trees | History, Field(discriminator="kind")]
 
 
 def view_columns(view: View, count: int) -> tuple[int, ...]:

@@ -21,17 +21,23 @@ _TASK_SHARE = 0.1
 _TASK_ROWS = 30
 
 
-def find_groups(ratings: Ratings, columns: Sequence[str], texts: Mapping[str, list[str]]) -> Ints:
-    """Number the groups: rows linked by `columns` or, where none is named, by their texts."""
+def find_groups(
+    ratings: Ratings,
+    columns: Sequence[str],
+    texts: Mapping[str, list[str]],
+    entity: Sequence[str] = (),
+) -> Ints:
+    """Number the groups: rows linked by an entity, and by `columns` or else by their texts."""
     items = ratings.items
     if list(columns) == ["none"] and not items.find("none"):
         return np.arange(len(items))
-    if columns:
-        links = [items.required_keys(column, "group") for column in columns]
-        rule = f"rows that share {' or '.join(map(quoted, columns))}"
-    else:
-        links = _shared_texts(texts, ratings.task)
-        rule = "rows that share a long text or all their texts"
+    named = list(dict.fromkeys([*columns, *entity]))
+    links = [items.required_keys(column, "group") for column in named]
+    shared = [quoted(column) for column in named]
+    if texts and not columns:
+        links += _shared_texts(texts, ratings.task)
+        shared.append("a long text or all their texts")
+    rule = f"rows that share {' or '.join(shared)}"
     group = _connect(links, len(items))
     sizes = np.bincount(group)
     if sizes.max() > 1:
@@ -39,7 +45,7 @@ def find_groups(ratings: Ratings, columns: Sequence[str], texts: Mapping[str, li
             f"Groups: {rule} stay together: {len(items):,} rows in {len(sizes):,} groups, "
             f"the largest of {sizes.max():,}."
         )
-    elif texts or columns:
+    elif shared:
         note(f"Groups: there are no {rule}, so each of the {len(items):,} rows is its own group.")
     return group
 

@@ -1,17 +1,20 @@
 """The columns that a model reads, as arrays: the same way for training and for prediction."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import listed
 from ordinate.progress import note
+from ordinate.tables.histories import Histories, LogSchema, event_code
 from ordinate.tables.table import Table, plain
 
+_NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
 _FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"
 
 
@@ -22,6 +25,7 @@ class Schema:
     categories: tuple[str, ...] = ()
     task: str | None = None
     tasks: tuple[str, ...] = ("",)
+    log: LogSchema | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -38,15 +42,37 @@ class Inputs:
     categories: Ints
     """[rows, columns] of `category_code`s."""
     task: Ints
+    histories: Histories | None = None
 
     def __len__(self) -> int:
         return len(self.task)
 
     def take(self, rows: Ints) -> "Inputs":
         texts = [[column[row] for row in rows] for column in self.texts]
-        return Inputs(
-            self.schema, texts, self.numbers[rows], self.categories[rows], self.task[rows]
+        columns = self.numbers[rows], self.categories[rows], self.task[rows]
+        return Inputs(self.schema, texts, *columns, self.histories and self.histories.take(rows))
+
+    def lengths(self) -> Ints:
+        """[rows, inputs]: the characters of each text, then the events of any history."""
+        columns = [[len(text) for text in texts] for texts in self.texts]
+        events = [self.histories.lengths] if self.histories else []
+        return (
+            np.array([*columns, *events], np.int64).reshape(len(columns) + len(events), len(self)).T
         )
+
+    def context(self, rows: Ints) -> tuple[Floats, Ints]:
+        """The rows' numbers and categories. With several tasks, the task is one more category."""
+        task = [self.task[rows]] if len(self.schema.tasks) > 1 else []
+        return self.numbers[rows], np.column_stack([self.categories[rows], *task])
+
+    def items(self) -> dict[int, Ints]:
+        """What each row is about, by the column of the log that has the same name as a feature."""
+        own = dict(zip(map(plain, self.schema.categories), self.categories.T, strict=True))
+        if self.schema.task:
+            codes = np.array([category_code(name) for name in self.schema.tasks])
+            own[plain(self.schema.task)] = codes[self.task]
+        logged = map(plain, self.schema.log.categories if self.schema.log else ())
+        return {column: event_code(own[name]) for column, name in enumerate(logged) if name in own}
 
     def followed_by(self, more: "Inputs") -> "Inputs":
         return Inputs(
@@ -55,27 +81,36 @@ class Inputs:
             np.vstack([self.numbers, more.numbers]),
             np.vstack([self.categories, more.categories]),
             np.append(self.task, more.task),
+            self.histories and more.histories and self.histories.followed_by(more.histories),
         )
 
 
 def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Sort feature columns into numbers and categories. A few words among numbers are a slip.
-
-    Amounts such as 45% count as numbers too, so that reading them asks for plain ones.
-    """
-    numeric = []
-    for name in names:
-        numbers, other = table.numeric_cells(name)
-        formatted = table.cells(name).str.contains(_FORMATTED_NUMBER).sum()
-        if other.sum() < 0.1 * np.isfinite(numbers).sum() or formatted > 0.9 * len(table):
-            numeric.append(name)
+    """Sort feature columns into numbers and categories."""
+    numeric = [name for name in names if holds_numbers(table, name)]
     if names:
         kinds = (f"{name} ({'numbers' if name in numeric else 'categories'})" for name in names)
         note(f"Features: {listed(kinds, most=40)}.")
     return tuple(numeric), tuple(name for name in names if name not in numeric)
 
 
-def read_inputs(table: Table, schema: Schema) -> Inputs:
+def holds_numbers(table: Table, name: str, copies: Ints | int = 1) -> bool:
+    """Whether a column is of amounts and not codes. Each row counts as its number of `copies`.
+
+    A few words among numbers are a slip, and amounts such as 45% are numbers, so that reading
+    them asks for plain ones.
+    """
+    if _NAMES_A_CODE.search(name):
+        return False
+    numbers, other = table.numeric_cells(name)
+    formatted = table.cells(name).str.contains(_FORMATTED_NUMBER).fill_null(False).to_numpy()
+    words, plain_numbers, amounts = (
+        (rows * copies).sum() for rows in (other, np.isfinite(numbers), formatted)
+    )
+    return bool(words < 0.1 * plain_numbers or amounts > 0.9 * (words + plain_numbers))
+
+
+def read_inputs(table: Table, schema: Schema, histories: Histories | None = None) -> Inputs:
     numbers = np.empty((len(table), len(schema.numbers)))
     for column, name in zip(numbers.T, schema.numbers, strict=True):
         column[:] = table.numbers(name)
@@ -83,14 +118,43 @@ def read_inputs(table: Table, schema: Schema) -> Inputs:
     for codes, name in zip(categories.T, schema.categories, strict=True):
         codes[:] = category_codes(table, name)
     texts = [table.texts(name) for name in schema.texts]
-    return Inputs(schema, texts, numbers, categories, _task(table, schema))
+    return Inputs(schema, texts, numbers, categories, _task(table, schema), histories)
 
 
-def note_texts(column: str, rows: int, empty: int, cut: int) -> None:
-    if empty:
-        note(f"{column}: {empty:,} of {rows:,} texts are empty.")
-    if cut:
-        note(f"{column}: {cut:,} of {rows:,} texts were too long, and only part of each was read.")
+@dataclass(frozen=True)
+class Gaps:
+    """How many rows had nothing in an input, or more than was read. They add up over batches."""
+
+    schema: Schema
+    rows: int = 0
+    empty: Ints | int = 0
+    cut: Ints | int = 0
+
+    @classmethod
+    def of(cls, inputs: Inputs, cut: Mask) -> "Gaps":
+        empty = inputs.lengths() == 0
+        return cls(
+            inputs.schema, len(inputs), empty.sum(axis=0), cut[:, : empty.shape[1]].sum(axis=0)
+        )
+
+    def __add__(self, other: "Gaps") -> "Gaps":
+        return Gaps(
+            self.schema, self.rows + other.rows, self.empty + other.empty, self.cut + other.cut
+        )
+
+    def note(self) -> None:
+        kinds = [(f"{name}: ", "texts") for name in self.schema.texts]
+        kinds += [("", "histories")] * bool(self.schema.log)
+        for (name, kind), empty, cut in zip(
+            kinds, np.ravel(self.empty), np.ravel(self.cut), strict=False
+        ):
+            if empty:
+                note(f"{name}{empty:,} of {self.rows:,} {kind} are empty.")
+            if cut:
+                note(
+                    f"{name}{cut:,} of {self.rows:,} {kind} were too long, and only part of each "
+                    "was read."
+                )
 
 
 def category_codes(table: Table, name: str) -> Ints:

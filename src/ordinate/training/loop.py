@@ -15,8 +15,8 @@ from ordinate.recipe import Device, Training
 from ordinate.training.checkpoint import restore_checkpoint, save_checkpoint
 from ordinate.training.schedule import plan_steps
 
-Loss = Callable[[Ints], Tensor]
-"""The sum of some rows' losses. It draws any randomness from torch's generator."""
+Loss = Callable[[Ints, float], Tensor]
+"""The sum of some rows' losses, when a share of training is done. Its randomness is torch's."""
 
 CHECKPOINT_SECONDS = 120
 
@@ -58,7 +58,8 @@ def optimise(
                 parameter.requires_grad_(not step.head_only)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * step.rate
-            while (total := _gradients(loss, step.rows, batch, optimiser, scaler)) is None:
+            share = number / len(steps)
+            while (total := _gradients(loss, step.rows, share, batch, optimiser, scaler)) is None:
                 batch = _smaller(batch, job)
             scaler.unscale_(optimiser)
             norm = nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=device != "mps")
@@ -119,6 +120,7 @@ def _adamw(
 def _gradients(
     loss: Loss,
     rows: Ints,
+    share: float,
     batch: int,
     optimiser: torch.optim.Optimizer,
     scaler: torch.amp.GradScaler,
@@ -128,7 +130,7 @@ def _gradients(
     total = 0.0
     try:
         for start in range(0, len(rows), batch):
-            part = loss(rows[start : start + batch]) / len(rows)
+            part = loss(rows[start : start + batch], share) / len(rows)
             torch.autograd.backward(scaler.scale(part))
             total += part.item()
     except RuntimeError as error:

@@ -10,7 +10,7 @@ from ordinate.inference.rules import apply_rules
 from ordinate.progress import note
 from ordinate.recipe import Decoding
 from ordinate.store.model_folder import Blueprint
-from ordinate.tables.inputs import note_texts
+from ordinate.tables.inputs import Gaps
 from ordinate.workflow.calibrate import cross_fit
 from ordinate.workflow.ensemble import Ensemble
 from ordinate.workflow.scoring import Json, Scorer
@@ -20,10 +20,7 @@ from ordinate.workflow.study import Study
 def assess(study: Study, blueprint: Blueprint, ensemble: Ensemble) -> tuple[pl.DataFrame, Json]:
     """The contents of oof.csv and of metrics.json."""
     ratings, recipe, calibrations = study.ratings, blueprint.recipe, blueprint.calibrations
-    for name, texts, cut in zip(
-        study.inputs.schema.texts, study.inputs.texts, ensemble.cut.T, strict=True
-    ):
-        note_texts(name, len(texts), texts.count(""), int(cut.sum()))
+    Gaps.of(study.inputs, ensemble.cut).note()
     scores = ensemble.filled
     predictions = cross_fit(scores, ratings, study.fold, study.metric, recipe.decoding)
     predictions = apply_rules(
@@ -56,8 +53,8 @@ def assess(study: Study, blueprint: Blueprint, ensemble: Ensemble) -> tuple[pl.D
 
 
 def _length_alone(study: Study, decoding: Decoding) -> Floats:
-    """Out-of-fold ratings from nothing but the texts' lengths: what a model has to beat."""
-    lengths = np.log1p([[len(text) for text in texts] for texts in study.inputs.texts]).T
+    """Out-of-fold ratings from nothing but the inputs' lengths: what a model has to beat."""
+    lengths = np.log1p(study.inputs.lengths())
     lengths = lengths if lengths.size else np.zeros((len(study.fold), 1))
     # A blend's weights cannot be negative, so offer each length with both signs.
     scores = (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.members.member import Member
 from ordinate.progress import duration, log, note
-from ordinate.recipe import AnyMember, Frozen, Network, Ngrams, Recipe
+from ordinate.recipe import AnyMember, Folded, Frozen, Ngrams, Recipe, Trees
 from ordinate.workflow.cost import Cost, cost_of
 from ordinate.workflow.plan import with_folds, without_the_unused
 from ordinate.workflow.units import Workshop, units_of
@@ -44,7 +44,7 @@ def within_budget(workshop: Workshop, seconds: float) -> Recipe:
     if (
         math.isinf(seconds)
         and small
-        and not any(isinstance(each, Network) for each in recipe.members)
+        and not any(isinstance(each, Folded) for each in recipe.members)
     ):
         return recipe
     pending = {
@@ -96,7 +96,7 @@ def _cut_down(
     plan: dict[Member, int] = {}
     for turn in range(1, max(whole.values()) + 1):
         for member, units in whole.items():
-            wanted = min(turn, units) if isinstance(member.settings, Network) else units
+            wanted = min(turn, units) if isinstance(member.settings, Folded) else units
             taught = not member.settings.pseudo_labels or any(
                 not m.settings.pseudo_labels for m in plan
             )
@@ -107,5 +107,7 @@ def _cut_down(
 
 def _quickest(workshop: Workshop) -> tuple[AnyMember, ...]:
     schema = workshop.study.inputs.schema
+    if schema.log:
+        return (Trees(kind="trees"),)
     counts = Frozen(kind="linear", per_task=len(schema.tasks) > 1)
     return (counts, Ngrams(kind="ngrams", per_task=counts.per_task)) if schema.texts else (counts,)

@@ -1,6 +1,7 @@
 """How long a member will take, from short rehearsals on this machine and this table."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar
@@ -14,7 +15,7 @@ from ordinate.members.kernel import landmark_count
 from ordinate.members.lesson import Lesson
 from ordinate.members.member import Member
 from ordinate.progress import stopwatch
-from ordinate.recipe import Frozen, Network, Ngrams
+from ordinate.recipe import Frozen, History, Network, Ngrams, Trees
 from ordinate.workflow.study import Study
 
 _T = TypeVar("_T")
@@ -30,6 +31,8 @@ _PER_CHARACTER = 12_000
 _PER_CHARACTER_AND_TARGET = 2500
 _MLP_PER_FEATURE = 20_000
 _PER_LANDMARK_CUBED = 8.9
+_TREES_PER_EVENT = 100_000
+_TREES_PER_ROW = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,13 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
     rows = rated + (len(inputs) - len(study.fold)) * settings.pseudo_labels
     if isinstance(settings, Network):
         return _network(member, settings, featuriser, study, rows)
+    if isinstance(settings, History):
+        return _history(member, settings, featuriser, rows)
     targets = len(study.targets)
+    if isinstance(settings, Trees):
+        events = len(inputs.histories.events) if inputs.histories else 0
+        operations = _TREES_PER_EVENT * events + targets * _TREES_PER_ROW * (rows + 2000)
+        return Cost({}, operations / _operations_per_second())
     if isinstance(settings, Ngrams):
         characters = sum(
             np.mean([len(text) for text in _sample(inputs.texts[c])]) for c in member.columns
@@ -125,6 +134,31 @@ def _network(
     return Cost(
         {shared: prepared / len(usual) * len(inputs)}, second / len(usual) * passes + loading
     )
+
+
+def _history(member: Member, settings: History, featuriser: Featuriser, rows: float) -> Cost:
+    """Train for one pass over a sample of the rows, and time its usual step."""
+    from ordinate.members.history import TEACHER_FOLDS
+
+    sample = np.array(_sample(range(len(featuriser.inputs))))
+    brief = settings.model_copy(update={"epochs": 1, "noisy_labels": False, "batch": 32})
+    places = np.resize(sample, 40 * brief.batch)
+    halves, elapsed, laps = (
+        np.full((len(places), len(member.targets)), 0.5),
+        stopwatch(),
+        list[float](),
+    )
+
+    def lap() -> None:
+        laps.append(elapsed())
+        if len(laps) == 4:
+            raise StopIteration
+
+    with suppress(StopIteration):
+        lesson = Lesson(places, halves, halves, places, Job(0, after_step=lap))
+        replace(member, settings=brief).learner.train(featuriser, lesson)
+    epochs = settings.epochs + settings.noisy_labels * settings.teacher_epochs * (TEACHER_FOLDS - 1)
+    return Cost({}, float(np.median(np.diff(laps))) / brief.batch * rows * epochs)
 
 
 def _sample(items: Sequence[_T]) -> Sequence[_T]:

@@ -13,7 +13,7 @@ from ordinate.arrays import Floats, Mask, Tensors
 from ordinate.job import Job
 from ordinate.members.member import Member
 from ordinate.progress import log, note, progress
-from ordinate.recipe import Network
+from ordinate.recipe import Folded
 from ordinate.workflow.calibrate import fill_missing_folds
 from ordinate.workflow.units import Unit, Workshop, units_of
 
@@ -62,7 +62,7 @@ def _stages(planned: Sequence[list[Unit]]) -> list[list[Unit]]:
     stages: list[list[Unit]] = []
     for students in (False, True):
         members = [units for units in planned if units[0].member.settings.pseudo_labels == students]
-        networks = [units for units in members if isinstance(units[0].member.settings, Network)]
+        networks = [units for units in members if isinstance(units[0].member.settings, Folded)]
         heads = [unit for units in members if units not in networks for unit in units]
         stages += [
             list(units)
@@ -104,7 +104,7 @@ def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:
         for fold, unit in zip(folds, units, strict=False):
             scores[study.fold == fold, :, place] = workshop.read(unit, "held_out")
         member = units[0].member
-        if isinstance(member.settings, Network):
+        if isinstance(member.settings, Folded):
             trained = member.settings.model_copy(
                 update={"folds": tuple(fold + 1 for fold in folds)}
             )

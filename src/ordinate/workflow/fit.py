@@ -24,6 +24,7 @@ from ordinate.store.model_folder import Blueprint, SavedModel, save_model
 from ordinate.store.run_folder import METRICS, check_free, claim
 from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, read_inputs
+from ordinate.tables.log import read_log
 from ordinate.tables.read import read_table
 from ordinate.tables.write import write_table
 from ordinate.workflow.assess import assess
@@ -45,6 +46,7 @@ class Request:
     """What a fit is asked to do."""
 
     table: Source
+    events: Source | None
     recipe: Recipe
     out: Path
     encoder: str | None
@@ -59,7 +61,7 @@ def fit_run(request: Request) -> None:
     check_free(out)
     with collecting_notes() as notes:
         device = choose_device(request.device)
-        study = prepare_study(request.table, request.recipe)
+        study = prepare_study(request.table, request.events, request.recipe)
         inputs = _with_unlabelled(study, request)
         recipe = resolve(
             request.recipe, study, request.encoder, device, request.unlabelled is not None
@@ -79,7 +81,7 @@ def fit_run(request: Request) -> None:
                     posts, recipe.tagger, encoders[recipe.tagger.encoder], work, job
                 )
             featuriser = Featuriser(
-                inputs, encoders, cache, code_finder(recipe.tagger, tagger, encoders)
+                inputs, encoders, cache, code_finder(recipe.tagger, tagger, encoders), device
             )
             workshop = Workshop(study, recipe, featuriser, work)
             recipe = within_budget(workshop, start + limit - time.monotonic())
@@ -99,8 +101,12 @@ def _with_unlabelled(study: Study, request: Request) -> Inputs:
     if request.unlabelled is None:
         return study.inputs
     schema = study.inputs.schema
-    reading = request.recipe.reading.model_copy(update={"sheet": None})
-    more = read_inputs(read_table(request.unlabelled, reading, schema.columns), schema)
+    reading, histories = study.reading.model_copy(update={"sheet": None}), None
+    table = read_table(request.unlabelled, reading, schema.columns)
+    if schema.log:
+        log = read_log(request.events, lambda: [table], request.recipe.columns, reading, schema.log)
+        histories = log.histories(table)
+    more = read_inputs(table, schema, histories)
     note(
         f"{len(more):,} unlabelled rows get pseudo-labels, for each fold from models that never "
         "saw it."

@@ -24,6 +24,7 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
                 f"{quoted(name)} is both a target and an input, so the model would only copy it.\n"
                 "Take it out of --text, --feature and --task, or narrow --target."
             )
+    _refuse_early_outcomes(ratings, inputs)
     step = -(-len(inputs) // _SAMPLE)
     texts = [pl.Series(column[::step], dtype=pl.String) for column in inputs.texts]
     for name, column in zip(schema.texts, inputs.texts, strict=True):
@@ -33,6 +34,13 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
             )
     numbers = [*zip(schema.numbers, inputs.numbers[::step].T, strict=True)]
     categories = [*zip(schema.categories, inputs.categories[::step].T, strict=True)]
+    if schema.log and inputs.histories:
+        events = inputs.histories.events
+        last, known = inputs.histories.stop[::step] - 1, inputs.histories.lengths[::step] > 0
+        latest = np.where(known[:, None], events.numbers[last], np.nan)
+        numbers += zip(schema.log.numbers, latest.T, strict=True)
+        kinds = np.where(known[:, None], events.categories[last], -1)
+        categories += zip(schema.log.categories, kinds.T, strict=True)
     for name, text in zip(schema.texts, texts, strict=True):
         ends = text.str.head(60), text.str.tail(60)
         for end, number, word in zip(
@@ -53,6 +61,22 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
         ]
         for name in dict.fromkeys(telling):
             _point_out(name, target)
+
+
+def _refuse_early_outcomes(ratings: Ratings, inputs: Inputs) -> None:
+    """An export often copies a person's final outcome onto every one of their events."""
+    log, histories = inputs.schema.log, inputs.histories
+    if not (log and histories):
+        return
+    rows = np.flatnonzero(histories.lengths)
+    for name, target, _ in log.outcomes:
+        first = histories.events.numbers[histories.start[rows], log.numbers.index(name)]
+        if np.isclose(first, ratings.mean[rows, target]).mean() > _SUSPICIOUS:
+            raise OrdinateError(
+                f"The log's {quoted(name)} holds each row's outcome from its very first event, "
+                "before it was known.\nTake it out of --event, or fill it in only on the event "
+                "that made each outcome known."
+            )
 
 
 def _correlation(ratings: Floats, values: Floats) -> float:

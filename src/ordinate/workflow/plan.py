@@ -8,7 +8,20 @@ from pathlib import Path
 from ordinate.errors import OrdinateError, quoted
 from ordinate.features.language import other_language
 from ordinate.progress import note
-from ordinate.recipe import AnyMember, Device, Network, Ngrams, Recipe, Rule, View, view_columns
+from ordinate.recipe import (
+    AnyMember,
+    Device,
+    Folded,
+    Frozen,
+    History,
+    Network,
+    Ngrams,
+    Recipe,
+    Rule,
+    Trees,
+    View,
+    view_columns,
+)
 from ordinate.tables.targets import matching
 from ordinate.workflow.study import Study
 
@@ -24,7 +37,11 @@ def resolve(
     if all(member.pseudo_labels for member in members):
         raise OrdinateError(
             f"The recipe has no member that can learn from these columns on the {device}.\n"
-            "Add --text, or use --preset fast."
+            "Add --text or --events, or use --preset fast."
+        )
+    if study.inputs.schema.log and not any(isinstance(each, Trees | History) for each in members):
+        raise OrdinateError(
+            "No member of the recipe reads --events.\nUse a preset, or dsb-history."
         )
     members = with_folds(_with_students(members, unlabelled), study)
     tagger = recipe.tagger
@@ -43,6 +60,7 @@ def resolve(
             "tagger": tagger,
             "rules": tuple(filter(None, (_with_names(rule, study) for rule in recipe.rules))),
             "folds": len(study.fold_names),
+            "reading": study.reading,
             "decoding": recipe.decoding.model_copy(update={"metric": study.metric}),
         }
     )
@@ -74,6 +92,8 @@ def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
         return tuple(column + 1 for column in view_columns(view, len(schema.texts)))
 
     changes: dict[str, object] = {"devices": ()}
+    if isinstance(member, Trees | History):
+        return member.model_copy(update=changes) if schema.log else None
     if isinstance(member, Network):
         for tower in member.towers:
             places(tower.whole)
@@ -86,7 +106,7 @@ def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
         ]
         return member.model_copy(update=changes | {"towers": tuple(towers)}) if towers else None
     texts = places(member.texts)
-    if not texts and (schema.texts or isinstance(member, Ngrams)):
+    if not texts and (schema.texts or schema.log or isinstance(member, Ngrams)):
         return None
     changes |= {"texts": texts, "per_task": member.per_task and len(schema.tasks) > 1}
     return member.model_copy(update=changes if texts else changes | {"encoder": None})
@@ -95,7 +115,7 @@ def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
 def _with_encoder(
     member: AnyMember, encoder: str | None, language: Callable[[], str | None]
 ) -> AnyMember:
-    if isinstance(member, Ngrams):
+    if not isinstance(member, Frozen | Network):
         return member
     name = member.encoder and (encoder or member.encoder)
     if name and not encoder and member.multilingual and language():
@@ -117,7 +137,7 @@ def with_folds(members: Sequence[AnyMember], study: Study) -> list[AnyMember]:
     folds, rows = len(study.fold_names), len(study.fold)
     named, turn = [], Counter[bool]()
     for member in members:
-        if isinstance(member, Network):
+        if isinstance(member, Folded):
             if isinstance(member.folds, tuple):
                 places = tuple(dict.fromkeys(member.folds))
                 if not places or max(places) > folds:
@@ -145,7 +165,7 @@ def _with_students(members: list[AnyMember], unlabelled: bool) -> list[AnyMember
                 "The recipe has members with pseudo_labels.\nGive their rows with --unlabelled."
             )
         return members
-    chosen = [member for member in members if isinstance(member, Network)] or members[:1]
+    chosen = [member for member in members if isinstance(member, Folded)] or members[:1]
     return (
         members
         + [member.model_copy(update={"pseudo_labels": True}) for member in chosen] * unlabelled

@@ -1,17 +1,18 @@
 """A rated table, checked and split: all that can be settled before any slow work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
-from ordinate.errors import OrdinateError, quoted
+from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
-from ordinate.recipe import Columns, Metric, Recipe
+from ordinate.recipe import Columns, Metric, Reading, Recipe
 from ordinate.tables.folds import deal_folds, find_groups, given_folds, split_groups
 from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, Schema, read_inputs, split_features
+from ordinate.tables.log import read_log
 from ordinate.tables.predictions import RAW, id_column, refuse_clashes
 from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.read import read_table
@@ -32,16 +33,17 @@ class Study:
     fold: Ints
     """Each item's fold, from 0."""
     fold_names: pl.Series
+    reading: Reading
+    """With the order of days and months, if the files showed it."""
 
     @property
     def targets(self) -> tuple[str, ...]:
         return tuple(target.name for target in self.ratings.targets)
 
 
-def prepare_study(source: Source, recipe: Recipe) -> Study:
-    columns = recipe.columns
-    if not (columns.text or columns.feature):
-        raise OrdinateError("There is nothing to learn from.\nName a column of text with --text.")
+def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Study:
+    columns, reading = recipe.columns, recipe.reading
+    _check_flags(columns, events is not None)
     table = read_rated_table(source, recipe)
     texts, features = (
         tuple(dict.fromkeys(map(table.column, n))) for n in (columns.text, columns.feature)
@@ -49,9 +51,17 @@ def prepare_study(source: Source, recipe: Recipe) -> Study:
     ratings = collect_ratings(table, columns)
     items = ratings.items
     task = columns.task and items.column(columns.task)
-    inputs = read_inputs(
-        items, Schema(texts, *split_features(items, features), task, ratings.tasks)
-    )
+    schema, histories = Schema(texts, *split_features(items, features), task, ratings.tasks), None
+    if events is not None:
+        log = read_log(events, lambda: [items], columns, reading, ratings.targets)
+        schema, histories = replace(schema, log=log.schema), log.histories(items)
+        reading = reading.model_copy(update={"time_format": log.moments.clock.format})
+        if not histories.lengths.any():
+            raise OrdinateError(
+                f"No row of {items.name} has an event in {log.name} before its moment.\n"
+                "Check that --entity is spelt alike in both files, and --as-of."
+            )
+    inputs = read_inputs(items, schema, histories)
     check_inputs(ratings, inputs)
     for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
         rated = means[~np.isnan(means)]
@@ -73,8 +83,30 @@ def prepare_study(source: Source, recipe: Recipe) -> Study:
     targets = [target.name for target in ratings.targets]
     refuse_clashes([ids.name, "fold", *targets, *(name + RAW for name in targets)])
     metric = choose_metric(ratings, recipe)
-    group = find_groups(ratings, columns.group, dict(zip(texts, inputs.texts, strict=True)))
-    return Study(ratings, inputs, metric, ids, group, *choose_folds(ratings, group, recipe))
+    by_name = dict(zip(texts, inputs.texts, strict=True))
+    group = find_groups(ratings, columns.group, by_name, columns.entities[:1])
+    return Study(
+        ratings, inputs, metric, ids, group, *choose_folds(ratings, group, recipe), reading
+    )
+
+
+def _check_flags(columns: Columns, has_log: bool) -> None:
+    needed = {
+        "--events": has_log,
+        "--entity": columns.entity,
+        "--time": columns.time,
+        "--event": columns.event,
+    }
+    lacking = [flag for flag, given in needed.items() if not given]
+    if lacking and (len(lacking) < len(needed) or columns.session or columns.as_of):
+        raise OrdinateError(
+            f"Learning from a log needs {listed(needed)}.\nAdd {' and '.join(lacking)}."
+        )
+    if not (columns.text or columns.feature or has_log):
+        raise OrdinateError(
+            "There is nothing to learn from.\n"
+            "Name a column of text with --text, or a log with --events."
+        )
 
 
 def read_rated_table(source: Source, recipe: Recipe) -> Table:
@@ -106,7 +138,8 @@ def choose_folds(ratings: Ratings, group: Ints, recipe: Recipe) -> tuple[Ints, p
             pl.Series("fold", range(recipe.folds)),
         )
     else:
-        fold, names = _given_folds(ratings, group, recipe.columns.fold, bool(recipe.columns.group))
+        named = bool(recipe.columns.group or recipe.columns.entity)
+        fold, names = _given_folds(ratings, group, recipe.columns.fold, named)
     alone = ~np.isin(np.arange(len(fold)), split_groups(ratings.task, fold))
     if recipe.columns.task and alone.any():
         problem = (
@@ -123,7 +156,7 @@ def _given_folds(
     fold, names = given_folds(ratings.items, column)
     split = split_groups(group, fold)
     if len(split) and groups_named:
-        remedy = "Give each group one fold, or leave out --fold to have folds made."
+        remedy = "Give each group and entity one fold, or leave out --fold to have folds made."
         raise ratings.items.mistake(int(split[0]), column, "splits a group between folds", remedy)
     if len(split):
         note(

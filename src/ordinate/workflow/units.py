@@ -15,7 +15,7 @@ from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.member import Member
 from ordinate.progress import note
-from ordinate.recipe import Network, Recipe
+from ordinate.recipe import Folded, Recipe
 from ordinate.store.model_folder import write_tensors
 from ordinate.workflow.study import Study
 
@@ -32,11 +32,11 @@ class Unit:
     @property
     def ships(self) -> bool:
         """A head is cheap to train once more on all rows. A network ships as its folds' mean."""
-        return self.fold is None or isinstance(self.member.settings, Network)
+        return self.fold is None or isinstance(self.member.settings, Folded)
 
 
 def units_of(member: Member, folds: int) -> list[Unit]:
-    if not isinstance(member.settings, Network):
+    if not isinstance(member.settings, Folded):
         return [Unit(member, fold) for fold in (*range(folds), None)]
     assert isinstance(member.settings.folds, tuple), "the plan names each network's folds"
     return [Unit(member, place - 1) for place in member.settings.folds]
@@ -125,7 +125,7 @@ class Workshop:
             return []
         others = [member for member in self.members if not member.settings.pseudo_labels]
         strong = [m for m in others if m.encoder and len(m.columns) == len(m.schema.texts)]
-        return strong or others
+        return [*strong, *(m for m in others if not m.columns and m.schema.log)] or others
 
     @property
     def _unlabelled(self) -> Ints:
@@ -153,10 +153,13 @@ class Workshop:
     def _data_digest(self) -> str:
         study, inputs = self.study, self.featuriser.inputs
         scales = [target.scales for target in study.ratings.targets]
-        digest = hashlib.sha256(repr((self.recipe.seed, study.targets, scales)).encode())
+        digest = hashlib.sha256(
+            repr((self.recipe.seed, inputs.schema, study.targets, scales)).encode()
+        )
         for array in (
             *(study.ratings.mean, study.ratings.weight, study.group, study.fold),
             *(inputs.numbers, inputs.categories, inputs.task),
+            *([*h.events.arrays(), h.start, h.stop, h.moment] if (h := inputs.histories) else []),
         ):
             digest.update(array.tobytes())
         for texts in inputs.texts:

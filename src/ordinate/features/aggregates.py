@@ -1,0 +1,170 @@
+"""Any history as a row of counts, rates, recencies and trends.
+
+Every figure is a difference of running totals, so a row costs the same however long its history
+is, and however many rows share it. The totals are integers: in floats, rounding would let one
+entity's events move another's figures.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.features.vocabulary import commonest, places_in
+from ordinate.tables.histories import Events, Histories
+from ordinate.tables.times import DAY
+
+_COUNTED_VALUES = 24
+"""Of each column of categories, this many get figures of their own."""
+_MOST_ITEMS = 20_000
+_ITEM_PRIOR = 5
+_WINDOW_SHARES = (0.1, 0.3, 0.6)
+"""The recent windows hold about these shares of the events, whatever the log's pace."""
+_LATEST = 4
+_TICKS = 2**20
+_SAMPLE = 200_000
+
+
+def learn_aggregates(histories: Histories) -> Tensors:
+    """What the figures need from the training rows: windows, units and how others did on items."""
+    events = histories.trimmed().events
+    rows = np.flatnonzero(histories.lengths)[:_SAMPLE]
+    picks = histories.start[rows, None] + (
+        histories.lengths[rows, None] * np.linspace(0.05, 0.95, 10)
+    ).astype(int)
+    ages = histories.moment[rows, None] - histories.events.time[picks]
+    windows = np.quantile(ages, _WINDOW_SHARES) if len(rows) else np.zeros(len(_WINDOW_SHARES))
+    given = [column[~np.isnan(column)].astype(float) for column in events.numbers.T]
+    state: Tensors = {
+        "windows": windows.astype(np.int64),
+        "centres": np.array([each.mean() if len(each) else 0 for each in given]),
+        "units": np.array(
+            [np.abs(each - each.mean()).mean() or 1 if len(each) else 1 for each in given]
+        ),
+    }
+    numbers = _standard(events, state)
+    for column, codes in enumerate(events.categories.T):
+        known = commonest(codes, events.entity, _MOST_ITEMS)
+        place = places_in(known, codes)
+        usual = [
+            np.bincount(place, np.nan_to_num(each), len(known) + 1)
+            / (np.bincount(place, ~np.isnan(each), len(known) + 1) + _ITEM_PRIOR)
+            for each in numbers
+        ]
+        state[f"values_{column}"] = known
+        state[f"usual_{column}"] = np.reshape(usual, (len(numbers), len(known) + 1)).astype(
+            np.float32
+        )
+    return state
+
+
+def aggregates(histories: Histories, items: Mapping[int, Ints], state: Tensors) -> Floats:
+    """[rows, figures], NaN where undefined.
+
+    `items` gives, for a column of the log's categories, the value that each row is about.
+    """
+    figures = list(_figures(histories.trimmed(), items, state))
+    return np.column_stack(figures).astype(np.float32)
+
+
+def _figures(
+    histories: Histories, items: Mapping[int, Ints], state: Tensors
+) -> Iterator[Floats | Ints]:
+    events, start, stop = histories.events, histories.start, histories.stop
+    windows = [histories.first_from(histories.moment - each) for each in state["windows"]]
+    times = np.append(events.time, 0)
+    count = histories.lengths
+
+    def days_since(places: Ints, exists: Ints) -> Floats:
+        return np.where(exists > 0, (histories.moment[:, None] - times[places]) / DAY, np.nan)
+
+    yield days_since(np.column_stack([start, (start + stop) // 2, stop - 1]), count[:, None])
+    yield from _activity(histories, windows)
+    numbers = _standard(events, state)
+    for values in numbers:
+        yield from _amounts(values, start, stop, windows)
+    for column, codes in enumerate(events.categories.T):
+        known, usual = state[f"values_{column}"], state[f"usual_{column}"]
+        place = places_in(known, codes)
+        for values, of_items in zip(numbers, usual, strict=True):
+            yield _Totals.of(values - of_items[place]).mean(start, stop)  # against how others did
+        wanted = np.tile(known[:_COUNTED_VALUES], (len(start), 1))
+        if column in items:
+            wanted = np.column_stack([wanted, items[column]])
+            yield usual[:, places_in(known, items[column])].T
+        keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
+        order = np.append(keys & (2**32 - 1), 0)
+        low, recent, high = (
+            np.searchsorted(keys, (wanted.astype(np.int64) << 32 | edge[:, None]).T).T
+            for edge in (start, windows[1], stop)
+        )
+        yield from (high - low, high - recent, _ratio(high - low, count[:, None]))
+        yield days_since(order[high - 1], high - low)
+        for values in numbers:
+            yield _Totals.of(values[order[:-1]]).mean(low, high)
+
+
+def _activity(histories: Histories, windows: list[Ints]) -> Iterator[Floats | Ints]:
+    """Events and sessions: in all, in each recent window, and as shares, which show the trend."""
+    start, stop = histories.start, histories.stop
+    session = np.append(histories.events.session, 0)
+    events = np.column_stack([stop - edge for edge in (start, *windows)])
+    sessions = np.column_stack(
+        [session[stop - 1] - session[edge] + 1 for edge in (start, *windows)]
+    )
+    sessions *= events > 0
+    yield from (events, sessions, _ratio(events, sessions))
+    yield from (_ratio(each[:, 1:], each[:, :1]) for each in (events, sessions))
+
+
+def _amounts(
+    values: Floats, start: Ints, stop: Ints, windows: list[Ints]
+) -> Iterator[Floats | Ints]:
+    totals = _Totals.of(values)
+    mean = totals.mean(start, stop)
+    yield from (
+        totals.count(start, stop),
+        mean,
+        totals.mean(windows[-1], stop) - totals.mean(start, windows[-1]),
+    )
+    yield from (totals.mean(edge, stop) for edge in windows)
+    yield np.sqrt(np.maximum(_Totals.of(values**2).mean(start, stop) - mean**2, 0))
+    given = np.append(values[~np.isnan(values)], np.nan)
+    places = totals.counts[stop, None] - 1 - np.arange(_LATEST)
+    latest = given[np.where(places >= totals.counts[start, None], places, -1)]
+    yield from (latest[:, :2], np.fmin.reduce(latest, axis=1), np.fmax.reduce(latest, axis=1))
+
+
+@dataclass(frozen=True)
+class _Totals:
+    counts: Ints
+    sums: Ints
+
+    @classmethod
+    def of(cls, values: Floats) -> "_Totals":
+        counts, sums = np.zeros((2, len(values) + 1), np.int64)
+        missing = np.isnan(values)
+        np.cumsum(~missing, out=counts[1:])
+        np.cumsum((np.where(missing, 0, values) * _TICKS).astype(np.int64), out=sums[1:])
+        return cls(counts, sums)
+
+    def count(self, start: Ints, stop: Ints) -> Ints:
+        return self.counts[stop] - self.counts[start]
+
+    def mean(self, start: Ints, stop: Ints) -> Floats:
+        return _ratio(self.sums[stop] - self.sums[start], self.count(start, stop)) / _TICKS
+
+
+def _standard(events: Events, state: Tensors) -> list[Floats]:
+    return [
+        ((values - np.float32(centre)) / np.float32(unit)).clip(-1000, 1000)
+        for values, centre, unit in zip(
+            events.numbers.T, state["centres"], state["units"], strict=True
+        )
+    ]
+
+
+def _ratio(above: Ints, below: Ints) -> Floats:
+    ratio: Floats = above / np.where(below > 0, below, np.nan)
+    return ratio

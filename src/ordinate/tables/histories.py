@@ -1,0 +1,129 @@
+"""Each row's history, as a range of one sorted array of events. Rows of one entity share it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.scale import Scale
+
+
+@dataclass(frozen=True)
+class LogSchema:
+    """The `--event` columns by their kind. One of whole numbers can be of both kinds."""
+
+    categories: tuple[str, ...]
+    numbers: tuple[str, ...]
+    outcomes: tuple[tuple[str, int, Scale], ...] = ()
+    """The `numbers` that are earlier outcomes, with their target's place and scale."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """Sorted by entity, then by time, then by content, so that a log's row order means nothing."""
+
+    entity: Ints
+    time: Ints
+    session: Ints
+    """Rises by one where a session opens."""
+    categories: Ints
+    """[events, columns] of `event_code`s."""
+    numbers: Floats
+    """[events, columns], NaN where empty."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return [getattr(self, each.name) for each in fields(self)]
+
+    def take(self, places: Ints | Mask) -> "Events":
+        entity, time, session, categories, numbers = (array[places] for array in self.arrays())
+        return Events(entity, time, numbered_runs(session), categories, numbers)
+
+
+@dataclass(frozen=True)
+class Histories:
+    events: Events
+    start: Ints
+    stop: Ints
+    """Each row's first event at or after its moment. Nothing may read from here on."""
+    moment: Ints
+
+    @property
+    def lengths(self) -> Ints:
+        return self.stop - self.start
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, start=self.start[rows], stop=self.stop[rows], moment=self.moment[rows])
+
+    def trimmed(self) -> "Histories":
+        """The same histories, without the events that are in none of them."""
+        starts, place = np.unique(np.where(self.lengths > 0, self.start, -1), return_inverse=True)
+        longest = np.zeros(len(starts), np.int64)
+        np.maximum.at(longest, place, self.lengths)
+        start = (np.cumsum(longest) - longest)[place]
+        events = self.events.take(ranges(starts, longest))
+        return Histories(events, start, start + self.lengths, self.moment)
+
+    def separate(self) -> "Histories":
+        """The same histories, each with its own copy of its events."""
+        places, row = ranges(self.start, self.lengths), np.arange(len(self.start))
+        events = replace(self.events.take(places), entity=np.repeat(row, self.lengths))
+        events = replace(events, session=numbered_runs(events.entity, events.session))
+        stop = np.cumsum(self.lengths)
+        return Histories(events, stop - self.lengths, stop, self.moment)
+
+    def without(self, dropped: Mask) -> "Histories":
+        kept_before = np.concatenate([[0], np.cumsum(~dropped)])
+        events = self.events.take(~dropped)
+        return Histories(events, kept_before[self.start], kept_before[self.stop], self.moment)
+
+    def followed_by(self, more: "Histories") -> "Histories":
+        size = len(self.events)
+        later = replace(
+            more.events,
+            entity=more.events.entity + self.events.entity.max(initial=0) + 1,
+            session=more.events.session + self.events.session.max(initial=-1) + 1,
+        )
+        arrays = zip(self.events.arrays(), later.arrays(), strict=True)
+        return Histories(
+            Events(*map(np.concatenate, arrays)),
+            np.append(self.start, more.start + size),
+            np.append(self.stop, more.stop + size),
+            np.append(self.moment, more.moment),
+        )
+
+    def first_from(self, times: Ints) -> Ints:
+        """Each row's first event at or after its entry of `times`, by bisection."""
+        low, high = self.start.copy(), self.stop.copy()
+        while len(rows := np.flatnonzero(low < high)):
+            middle = (low[rows] + high[rows]) // 2
+            earlier = self.events.time[middle] < times[rows]
+            low[rows[earlier]], high[rows[~earlier]] = middle[earlier] + 1, middle[~earlier]
+        return low
+
+
+def event_code(category: Any) -> Any:
+    """A `category_code` cut to 31 bits, which halves the memory of a long log."""
+    return category & (2**31 - 1)
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Every place in each of several ranges.
+
+    >>> ranges(np.array([5, 0]), np.array([2, 3])).tolist()
+    [5, 6, 0, 1, 2]
+    """
+    shifts: Ints = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def numbered_runs(*columns: NDArray[Any]) -> Ints:
+    """Number, from 0, the runs over which all the columns stay the same."""
+    changes = np.zeros(len(columns[0]), bool)
+    for column in columns:
+        changes[1:] |= column[1:] != column[:-1]
+    return np.cumsum(changes, dtype=np.int32)

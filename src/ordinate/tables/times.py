@@ -1,0 +1,214 @@
+"""Dates and times as people write them, to microseconds since 1970 in UTC."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Ints
+from ordinate.errors import OrdinateError, quoted
+from ordinate.progress import note
+from ordinate.tables.table import Table, to_numbers
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
+UNITS = {
+    "days": DAY,
+    "hours": 3600 * SECOND,
+    "minutes": 60 * SECOND,
+    "seconds": SECOND,
+    "milliseconds": 1000,
+}
+_EVIDENT = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
+_PARTS = (
+    r"^(?<date>.+?)(?:(?:[Tt:]|,? +(?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
+    r"(?<zone>(?:[Zz]|UTC|GMT)?(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
+)
+_COMMONEST = {
+    "%Y-%m-%dT%H:%M:%S%.fZ": 0,
+    "%Y-%m-%d %H:%M:%S%.f": None,
+    "%Y-%m-%dT%H:%M:%S%.f": None,
+}
+"""Formats that polars reads ten times as fast as `_PARTS`, each with its offset from UTC."""
+
+
+@dataclass
+class Clock:
+    """Reads all the times of one fit or prediction, so that they can be compared."""
+
+    format: str | None = None
+    """One of `ORDERS` or `UNITS`, or a strptime format."""
+    zone: str | None = None
+    """The time zone of times that name none."""
+    _examples: dict[str, str] = field(default_factory=dict)
+
+    def settle_order(self, tables: Iterable[Table], column: str) -> None:
+        """Learn whether days or months come first, from the first date that shows it."""
+        for table in tables:
+            if self.format or table.frame[table.column(column)].dtype != pl.String:
+                return
+            cells = table.cells(column).drop_nulls()
+            dates = cells.str.extract(
+                r"^([0-9]{1,2}[/\- ][0-9]{1,2}[/\- ][0-9]{2,4})\b"
+            ).drop_nulls()
+            if dates.is_empty():
+                return
+            for date in dates.unique(maintain_order=True):
+                possible = [order for order in ORDERS if _midnight(date, order) is not None]
+                if len(possible) == 1:
+                    self.format = possible[0]
+                    note(f"{table.name}: dates are read {self.format}, as {date} shows.")
+                    return
+
+    def read(self, table: Table, column: str) -> Ints:
+        series = table.frame[table.column(column)]
+        if series.dtype in (pl.Datetime, pl.Date):
+            local, offset = _of_dates(series)
+        else:
+            local, offset = self._of_cells(table.cells(column))
+        if self.zone and offset.has_nulls():
+            zoned = local.cast(pl.Datetime("us")).dt.replace_time_zone(
+                self.zone, ambiguous="latest", non_existent="null"
+            )
+            offset = offset.fill_null(local - zoned.dt.epoch("us"))
+            local = local.set(offset.is_null(), None)
+        if local.has_nulls():
+            raise self._unreadable(table, column, local.is_null())
+        self._check_zones(table, column, offset)
+        return (local - offset.fill_null(0)).to_numpy()
+
+    def _of_cells(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """What the clock on the wall showed, and its offset from UTC where that is given."""
+        local, offset = (pl.repeat(None, len(cells), dtype=pl.Int64, eager=True) for _ in range(2))
+        for reader in (self._as_declared, _as_commonest, self._as_numbers, self._as_written):
+            unread = local.is_null() & cells.is_not_null()
+            if unread.any():
+                for column, values in zip(
+                    (local, offset), reader(cells.filter(unread)), strict=True
+                ):
+                    column.scatter(unread.arg_true(), values)
+        return local, offset
+
+    def _as_declared(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        if "%" not in (self.format or ""):
+            return _always(None, cells), _always(None, cells)
+        try:
+            return _of_dates(cells.str.to_datetime(self.format, strict=False, time_unit="us"))
+        except pl.exceptions.PolarsError as error:
+            raise OrdinateError(
+                f"--time-format {self.format} is no usable format.\nWrite it like %d/%m/%Y %H:%M."
+            ) from error
+
+    def _as_numbers(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        numbers = to_numbers(cells).to_numpy()
+        if self.format in UNITS:
+            unit = np.full(len(cells), float(UNITS[self.format]))
+        else:  # a count since 1970 shows its unit by its size, from 1973 on
+            sizes = [numbers >= size for size in (1e17, 1e14, 1e11, 1e8)]
+            unit = np.select(sizes, [1e-3, 1, 1000, SECOND], np.nan)
+        times = pl.Series(np.round(numbers * unit), nan_to_null=True).cast(pl.Int64, strict=False)
+        return times, _always(0, cells)
+
+    def _as_written(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        parts = cells.str.normalize("NFKC").str.extract_groups(_PARTS).struct.unnest()
+        order = self._order
+        days = {date: _midnight(date, order) for date in parts["date"].drop_nulls().unique()}
+        offsets = {zone: _offset(zone) for zone in parts["zone"].drop_nulls().unique()}
+        hour, half = pl.col("hour").cast(pl.Int64), pl.col("half").str.to_lowercase()
+        hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+        second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+        clock = (hour * 60 + pl.col("minute").cast(pl.Int64)) * 60 + second
+        clock = (clock.fill_null(0) * SECOND).round().cast(pl.Int64)
+        local, offset = parts.select(
+            pl.col("date").replace_strict(days, default=None, return_dtype=pl.Int64)
+            + pl.when(clock <= DAY).then(clock),
+            pl.col("zone").replace_strict(offsets, default=None, return_dtype=pl.Int64),
+        )
+        return local, offset
+
+    @property
+    def _order(self) -> str | None:
+        if self.format in ORDERS:
+            return self.format
+        first = re.match(r"%-?([dm]).*%-?[dm]", self.format or "")
+        return first and ("day-first" if first[1] == "d" else "month-first")
+
+    def _unreadable(self, table: Table, column: str, unread: pl.Series) -> OrdinateError:
+        cell = table.cells(column).filter(unread).head(1)
+        date = cell.str.extract(_PARTS)[0] or ""
+        problem, remedy = "is not a time", "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
+        if not to_numbers(cell).has_nulls():
+            problem, remedy = "is a time with no unit", f"Give --time-format {'|'.join(UNITS)}."
+        elif any(_midnight(date, order) for order in ORDERS) and not _midnight(date, self._order):
+            problem = "could have the day or the month first"
+            if self._order:
+                problem = f"is not {self._order}, as the other dates are"
+            remedy = "Give --time-format day-first or month-first, or write dates like 2024-03-01."
+        return table.mistake(unread.to_numpy(), column, problem, remedy)
+
+    def _check_zones(self, table: Table, column: str, offset: pl.Series) -> None:
+        """A time with no zone cannot be set beside a local one: the wrong guess leaks hours."""
+        for kind, rows in (("none", offset.is_null()), ("local", offset.fill_null(0) != 0)):
+            if kind not in self._examples and rows.any():
+                cell = table.take(rows.arg_true().head(1).to_numpy()).cells(column)[0]
+                self._examples[kind] = f"{quoted(cell)} in {table.name}"
+        if len(self._examples) == 2:
+            raise OrdinateError(
+                f"{self._examples['local']} has a time zone, and {self._examples['none']} has "
+                "none, "
+                "so it is unclear which came first.\n"
+                "Name the zone of times that have none, like --time-zone Europe/Paris or UTC."
+            )
+
+
+def _always(value: int | None, like: pl.Series) -> pl.Series:
+    return pl.repeat(value, len(like), dtype=pl.Int64, eager=True)
+
+
+def _of_dates(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
+    if getattr(dates.dtype, "time_zone", None) is None:
+        return dates.dt.epoch("us"), _always(None, dates)
+    local = dates.dt.replace_time_zone(None).dt.epoch("us")
+    return local, local - dates.dt.epoch("us")
+
+
+def _as_commonest(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    cells = cells.set(~cells.str.contains(r"^[0-9]{4}-"), None)  # chrono takes 01-02-03 for year 1
+    for format, offset in _COMMONEST.items():
+        if not cells.head(1).str.to_datetime(format, strict=False).has_nulls():
+            times = cells.str.to_datetime(format, strict=False, time_unit="us", cache=False)
+            return times.dt.epoch("us"), _always(offset, cells)
+    return _always(None, cells), _always(None, cells)
+
+
+@lru_cache(100_000)
+def _midnight(date: str, order: str | None) -> int | None:
+    """The start of a written day. With no `order`, None unless both orders give the same."""
+    words = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", date.lower())
+    words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words.replace("sept ", "sep "))
+    if re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", words):  # no country puts the month first with dots
+        order = order or "day-first"
+    words = " ".join(re.findall(r"[^\W_]+", words))
+
+    def parsed(formats: Iterable[str]) -> int | None:
+        for format in formats:
+            try:
+                return (datetime.strptime(words, format) - datetime(1970, 1, 1)).days * DAY
+            except ValueError:
+                continue
+        return None
+
+    readings = {parsed((*_EVIDENT, *ORDERS[each])) for each in ([order] if order else ORDERS)}
+    return readings.pop() if len(readings) == 1 else None
+
+
+def _offset(zone: str) -> int | None:
+    if match := re.search(r"([+-])(\d\d?):?(\d\d)?$", re.sub(r"\b(\d)(\d\d)$", r"0\1\2", zone)):
+        return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0)) * 60 * SECOND
+    return 0 if zone else None
