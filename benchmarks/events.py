@@ -10,6 +10,7 @@ import tomli_w
 from sets import OULAD, OULAD_LOG, parser
 
 import ordinate
+from ordinate.recipe import load_recipe
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from logs import FLAGS, ordered
@@ -38,10 +39,7 @@ def oulad(data):
         pl.read_parquet(data / OULAD_LOG),
     )
     active = table.join(log, "enrolment").filter(pl.col("time") < pl.col("as_of"))["enrolment"]
-    fast = [
-        each.model_dump(mode="json", exclude_none=True)
-        for each in ordinate.recipe.load_recipe("fast").members
-    ]
+    fast = [each.model_dump(mode="json", exclude_none=True) for each in load_recipe("fast").members]
     for name, members in {"default": None, "trees": fast[:1], "network": fast[1:2]}.items():
         metrics, oof = fit(table, log, OULAD.options, members)
         scored = {key: OULAD.options[key] for key in ("targets", "levels", "id")}

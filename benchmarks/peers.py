@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 from ordinate.decoders.calibration import Predictions
 from ordinate.recipe import Decoding, Recipe
+from ordinate.trust.scorer import Scorer
 from ordinate.workflow.calibrate import cross_fit
-from ordinate.workflow.scoring import Scorer
 from ordinate.workflow.study import prepare_study
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -1,7 +1,9 @@
 """Tiny random encoders and small simulated tables. No unmarked test touches the network."""
 
 import os
+import shutil
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -21,6 +23,15 @@ settings.load_profile("quick")
 def _own_cache(tmp_path_factory):
     os.environ["ORDINATE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("ORDINATE_VECTORS", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets of docs/benchmarks.md, which are not part of the repository."""
+    folder = Path(os.environ.get("ORDINATE_DATA", "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the data folder: set ORDINATE_DATA")
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -104,3 +115,20 @@ def command(monkeypatch, capfd):
         return stopped.value.code, *capfd.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="module")
+def page():
+    """A page of headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    found = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if not found:
+        pytest.skip("needs Chromium on the PATH")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=found) as browser,
+    ):
+        yield browser.new_page()

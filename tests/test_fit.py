@@ -18,7 +18,15 @@ from ordinate.workflow import plan
 
 def test_a_run_folder_holds_what_is_promised(run):
     files = {file.name for file in run.path.iterdir()}
-    assert files == {"model", "recipe.toml", "oof.csv", "metrics.json", "report.html"}
+    assert files == {
+        "model",
+        "recipe.toml",
+        "oof.csv",
+        "metrics.json",
+        "report.html",
+        "review.csv",
+        "scored.parquet",
+    }
     assert {file.suffix for file in (run.path / "model").rglob("*.*")} == {".json", ".safetensors"}
     assert run.oof.columns == ["id", "fold", "quality", "quality_raw", "noise", "noise_raw"]
     assert run.oof["id"][7] == "0007"

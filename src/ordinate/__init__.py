@@ -4,13 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordinate.api import Run, decode, evaluate, fit, load
+    from ordinate.api import Run, compare, decode, evaluate, fit, load, summarise
     from ordinate.decoders.any_scores import fit_decoder
     from ordinate.errors import OrdinateError
     from ordinate.inference.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["Model", "OrdinateError", "Run", "decode", "evaluate", "fit", "fit_decoder", "load"]
+__all__ = [
+    "Model",
+    "OrdinateError",
+    "Run",
+    "compare",
+    "decode",
+    "evaluate",
+    "fit",
+    "fit_decoder",
+    "load",
+    "summarise",
+]
 
 _HOMES = {
     "Model": "inference.model",

@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from ordinate.errors import OrdinateError, quoted, suggestion
-from ordinate.options import DecodeOptions, FitOptions, OneOrMore, RatingOptions
+from ordinate.files import write_text
+from ordinate.options import (
+    DecodeOptions,
+    FitOptions,
+    NewRowOptions,
+    OneOrMore,
+    PredictOptions,
+    RatingOptions,
+    SummaryOptions,
+)
 from ordinate.recipe import PRESETS, Recipe, load_recipe
-from ordinate.report.summary import headline, summary_table
 from ordinate.store.run_folder import read_metrics
 from ordinate.tables.frames import Source
+from ordinate.tables.write import check_destination
 
 if TYPE_CHECKING:
     from ordinate.inference.model import Model
@@ -44,14 +53,22 @@ class Run:
             file, schema_overrides={id_name: pl.String}, infer_schema_length=None, glob=False
         )
 
-    def predict(self, table: Source, **options: Any) -> Any:
+    def predict(self, table: Source, **options: Unpack[PredictOptions]) -> Any:
         """Rate new rows: see `Model.predict`."""
         return self.model.predict(table, **options)
 
+    def explain(self, table: Source, **options: Unpack[NewRowOptions]) -> dict[str, Any]:
+        """Say what moved each row's ratings: see `Model.explain`."""
+        return self.model.explain(table, **options)
+
     def __repr__(self) -> str:
+        from ordinate.report.summary import headline
+
         return f"<Run {self.path}: {headline(self.metrics)}>"
 
     def __str__(self) -> str:
+        from ordinate.report.summary import summary_table
+
         return summary_table(self.metrics)
 
 
@@ -104,19 +121,49 @@ def evaluate(
     truth: Source | None = None,
     *,
     prediction: OneOrMore | Mapping[str, str] | None = None,
+    text: OneOrMore | None = None,
+    report: StrPath | None = None,
     **options: Unpack[RatingOptions],
 ) -> dict[str, Any]:
     """Score any scorer's predictions against human ratings, in the shape of metrics.json.
 
     `prediction` maps a target to the column that predicts it, where their names differ. With no
-    `truth`, the ratings are in the same table as the predictions.
+    `truth`, the ratings are in the same table as the predictions. `text` names the rated texts,
+    for the bias by length, and `report` an HTML file to write.
     """
+    from ordinate.report.page import render
     from ordinate.workflow.evaluate import evaluate_tables
 
     if isinstance(prediction, Mapping):
         prediction = [f"{target}={column}" for target, column in prediction.items()]
     specs = [prediction] if isinstance(prediction, str) else prediction or []
-    return evaluate_tables(predictions, truth, specs, Recipe().override(options))
+    if report:
+        check_destination(Path(report), [predictions, truth], [".html"], "--report")
+    metrics = evaluate_tables(
+        predictions, truth, specs, Recipe().override({**options, "text": text})
+    )
+    if report:
+        write_text(Path(report), render("report", metrics=metrics))
+    return metrics
+
+
+def compare(*runs: "StrPath | Run") -> dict[str, Any]:
+    """Each later run's paired difference from the first, with its interval and a verdict."""
+    from ordinate.workflow.compare import compare_runs
+
+    return compare_runs([run.path if isinstance(run, Run) else Path(run) for run in runs])
+
+
+def summarise(
+    predictions: Source, truth: Source | None = None, *, by: str, **options: Unpack[SummaryOptions]
+) -> dict[str, Any]:
+    """The mean rating of each system named in `by`, and their differences, with intervals.
+
+    `truth` holds human ratings of a random sample of the rows, which correct the model's bias.
+    """
+    from ordinate.workflow.summarise import summarise_tables
+
+    return summarise_tables(predictions, by, truth, Recipe().override(options))
 
 
 def decode(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ordinate.recipe import DecoderName, Metric
 
@@ -18,14 +18,31 @@ class ReadingOptions(TypedDict, total=False):
     time_zone: str | None
 
 
-class RatingOptions(ReadingOptions, total=False):
+class NewRowOptions(ReadingOptions, total=False):
+    events: Any
+    as_of: AsOf | None
+    id: str | None
+
+
+class PredictOptions(NewRowOptions, total=False):
+    keep: OneOrMore
+    ratings_only: bool
+    interval: float | None
+    flags: bool
+
+
+class SummaryOptions(ReadingOptions, total=False):
     targets: OneOrMore
     id: str | None
     rater: str | None
     levels: OneOrMore | Sequence[float] | None
-    task: str | None
-    weight: str | None
     group: OneOrMore | None
+
+
+class RatingOptions(SummaryOptions, total=False):
+    task: str | None
+    subgroup: OneOrMore | None
+    weight: str | None
     metric: Metric | None
 
 

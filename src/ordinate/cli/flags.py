@@ -41,6 +41,13 @@ Levels = Annotated[
 Task = Annotated[
     One, flag("Ratings", "COL", "The column of prompts, each with its own scale and figures.")
 ]
+Subgroup = Annotated[
+    Many, flag("Ratings", "COL", "A column for the fairness figures; never an input. Repeats.")
+]
+Run = Annotated[Path, argument("RUN", "A run folder, or its model folder.")]
+NewId = Annotated[
+    One, flag("Output", "COL", "The column that names each row, if not that of the fit.")
+]
 Weight = Annotated[One, flag("Ratings", "COL", "A column of row weights.")]
 
 Group = Annotated[
@@ -94,13 +101,13 @@ OutTable = Annotated[
         "A .csv, .tsv, .jsonl, .parquet or .xlsx file; else CSV on standard output.",
     ),
 ]
-AsJson = Annotated[
-    bool, flag("Output", None, "Print the figures in the shape of metrics.json.", "--json")
-]
+AsJson = Annotated[bool, flag("Output", None, "Print all the figures as JSON.", "--json")]
 
 
 def given(context: typer.Context, but: tuple[str, ...] = ()) -> dict[str, Any]:
     """The command's arguments that the user gave, as keyword arguments for the API."""
     return {
-        name: v for name, v in context.params.items() if v not in (None, ()) and name not in but
+        name.rstrip("_"): v
+        for name, v in context.params.items()
+        if v not in (None, ()) and name not in but
     }

@@ -46,6 +46,7 @@ def fit(
     rater: flags.Rater = None,
     levels: flags.Levels = None,
     task: flags.Task = None,
+    subgroup: flags.Subgroup = None,
     weight: flags.Weight = None,
     group: flags.Group = None,
     fold: flags.Fold = None,
@@ -83,20 +84,28 @@ def fit(
 
 def predict(
     context: typer.Context,
-    run: Annotated[Path, argument("RUN", "A run folder, or its model folder.")],
+    run: flags.Run,
     table: Annotated[Path, argument("TABLE", "The rows to rate.")],
     events: flags.Events = None,
     as_of: flags.AsOf = None,
     out: flags.OutTable = None,
-    id: Annotated[
-        One, flag("Output", "COL", "The column that names each row, if not that of the fit.")
-    ] = None,
+    id: flags.NewId = None,
     keep: Annotated[
         Many, flag("Output", "COL", "A column to copy into the output. Repeats.")
     ] = None,
     ratings_only: Annotated[
         bool,
         flag("Output", None, "Only the id and the ratings: a Kaggle submission.", "--ratings-only"),
+    ] = False,
+    interval: Annotated[
+        float | None,
+        flag("Output", "0.9", "Add T_low and T_high, which cover this share of new ratings."),
+    ] = None,
+    flags_: Annotated[
+        bool,
+        flag(
+            "Output", None, "Add a column of flags: empty, cut, unfamiliar, uncertain.", "--flags"
+        ),
     ] = False,
     device: flags.Device = "auto",
     sheet: flags.Sheet = None,
@@ -111,6 +120,39 @@ def predict(
     check_destination(out, [table, events, run / "oof.csv"])
     options = flags.given(context, but=("run", "out", "device"))
     write_table(ordinate.load(run, device=device).predict_batches(**options), out)
+
+
+def explain(
+    context: typer.Context,
+    run: flags.Run,
+    table: Annotated[Path, argument("TABLE", "The rows to explain.")],
+    out: Annotated[Path, flag("Output", "FILE", "A page (.html), or the figures (.json).")],
+    events: flags.Events = None,
+    as_of: flags.AsOf = None,
+    id: flags.NewId = None,
+    device: flags.Device = "auto",
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
+    time_zone: flags.TimeZone = None,
+) -> None:
+    """Show which sentences, features or kinds of event moved each rating."""
+    from ordinate.files import as_json, write_text
+    from ordinate.report.page import render
+    from ordinate.tables.write import check_destination
+
+    own = [run / name for name in ("report.html", "metrics.json", "model.json", "model/model.json")]
+    check_destination(out, [table, events, *own], [".html", ".json"])
+    found = ordinate.load(run, device=device).explain(
+        **flags.given(context, but=("run", "out", "device"))
+    )
+    write_text(
+        out,
+        as_json(found)
+        if out.suffix.lower() == ".json"
+        else render("explanation", explanation=found),
+    )
 
 
 def show_run(run: Any, *inputs: str) -> None:

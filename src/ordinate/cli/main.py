@@ -19,8 +19,11 @@ for command in (
     starting.demo,
     learning.fit,
     learning.predict,
+    learning.explain,
     scoring.evaluate,
     scoring.decode,
+    scoring.compare,
+    scoring.summarise,
     starting.recipes,
     starting.import_,
 ):

@@ -1,5 +1,6 @@
 """The commands that work on any model's predictions."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,9 +32,20 @@ def evaluate(
     rater: flags.Rater = None,
     levels: flags.Levels = None,
     task: flags.Task = None,
+    subgroup: flags.Subgroup = None,
     weight: flags.Weight = None,
     group: flags.Group = None,
     metric: flags.Metric = None,
+    text: Annotated[
+        Many, flag("Ratings", "COL", "The rated texts, for groups and the bias by length. Repeats.")
+    ] = None,
+    min: Annotated[
+        float | None,
+        flag("Output", "VALUE", "Exit 1 unless the whole 95% interval is at least this good."),
+    ] = None,
+    report: Annotated[
+        Path | None, flag("Output", "FILE", "Write the full report, as .html.")
+    ] = None,
     json: flags.AsJson = False,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
@@ -41,7 +53,61 @@ def evaluate(
     time_format: flags.TimeFormat = None,
 ) -> None:
     """Score predictions against human ratings, with a confidence interval."""
-    _show(ordinate.evaluate(**flags.given(context, but=("json",))), json)
+    metrics = ordinate.evaluate(**flags.given(context, but=("json", "min")))
+    _show(metrics, json)
+    if min is not None and (failure := _shortfall(metrics, min)):
+        print(f"Failed: {failure}.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _shortfall(metrics: dict[str, Any], bar: float) -> str | None:
+    if metrics["interval"] is None:
+        return f"there is no interval to hold against --min, as {metrics['reason']}"
+    low, high = metrics["interval"]
+    if metrics["metric"] == "rmse":
+        return None if high <= bar else f"RMSE may be as high as {high:.4f}, which is over {bar:g}"
+    return None if low >= bar else f"the score may be as low as {low:.4f}, which is under {bar:g}"
+
+
+def compare(
+    runs: Annotated[
+        list[Path], argument("RUN RUN...", "Run folders. Each is compared with the first.")
+    ],
+    json: flags.AsJson = False,
+) -> None:
+    """Say whether runs really differ, from paired differences on the same rows."""
+    from ordinate.report.summary import comparison_table
+
+    comparison = ordinate.compare(*runs)
+    print(as_json(comparison).rstrip() if json else comparison_table(comparison))
+
+
+def summarise(
+    context: typer.Context,
+    predictions: Annotated[
+        Path, argument("PREDICTIONS", "Predictions for several systems' outputs.")
+    ],
+    by: Annotated[str, flag("Ratings", "COL", "The column that names each row's system.")],
+    targets: flags.Targets = None,
+    truth: Annotated[
+        Path | None,
+        flag("Ratings", "TABLE", "Human ratings of a random sample, to correct the means."),
+    ] = None,
+    id: flags.Id = None,
+    rater: flags.Rater = None,
+    levels: flags.Levels = None,
+    group: flags.Group = None,
+    json: flags.AsJson = False,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    missing: flags.Missing = None,
+    time_format: flags.TimeFormat = None,
+) -> None:
+    """Give each system's mean rating, and the differences between systems, with intervals."""
+    from ordinate.report.summary import systems_table
+
+    summary = ordinate.summarise(**flags.given(context, but=("json",)))
+    print(as_json(summary).rstrip() if json else systems_table(summary))
 
 
 def decode(
@@ -55,6 +121,7 @@ def decode(
     rater: flags.Rater = None,
     levels: flags.Levels = None,
     task: flags.Task = None,
+    subgroup: flags.Subgroup = None,
     weight: flags.Weight = None,
     group: flags.Group = None,
     fold: flags.Fold = None,

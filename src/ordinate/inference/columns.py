@@ -8,7 +8,7 @@ import polars as pl
 from ordinate.arrays import Floats
 from ordinate.decoders.calibration import Calibrations, Predictions
 from ordinate.decoders.decoder import Decoder
-from ordinate.tables.predictions import RAW
+from ordinate.tables.predictions import HIGH, LOW, RAW
 
 
 def prediction_columns(
@@ -16,6 +16,7 @@ def prediction_columns(
     calibrations: Calibrations,
     predictions: Predictions,
     ratings_only: bool = False,
+    bounds: Floats | None = None,
 ) -> list[pl.Series]:
     columns = []
     for place, name in enumerate(targets):
@@ -23,6 +24,8 @@ def prediction_columns(
         columns.append(_on_the_scale(predictions.rated[:, place], decoders).alias(name))
         if not ratings_only:
             columns.append(pl.Series(name + RAW, predictions.raw[:, place], nan_to_null=True))
+        for suffix, ends in zip((LOW, HIGH), () if bounds is None else bounds, strict=False):
+            columns.append(_on_the_scale(ends[:, place], decoders).alias(name + suffix))
     return columns
 
 

@@ -1,32 +1,33 @@
 """A saved model, ready to rate new rows."""
 
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats
-from ordinate.decoders.calibration import Predictions, calibrate
+from ordinate import limits
+from ordinate.decoders.spread import COVERAGES
 from ordinate.encoders.device import choose_device
-from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.errors import OrdinateError, listed
 from ordinate.inference.columns import prediction_columns
+from ordinate.inference.engine import Engine
+from ordinate.inference.explain import explain_row
+from ordinate.inference.flags import flags_column
 from ordinate.inference.rules import apply_rules
-from ordinate.members.code_finder import code_finder
 from ordinate.members.featuriser import Featuriser
-from ordinate.members.member import Member
-from ordinate.options import AsOf, ReadingOptions
-from ordinate.progress import progress
-from ordinate.recipe import Reading, Recipe
+from ordinate.options import NewRowOptions, PredictOptions
+from ordinate.progress import note, progress
+from ordinate.recipe import NewRows, Output, Recipe
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
-from ordinate.tables.inputs import Gaps, read_inputs
+from ordinate.tables.inputs import Gaps, Inputs, read_inputs
 from ordinate.tables.log import Log, read_log
 from ordinate.tables.moments import is_date
-from ordinate.tables.predictions import id_column, refuse_clashes
+from ordinate.tables.predictions import RAW, id_column, output_names, refuse_clashes
 from ordinate.tables.read import read_batches
 from ordinate.tables.table import Table
 
@@ -38,17 +39,9 @@ class Model:
 
     def __init__(self, path: str | os.PathLike[str], device: str = "auto") -> None:
         saved = load_model(Path(path))
+        self.folder, self.fingerprint = saved.folder, saved.fingerprint
+        self.engine = Engine(saved, choose_device(device))
         self._blueprint = saved.blueprint
-        self._states = saved.states
-        self._members = [
-            Member(each, saved.blueprint.inputs, self.targets) for each in self.recipe.members
-        ]
-        self._device = choose_device(device)
-        self._encoders = {
-            name: FrozenEncoder(each, self._device) for name, each in saved.encoders.items()
-        }
-
-        self._code_finder = code_finder(self.recipe.tagger, saved.tagger, self._encoders)
 
     @property
     def recipe(self) -> Recipe:
@@ -63,126 +56,144 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have to be rated."""
-        of_rules = (rule.column for rule in self.recipe.rules)
-        return list(
-            dict.fromkeys(
-                [*self._blueprint.inputs.columns, *of_rules, *self.recipe.columns.entities[:1]]
-            )
-        )
+        others = [*(rule.column for rule in self.recipe.rules), *self.recipe.columns.entities[:1]]
+        return list(dict.fromkeys([*self._blueprint.inputs.columns, *others]))
 
     def __repr__(self) -> str:
-        return f"<Model: rates {listed(self.targets, 4)} from {listed(self.columns, 4)}>"
+        inputs = listed(
+            [*self._blueprint.inputs.columns, *["events"] * bool(self._blueprint.inputs.log)], 4
+        )
+        return f"<Model: rates {listed(self.targets, 4)} from {inputs}>"
 
-    def predict(
-        self,
-        table: Source,
-        *,
-        events: Source | None = None,
-        as_of: AsOf | None = None,
-        id: str | None = None,
-        keep: str | Sequence[str] = (),
-        ratings_only: bool = False,
-        **reading: Unpack[ReadingOptions],
-    ) -> Any:
+    def predict(self, table: Source, **options: Unpack[PredictOptions]) -> Any:
         """Rate a table's rows, in order. A pandas frame gives a pandas frame; the rest, polars.
 
         The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
-        estimate of the mean human rating `T_raw`, which `ratings_only` leaves out.
+        estimate of the mean human rating `T_raw`, which `ratings_only` leaves out. `interval=0.9`
+        adds `T_low` and `T_high`, and `flags=True` the reasons for a person to look at a row.
         """
-        batches = self.predict_batches(
-            table,
-            events=events,
-            as_of=as_of,
-            id=id,
-            keep=keep,
-            ratings_only=ratings_only,
-            **reading,
+        return in_kind_of(
+            table, pl.concat(self.predict_batches(table, **options), how="vertical_relaxed")
         )
-        return in_kind_of(table, pl.concat(batches, how="vertical_relaxed"))
 
     def predict_batches(
-        self,
-        table: Source,
-        *,
-        events: Source | None = None,
-        as_of: AsOf | None = None,
-        id: str | None = None,
-        keep: str | Sequence[str] = (),
-        ratings_only: bool = False,
-        **reading: Unpack[ReadingOptions],
+        self, table: Source, **options: Unpack[PredictOptions]
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
-        keep = [keep] if isinstance(keep, str) else keep
-        saved = self.recipe.reading.model_dump(include={"missing", "time_format", "time_zone"})
-        options = Reading.checked(saved | dict(reading))
-        schema, id_name = self._blueprint.inputs, self.recipe.columns.id
-
-        def batches() -> Iterator[Table]:
-            return read_batches(table, options, [*self.columns, *keep], _BATCH_ROWS)
-
-        log, gaps = self._read_log(events, batches, as_of, options), Gaps(schema)
+        output = self.output(options)
+        gaps = Gaps(self._blueprint.inputs)
         with progress("Rating") as advance:
-            for batch in batches():
-                ids = id_column(batch, batch.column(id) if id else id_name, first=gaps.rows + 1)
-                headers = dict.fromkeys(map(batch.column, keep))
-                given = [ids, *(batch.frame[h] for h in headers if h != batch.find(ids.name))]
-                # Laying out no rows first finds a clash of names before any slow work.
-                nothing = Predictions(*np.empty((2, 0, len(self.targets))))
-                refuse_clashes([c.name for c in (*given, *self._columns(nothing, ratings_only))])
-                inputs = read_inputs(batch, schema, log.histories(batch) if log else None)
-                featuriser = Featuriser(
-                    inputs, self._encoders, None, self._code_finder, self._device
-                )
-                predictions = self._predict(batch, featuriser) if len(batch) else nothing
-                yield pl.DataFrame([*given, *self._columns(predictions, ratings_only)])
+            for batch, inputs, _ in self.read(table, output):
+                given = self.given_columns(batch, output, first=gaps.rows + 1)
+                featuriser = self.engine.featurise(inputs)
+                yield pl.DataFrame([*given, *self.rate(batch, featuriser, output)])
                 gaps += Gaps.of(inputs, featuriser.cut)
                 advance(len(batch))
         gaps.note()
 
-    def _read_log(
-        self,
-        events: Source | None,
-        tables: Callable[[], Iterator[Table]],
-        as_of: AsOf | None,
-        reading: Reading,
-    ) -> Log | None:
-        schema, columns = self._blueprint.inputs.log, self.recipe.override({"as_of": as_of}).columns
-        if schema is None:
-            if events is not None or as_of is not None:
-                raise OrdinateError(
-                    "This model was fitted without a log.\nLeave out --events and --as-of."
-                )
-            return None
-        if events is None:
-            raise OrdinateError(
-                "This model rates rows by their histories.\nGive the log with --events."
+    def explain(self, table: Source, **options: Unpack[NewRowOptions]) -> dict[str, Any]:
+        """For each row, its ratings and how each sentence, feature and kind of event moved them."""
+        output, rows = self.output(options), list[dict[str, Any]]()
+        schema, engine = self._blueprint.inputs, self.engine
+        for batch, inputs, log in self.read(table, output):
+            remedy = "Explain a sample: each row is rated again for each of its sentences."
+            limits.refuse_over(
+                limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy
             )
-        if (
-            as_of is None
-            and is_date(columns.as_of or "")
-            and not next(tables()).find(columns.as_of or "")
+            ids, *_ = self.given_columns(batch, output, first=len(rows) + 1)
+            rated = pl.DataFrame(self.rate(batch, engine.featurise(inputs), output))
+            features = {
+                name: batch.keys(name).fill_null("")
+                for name in (*schema.numbers, *schema.categories)
+            }
+            with progress("Explaining", len(batch)) as advance:
+                for place, (name, row) in enumerate(
+                    zip(ids.cast(pl.String), rated.iter_rows(named=True), strict=True)
+                ):
+                    parts = explain_row(
+                        inputs.take(np.array([place])),
+                        {column: cells[place] for column, cells in features.items()},
+                        log.labels if log else (),
+                        lambda variants: engine.predict(engine.featurise(variants)).raw,
+                        self.targets,
+                    )
+                    ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in self.targets}
+                    rows.append({"id": name, "ratings": ratings, "parts": parts})
+                    advance(1)
+        return {"targets": list(self.targets), "rows": rows}
+
+    def output(self, options: NewRowOptions) -> Output:
+        """Checked options, with what the fit settled as their defaults."""
+        saved = self.recipe.reading.model_dump(include={"missing", "time_format", "time_zone"})
+        output = Output.checked(saved | {name: v for name, v in options.items() if v is not None})
+        coverage = output.interval
+        if coverage and not all(
+            s.reaches(coverage) for task in self._blueprint.spreads for s in task
         ):
+            stored = min((each for each in COVERAGES if each >= coverage - 1e-9), default=coverage)
+            note(
+                f"An interval of {coverage:g} needs {math.ceil(stored / (1 - stored) - 1e-6)} "
+                "rated "
+                "rows of a target. Where the fit had fewer, it is the whole scale."
+            )
+        return output
+
+    def read(self, table: Source, new: NewRows) -> Iterator[tuple[Table, Inputs, Log | None]]:
+        """Each batch of a table, checked, with its inputs and the log that they came from."""
+        schema, columns = self._blueprint.inputs, self.recipe.override({"as_of": new.as_of}).columns
+
+        def batches() -> Iterator[Table]:
+            return read_batches(table, new, [*self.columns, *filter(None, [new.id])], _BATCH_ROWS)
+
+        log = None
+        if schema.log is None and (new.events is not None or new.as_of):
             raise OrdinateError(
-                f"The model was fitted as of {columns.as_of}, which may not suit these rows.\n"
-                "Give their moment with --as-of."
+                "This model was fitted without a log.\nLeave out --events and --as-of."
             )
-        return read_log(events, tables, columns, reading, schema)
+        if schema.log:
+            if new.events is None:
+                raise OrdinateError(
+                    "This model rates rows by their histories.\nGive the log with --events."
+                )
+            fitted = columns.as_of or ""
+            if not new.as_of and is_date(fitted) and not next(batches()).find(fitted):
+                raise OrdinateError(
+                    f"The model was fitted as of {fitted}, which may not suit these rows.\n"
+                    "Give their moment with --as-of."
+                )
+            log = read_log(new.events, batches, columns, new, schema.log)
+        for batch in batches():
+            for name in self.columns:
+                batch.column(name)
+            yield batch, read_inputs(batch, schema, log.histories(batch) if log else None), log
 
-    def _predict(self, table: Table, featuriser: Featuriser) -> Predictions:
-        for rule in self.recipe.rules:
-            table.column(rule.column)
-        task, calibrations = featuriser.inputs.task, self._blueprint.calibrations
-        rows = np.arange(len(task))
-        scores: list[Floats] = []
-        for member, states in zip(self._members, self._states, strict=True):
-            member.learner.prepare(featuriser)
-            scores.append(
-                np.mean([member.predict(featuriser, rows, each) for each in states], axis=0)
-            )
-        predictions = calibrate(calibrations, np.stack(scores, axis=2), task)
-        return apply_rules(self.recipe.rules, self.targets, calibrations, table, task, predictions)
+    def given_columns(self, batch: Table, output: Output, first: int = 1) -> list[pl.Series]:
+        """The id and the kept columns. A clash of names is found here, before any slow work."""
+        ids = id_column(
+            batch, batch.column(output.id) if output.id else self.recipe.columns.id, first
+        )
+        headers = dict.fromkeys(map(batch.column, output.keep))
+        given = [ids, *(batch.frame[each] for each in headers if each != batch.find(ids.name))]
+        refuse_clashes([*(column.name for column in given), *output_names(self.targets, output)])
+        return given
 
-    def _columns(self, predictions: Predictions, ratings_only: bool) -> list[pl.Series]:
-        return prediction_columns(
-            self.targets, self._blueprint.calibrations, predictions, ratings_only
+    def rate(self, batch: Table, featuriser: Featuriser, output: Output) -> list[pl.Series]:
+        """The columns of predictions for one batch."""
+        calibrations, task = self._blueprint.calibrations, featuriser.inputs.task
+        predictions = self.engine.predict(featuriser)
+        predictions = apply_rules(
+            self.recipe.rules, self.targets, calibrations, batch, task, predictions
+        )
+        bounds = (
+            self.engine.uncertainty.intervals(predictions, task, output.interval)
+            if output.interval
+            else None
+        )
+        columns = prediction_columns(
+            self.targets, calibrations, predictions, output.ratings_only, bounds
+        )
+        return (
+            [*columns, flags_column(self.engine.flags(featuriser, predictions))]
+            if output.flags
+            else columns
         )

@@ -2,15 +2,19 @@
 
 import codecs
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from ordinate.recipe.base import Names, Settings
 
 Metric = Literal["spearman", "qwk", "rmse"]
 DecoderName = Literal["auto", "optimal", "round", "dbscan", "anchor", "clip", "none"]
+AsOf = Annotated[
+    str | None,
+    BeforeValidator(lambda given: given.isoformat() if isinstance(given, date) else given),
+]
 
 
 class Reading(Settings):
@@ -56,6 +60,9 @@ class Columns(Settings):
         (), description="The scale, lowest first: poor,fair,good or TARGET=1..5:0.5."
     )
     task: str | None = Field(None, description="The column of prompts that have their own scales.")
+    subgroup: Names = Field(
+        (), description="A column for the fairness figures. It is never an input."
+    )
     weight: str | None = Field(
         None, description="A column of row weights, for training and scoring."
     )
@@ -69,13 +76,8 @@ class Columns(Settings):
     session: str | None = Field(
         None, description="The log's column of sessions, or TABLE_COL=LOG_COL."
     )
-    as_of: str | None = Field(None, description='Each row\'s moment: a column, a date or "end".')
+    as_of: AsOf = Field(None, description='Each row\'s moment: a column, a date or "end".')
     idle_minutes: float = Field(30, gt=0, description="With no `session`, a longer pause ends one.")
-
-    @field_validator("as_of", mode="before")
-    @classmethod
-    def _date_as_text(cls, as_of: object) -> object:
-        return as_of.isoformat() if isinstance(as_of, date) else as_of
 
     @property
     def entities(self) -> tuple[str, ...]:
@@ -105,6 +107,7 @@ class Columns(Settings):
             *self.text,
             *self.feature,
             *groups,
+            *self.subgroup,
             *self.entities[:1],
             *filter(None, [self.task, self.weight, self.fold]),
         ]

@@ -1,11 +1,18 @@
-"""report.html: the figures of metrics.json as one self-contained page."""
+"""Self-contained pages. They hold no script, and users' text is escaped."""
+
+from collections.abc import Mapping
+from operator import getitem
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ordinate.report import summary
+from ordinate.report import charts, summary
+
+MOST_DETAILED = 300
+"""Targets times tasks, past which a page leaves each one's charts to metrics.json."""
 
 
-def render_report(metrics: summary.Entry) -> str:
+def render(page: str, **figures: Mapping[str, Any] | str) -> str:
     templates = Environment(
         loader=PackageLoader("ordinate.report"),
         autoescape=True,
@@ -13,4 +20,7 @@ def render_report(metrics: summary.Entry) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("report.html").render(metrics=metrics, summary=summary)
+    templates.filters |= {"decimal": summary.decimal, "span": summary.span, "count": "{:,}".format}
+    templates.filters |= {"percent": "{:.0%}".format, "item": getitem, "rating": summary.rating}
+    templates.globals |= {"summary": summary, "charts": charts, "most_detailed": MOST_DETAILED}
+    return templates.get_template(f"{page}.html").render(figures)

@@ -1,7 +1,8 @@
 """The contents of metrics.json in words, and as a short table."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -9,6 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ordinate.errors import listed
+
+NO_DIFFERENCE = "no clear difference"
 Entry = Mapping[str, Any]
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
@@ -16,6 +20,10 @@ METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
 
 def decimal(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def rating(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 
 def span(interval: list[float] | None) -> str:
@@ -37,6 +45,29 @@ def entries(metrics: Entry) -> Iterator[tuple[str, Entry]]:
             yield f"{target}, task {task}", of_task
 
 
+def cells(metrics: Entry) -> list[tuple[str, Entry]]:
+    """The entries that have a scale of their own: targets, or their tasks."""
+    return [(name, entry) for name, entry in entries(metrics) if "tasks" not in entry]
+
+
+def overall(metrics: Entry) -> str:
+    counts = Counter(entry["verdict"] for _, entry in cells(metrics)).most_common()
+    if len(counts) == 1:
+        word, count = counts[0]
+        return f"{word.capitalize()}{f': all {count}' * (count > 1)}"
+    return ", ".join(f"{count} {word.replace('too few', 'with too few')}" for word, count in counts)
+
+
+def is_gap(entry: Entry) -> bool:
+    """Whether a standardised mean difference is both over 0.1 and more than noise."""
+    low, high = entry["smd_interval"] or (0, 0)
+    return bool(low * high > 0 and abs(entry["smd"]) > 0.1)
+
+
+def strongest(parts: Iterable[Entry], target: str) -> list[Entry]:
+    return sorted(parts, key=lambda part: -abs(part["effects"][target] or 0))[:12]
+
+
 def figure_rows(metrics: Entry) -> list[list[str]]:
     """A header, a row for each target and task, and the mean where there are several targets."""
     beside = {"baseline": "length alone"} if "baseline" in metrics else {}
@@ -46,7 +77,14 @@ def figure_rows(metrics: Entry) -> list[list[str]]:
     if len(metrics["targets"]) > 1:
         listed.append(("mean", metrics))
     return [
-        ["target", "rows", METRIC_NAMES[metrics["metric"]], "95% interval", *beside.values()],
+        [
+            "target",
+            "rows",
+            METRIC_NAMES[metrics["metric"]],
+            "95% interval",
+            *beside.values(),
+            "verdict",
+        ],
         *(
             [
                 name,
@@ -54,6 +92,7 @@ def figure_rows(metrics: Entry) -> list[list[str]]:
                 decimal(e["score"]),
                 span(e["interval"]),
                 *(decimal(e[key]) for key in beside),
+                e.get("verdict", ""),
             ]
             for name, e in listed
         ),
@@ -67,12 +106,63 @@ def undefined(metrics: Entry) -> list[str]:
 
 
 def summary_table(metrics: Entry) -> str:
-    header, *rows = figure_rows(metrics)
+    return "\n".join([_table(*figure_rows(metrics)), *undefined(metrics)])
+
+
+def comparison_table(comparison: Entry) -> str:
+    """The first run, then each other's difference from it, with the targets that clearly differ."""
+    first, name = comparison["baseline"], METRIC_NAMES[comparison["metric"]]
+    rows = [[first["run"], decimal(first["score"]), "", "", ""]]
+    for run in comparison["runs"]:
+        clear = {
+            f"  {t}": e for t, e in run["targets"].items() if e["verdict"] in ("better", "worse")
+        }
+        for label, e in {run["run"]: run, **(clear if len(run["targets"]) > 1 else {})}.items():
+            rows.append(
+                [
+                    label,
+                    decimal(e["score"]),
+                    decimal(e["difference"]),
+                    span(e["interval"]),
+                    e["verdict"],
+                ]
+            )
+    return _table(["run", name, "difference", "95% interval", "verdict"], *rows)
+
+
+def systems_table(summary: Entry) -> str:
+    """Systems from the highest mean down, each with those that are clearly lower."""
+    tables = []
+    for target, entry in summary["targets"].items():
+        rows = []
+        for name, e in entry["systems"].items():
+            below = [each for each in entry["differences"] if each["first"] == name]
+            clear = listed((each["second"] for each in below if each["verdict"] == "higher"), 3)
+            lead = (
+                f"{decimal(below[0]['difference'])} ({span(below[0]['interval'])})" if below else ""
+            )
+            figures = [f"{e['n']:,}", f"{e['n_rated']:,}", decimal(e["mean"]), span(e["interval"])]
+            rows.append([name, *figures, lead, clear or NO_DIFFERENCE * bool(below)])
+        header = [
+            summary["by"],
+            "rows",
+            "rated",
+            target,
+            "95% interval",
+            "lead on the next",
+            "clearly above",
+        ]
+        tables.append(_table(header, *rows))
+    return "\n\n".join(tables)
+
+
+def _table(header: Sequence[str], *rows: Sequence[str]) -> str:
     table = Table(box=box.MARKDOWN, show_edge=False, pad_edge=False)
     for place, title in enumerate(header):
-        table.add_column(title, justify="right" if place else "left")
+        in_words = not place or title in ("verdict", "clearly above")
+        table.add_column(Text(title), justify="left" if in_words else "right")
     for row in rows:
         table.add_row(*map(Text, row))
     text = io.StringIO()
-    Console(file=text, width=200, force_jupyter=False, color_system=None).print(table)
-    return "\n".join([text.getvalue().rstrip(), *undefined(metrics)])
+    Console(file=text, width=250, force_jupyter=False, color_system=None).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

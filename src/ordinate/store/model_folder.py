@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save
 
 from ordinate.arrays import Tensors
 from ordinate.decoders.calibration import Calibration
+from ordinate.decoders.spread import Spread
 from ordinate.encoders.folder import FILES, Encoder, file_digest
 from ordinate.errors import OrdinateError
 from ordinate.files import atomic, remove
@@ -24,7 +25,7 @@ from ordinate.tables.inputs import Schema
 
 FORMAT = 1
 MANIFEST = "model.json"
-_TAGGER = "tagger.safetensors"
+_TAGGER, _FAMILIAR = "tagger.safetensors", "familiar.safetensors"
 
 
 class Blueprint(BaseModel, frozen=True):
@@ -34,6 +35,9 @@ class Blueprint(BaseModel, frozen=True):
     inputs: Schema
     targets: tuple[str, ...]
     calibrations: tuple[tuple[Calibration, ...], ...]
+    spreads: tuple[tuple[Spread, ...], ...]
+    doubt_limit: float
+    """The doubt above which a row is flagged as uncertain."""
 
 
 class _Manifest(BaseModel, frozen=True):
@@ -44,6 +48,7 @@ class _Manifest(BaseModel, frozen=True):
     members: list[list[str]]
     """By member, the SHA-256 of each of its states."""
     tagger: str | None
+    familiar: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ class SavedModel:
     states: Sequence[Sequence[Tensors]]
     """By member, the states whose scores are averaged."""
     tagger: Tensors | None
+    familiar: Tensors
+    folder: Path
+    fingerprint: str = ""
+    """Once it is saved, a hash of everything in it."""
 
 
 def write_tensors(path: Path, tensors: Tensors) -> None:
@@ -62,9 +71,9 @@ def write_tensors(path: Path, tensors: Tensors) -> None:
         )
 
 
-def save_model(folder: Path, model: SavedModel) -> None:
-    remove(folder)
-    with atomic(folder) as partial:
+def save_model(model: SavedModel) -> None:
+    remove(model.folder)
+    with atomic(model.folder) as partial:
         for place, encoder in enumerate(model.encoders.values()):
             _encoder_folder(partial, place).mkdir(parents=True)
             for name in FILES:
@@ -81,6 +90,7 @@ def save_model(folder: Path, model: SavedModel) -> None:
                 for member, states in enumerate(model.states)
             ],
             tagger=_save(partial / _TAGGER, model.tagger) if model.tagger else None,
+            familiar=_save(partial / _FAMILIAR, model.familiar),
         )
         (partial / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
 
@@ -108,7 +118,10 @@ def load_model(path: Path) -> SavedModel:
         for member, each in enumerate(manifest.members)
     ]
     tagger = _load(folder, folder / _TAGGER, manifest.tagger) if manifest.tagger else None
-    return SavedModel(manifest.model, encoders, states, tagger)
+    familiar = _load(folder, folder / _FAMILIAR, manifest.familiar)
+    return SavedModel(
+        manifest.model, encoders, states, tagger, familiar, folder, file_digest(folder / MANIFEST)
+    )
 
 
 def _save(file: Path, tensors: Tensors) -> str:

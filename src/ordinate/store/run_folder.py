@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from filelock import FileLock, Timeout
 
 from ordinate.errors import OrdinateError
@@ -17,6 +18,8 @@ WORK = ".ordinate-work"
 METRICS = "metrics.json"
 """Written last, so it marks the run as finished."""
 
+SCORED = "scored.parquet"
+"""Each row's id, group, task and weight, and its human and out-of-fold ratings as numbers."""
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -54,6 +57,15 @@ def claim(out: Path) -> Iterator[Path]:
             remove(leftover)
         yield work
     remove(work)
+
+
+def read_scored(run: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(run / SCORED, glob=False)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise OrdinateError(
+            f"{run} has no whole {SCORED}.\nCopy the whole run folder again."
+        ) from error
 
 
 def read_metrics(run: Path) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def find_groups(
         links += _shared_texts(texts, ratings.task)
         shared.append("a long text or all their texts")
     rule = f"rows that share {' or '.join(shared)}"
-    group = _connect(links, len(items))
+    group = connect(links, len(items))
     sizes = np.bincount(group)
     if sizes.max() > 1:
         note(
@@ -126,7 +126,7 @@ def _copies(values: Ints) -> Ints:
     return counts[place]
 
 
-def _connect(links: Sequence[pl.Series], rows: int) -> Ints:
+def connect(links: Sequence[pl.Series], rows: int) -> Ints:
     """Join rows that share a value of any link. A null links nothing."""
     own = np.arange(rows)
     firsts = [own]

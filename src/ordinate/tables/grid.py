@@ -11,12 +11,13 @@ import polars as pl
 
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
-from ordinate.tables.table import Table, plain, to_numbers
+from ordinate.tables.table import Table, plain, stacked, to_numbers
 
 Row = Sequence[str]
 
 HEADER_SEARCH_ROWS = 40
-_BATCH_CHARACTERS = 30_000_000
+_CHUNK_ROWS = 4096
+_BATCH_BYTES = 30_000_000
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
@@ -56,27 +57,31 @@ def tables_from_grid(
     while not header[-1]:
         header.pop()
     width = len(header)
-    batch: list[Row] = []
-    numbers: list[int] = []
-    characters = 0
-    for number, row in enumerate(chain(head[place + 1 :], rows), start=place + 2):
-        text = "".join(row)
-        if not text or text.isspace():
-            continue
-        if len(row) != width:
-            row = _trimmed(name, number, row, width, len(head[place]))
-        if len(batch) == batch_rows or characters > _BATCH_CHARACTERS:
-            yield _table(name, header, batch, numbers)
-            batch, numbers, characters = [], [], 0
-        batch.append(row)
-        numbers.append(number)
-        characters += len(text)
-    if batch:
-        _refuse_totals(name, numbers[-1], batch)
-    yield _table(name, header, batch, numbers)
+    rest, number = chain(head[place + 1 :], rows), place + 2
+    chunks: list[Table] = []
+    # Few rows at a time, because Python's collector walks all live lists again and again.
+    while chunk := list(islice(rest, min(_CHUNK_ROWS, batch_rows - sum(map(len, chunks))) or 1)):
+        if set(map(len, chunk)) != {width}:
+            chunk = [
+                _trimmed(name, n, row, width, len(head[place]))
+                for n, row in enumerate(chunk, number)
+            ]
+        table, number = _table(name, header, chunk, number), number + len(chunk)
+        if len(table):
+            size = sum(each.frame.estimated_size() for each in chunks)
+            if sum(map(len, chunks)) == batch_rows or size > _BATCH_BYTES:
+                yield stacked(chunks)
+                chunks = []
+            chunks.append(table)
+    last = stacked(chunks or [_table(name, header, [], number)])
+    if len(last):
+        _refuse_totals(name, last.row_numbers[-1], last.frame.tail(100).rows())
+    yield last
 
 
 def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) -> Row:
+    if not "".join(row).strip():
+        return [""] * width
     if len(row) < width or "".join(row[header_cells:]).strip():
         raise OrdinateError(
             f"{name}, row {number} has {len(row)} cells where the header has {width}: "
@@ -97,9 +102,12 @@ def _refuse_totals(name: str, number: int, rows: Sequence[Row]) -> None:
         )
 
 
-def _table(name: str, header: Row, rows: list[Row], numbers: list[int]) -> Table:
+def _table(name: str, header: Row, rows: list[Row], first: int) -> Table:
+    """The rows that are not empty. `first` is the number of the first row."""
+    filled = np.array([bool(row[0].strip() or "".join(row).strip()) for row in rows], bool)
     columns = zip(*rows, strict=True) if rows else [()] * len(header)
     named = {title: cells for title, cells in zip(header, columns, strict=True) if title}
     frame = pl.DataFrame([pl.Series(title, cells, pl.String) for title, cells in named.items()])
     repeated = frozenset(title for title, count in Counter(header).items() if count > 1)
-    return Table(name, frame, np.array(numbers, np.int64), repeated=repeated)
+    table = Table(name, frame, first + np.arange(len(rows)), repeated=repeated)
+    return table if filled.all() else table.take(np.flatnonzero(filled))

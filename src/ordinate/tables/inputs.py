@@ -60,6 +60,12 @@ class Inputs:
             np.array([*columns, *events], np.int64).reshape(len(columns) + len(events), len(self)).T
         )
 
+    def empty(self) -> Mask:
+        """The rows in which the rated text, or the history, has nothing."""
+        lengths = self.lengths()
+        empty: Mask = (lengths[:, max(len(self.texts) - 1, 0) :] == 0).any(axis=1)
+        return empty
+
     def context(self, rows: Ints) -> tuple[Floats, Ints]:
         """The rows' numbers and categories. With several tasks, the task is one more category."""
         task = [self.task[rows]] if len(self.schema.tasks) > 1 else []

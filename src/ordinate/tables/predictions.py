@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from ordinate.errors import OrdinateError, quoted
+from ordinate.recipe import Output
 from ordinate.tables.table import Table, plain
 
-RAW = "_raw"
+RAW, LOW, HIGH = SUFFIXES = ("_raw", "_low", "_high")
 ROW = "row"
 """Counts the rows from 1, where a table has no id."""
 
@@ -19,6 +20,14 @@ def id_column(table: Table, name: str | None, first: int = 1) -> pl.Series:
     if header := table.find(name or "id"):
         return table.frame[header].alias(name or header)
     return pl.Series(ROW, np.arange(first, first + len(table)))
+
+
+def output_names(targets: Sequence[str], output: Output) -> list[str]:
+    suffixes = ["", *[RAW] * (not output.ratings_only), *[LOW, HIGH] * bool(output.interval)]
+    return [
+        *(target + suffix for target in targets for suffix in suffixes),
+        *["flags"] * output.flags,
+    ]
 
 
 def refuse_clashes(names: Sequence[str]) -> None:

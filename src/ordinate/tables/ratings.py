@@ -25,7 +25,7 @@ class Target:
     scales: tuple[Scale, ...]
     """One for each task."""
     items: Ints
-    """The item that each of `ratings` was given to, rising."""
+    """The item that each of `ratings` was given to, rising. An item's raters keep one order."""
     ratings: Floats
 
     @property
@@ -55,10 +55,14 @@ class Ratings:
             np.divide(totals, counts, out=mean, where=counts > 0)
         return means.round(9)  # equal means must tie, whatever order they were added in
 
+    @cached_property
+    def rows_by_task(self) -> list[Ints]:
+        sizes = np.bincount(self.task, minlength=len(self.tasks))
+        return np.split(np.argsort(self.task, kind="stable"), np.cumsum(sizes)[:-1])
+
     def cells(self) -> Iterator[tuple[int, int, Ints]]:
         """Each target's place, each task's place, and that task's items."""
-        for task in range(len(self.tasks)):
-            rows = np.flatnonzero(self.task == task)
+        for task, rows in enumerate(self.rows_by_task):
             for target in range(len(self.targets)):
                 yield target, task, rows
 
@@ -70,8 +74,10 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
     item = _item_of_row(table, columns)
     items = table.take(np.unique(item, return_index=True)[1]) if columns.rater else table
     tasks, task = _tasks(items, columns.task)
+    rater = table.keys(columns.rater).rank("dense").to_numpy() if columns.rater else item
+    order = np.lexsort((rater, item))
     targets = tuple(
-        _target(table, name, raters, declared.get(name), item, task[item])
+        _target(table, name, raters, declared.get(name), item, task[item], order)
         for name, raters in expanded.items()
     )
     described = (
@@ -141,7 +147,13 @@ def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
 
 
 def _target(
-    table: Table, name: str, columns: Sequence[str], declared: Scale | None, item: Ints, task: Ints
+    table: Table,
+    name: str,
+    columns: Sequence[str],
+    declared: Scale | None,
+    item: Ints,
+    task: Ints,
+    order: Ints,
 ) -> Target:
     ratings, scale = read_ratings(table, columns, declared)
     if np.isnan(ratings).all():
@@ -158,7 +170,6 @@ def _target(
             )
             refuse_cells(table.take(rows), columns, far, "is far from every other rating", remedy)
         scales.append(scale or Scale.infer(ratings[rows].ravel()))
-    order = np.argsort(item, kind="stable")
     rows, raters = np.nonzero(~np.isnan(ratings[order]))
     return Target(
         name, tuple(columns), tuple(scales), item[order][rows], ratings[order][rows, raters]

@@ -23,7 +23,7 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.recipe import Reading
 from ordinate.tables.frames import Source, as_polars
 from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
-from ordinate.tables.table import Table, plain
+from ordinate.tables.table import Table, plain, stacked
 
 _BATCH_ROWS = 100_000
 
@@ -34,11 +34,7 @@ def read_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -
     for batch in read_batches(source, reading, expected, most_rows=limits.RATED_ROWS):
         batches.append(batch)
         _refuse_rows(batch.name, sum(map(len, batches)), limits.RATED_ROWS)
-    table = replace(
-        batches[0],
-        frame=pl.concat([batch.frame for batch in batches], how="diagonal_relaxed", rechunk=True),
-        row_numbers=np.concatenate([batch.row_numbers for batch in batches]),
-    )
+    table = stacked(batches)
     if not len(table):
         raise OrdinateError(f"{table.name} has no rows of data.\nSave or export it again.")
     return table

@@ -1,6 +1,7 @@
 """A table that remembers where its rows came from, so that a message can point at a cell."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -144,3 +145,12 @@ class Table:
         if series.dtype.is_float():
             series = series.fill_nan(None)
         return series.cast(pl.String).str.strip_chars()
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """Batches of one table, as one."""
+    return replace(
+        tables[0],
+        frame=pl.concat([each.frame for each in tables], how="diagonal_relaxed", rechunk=True),
+        row_numbers=np.concatenate([each.row_numbers for each in tables]),
+    )

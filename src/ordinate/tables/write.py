@@ -1,7 +1,7 @@
 """Writing tables in the format that a file's extension names, with text kept as text."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,15 +16,22 @@ _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
 
-def check_destination(path: Path | None, inputs: Iterable[object]) -> None:
-    """Refuse, before any slow work, a place that cannot take a table or that holds an input."""
+def check_destination(
+    path: Path | None,
+    inputs: Iterable[object],
+    formats: Sequence[str] = FORMATS,
+    flag: str = "--out",
+) -> None:
+    """Refuse, before any slow work, a place that cannot take the output or that holds an input."""
     if path is None:
         return
-    if path.suffix.lower() not in FORMATS or path.is_dir():
-        raise OrdinateError(f"--out {path} must be a file that ends in one of {listed(FORMATS)}.")
+    if path.suffix.lower() not in formats or path.is_dir():
+        raise OrdinateError(
+            f"{flag} {path} must be a file that ends in {listed(formats, separator=' or ')}."
+        )
     sources = [Path(source) for source in inputs if isinstance(source, str | Path)]
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise OrdinateError(f"--out {path} is also an input.\nWrite to another file.")
+        raise OrdinateError(f"{flag} {path} is also an input.\nWrite to another file.")
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> None:

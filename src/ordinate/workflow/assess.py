@@ -1,55 +1,132 @@
 """A fit's out-of-fold predictions and their figures."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats
-from ordinate.decoders.calibration import Predictions
+from ordinate.arrays import Floats, Mask
+from ordinate.decoders.calibration import Calibrations, Predictions
+from ordinate.decoders.spread import Spreads, Uncertainty, fit_spreads
 from ordinate.inference.columns import prediction_columns
+from ordinate.inference.flags import UNCERTAIN_SHARE, row_flags
 from ordinate.inference.rules import apply_rules
 from ordinate.progress import note
-from ordinate.recipe import Decoding
-from ordinate.store.model_folder import Blueprint
+from ordinate.recipe import Decoding, Recipe
 from ordinate.tables.inputs import Gaps
+from ordinate.trust.diagnosis import diagnose
+from ordinate.trust.review import doubtful_ratings, referrals
+from ordinate.trust.scorer import Json, Scorer
 from ordinate.workflow.calibrate import cross_fit
 from ordinate.workflow.ensemble import Ensemble
-from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import Study
 
 
-def assess(study: Study, blueprint: Blueprint, ensemble: Ensemble) -> tuple[pl.DataFrame, Json]:
-    """The contents of oof.csv and of metrics.json."""
-    ratings, recipe, calibrations = study.ratings, blueprint.recipe, blueprint.calibrations
-    Gaps.of(study.inputs, ensemble.cut).note()
-    scores = ensemble.filled
-    predictions = cross_fit(scores, ratings, study.fold, study.metric, recipe.decoding)
+@dataclass(frozen=True)
+class Assessment:
+    scored: pl.DataFrame
+    oof: pl.DataFrame
+    review: pl.DataFrame
+    metrics: Json
+    spreads: Spreads
+    doubt_limit: float
+
+
+def assess(
+    study: Study, recipe: Recipe, calibrations: Calibrations, ensemble: Ensemble, unfamiliar: Mask
+) -> Assessment:
+    ratings, inputs = study.ratings, study.inputs
+    Gaps.of(inputs, ensemble.cut).note()
+    predictions = cross_fit(ensemble.filled, ratings, study.fold, study.metric, recipe.decoding)
     predictions = apply_rules(
         recipe.rules, study.targets, calibrations, ratings.items, ratings.task, predictions
     )
-    unscored = np.isnan(scores.sum(axis=2))
+    unscored = np.isnan(ensemble.filled.sum(axis=2))
     if unscored.any():
         note(
             f"{unscored[:, 0].sum():,} rows are in folds that no member held out, and are not "
             "scored."
         )
-    predictions = Predictions(predictions.raw, np.where(unscored, np.nan, predictions.rated))
-    columns = prediction_columns(study.targets, calibrations, predictions)
-    scorer = Scorer(ratings, study.group, study.metric)
+    predictions = replace(predictions, rated=np.where(unscored, np.nan, predictions.rated))
+
+    scorer, lengths = Scorer(ratings, study.group, study.metric), inputs.lengths()
     baseline = np.where(unscored, np.nan, _length_alone(study, recipe.decoding))
+    rated_length = lengths[:, len(inputs.texts) - 1] if lengths.size else None
+    metrics = diagnose(scorer, predictions, study.subgroups, rated_length, baseline=baseline)
+    metrics |= {
+        "rows": len(study.fold),
+        "groups": int(study.group.max()) + 1,
+        "folds": recipe.folds,
+    }
+    metrics |= {"length_unit": "characters" if inputs.texts else "events"}
+    metrics |= {"members": _members(study, recipe, calibrations, ensemble, scorer)}
+
+    doubts, errors = _cross_fitted_doubts(study, calibrations, predictions)
+    limit = float(np.quantile(doubts, 1 - UNCERTAIN_SHARE)) + 1e-9
+    metrics |= referrals(
+        scorer,
+        predictions.rated,
+        doubts,
+        row_flags(inputs, ensemble.cut, unfamiliar, doubts > limit),
+    )
+    review = doubtful_ratings(
+        ratings, study.ids, predictions, errors, inputs.texts[-1] if inputs.texts else None
+    )
+    columns = prediction_columns(study.targets, calibrations, predictions)
+    oof = pl.DataFrame([study.ids, study.fold_names[study.fold], *columns])
+    about = {
+        "id": ratings.items.keys(study.ids.name)
+        if ratings.items.find(study.ids.name)
+        else study.ids.cast(pl.String)
+    }
+    scored = pl.DataFrame(
+        about
+        | {"group": study.group, "task": ratings.task, "weight": ratings.weight}
+        | {f"human:{name}": each for name, each in zip(study.targets, ratings.mean.T, strict=True)}
+        | {
+            f"model:{name}": each
+            for name, each in zip(study.targets, predictions.rated.T, strict=True)
+        }
+    )
+    return Assessment(scored, oof, review, metrics, fit_spreads(predictions, ratings), limit)
+
+
+def _members(
+    study: Study, recipe: Recipe, calibrations: Calibrations, ensemble: Ensemble, scorer: Scorer
+) -> list[Json]:
+    """Each member alone, and what the blend of all loses without it, before any decoder."""
     weights = np.mean(
         [each.blend.weights for by_target in calibrations for each in by_target], axis=0
     )
-    members = [
+
+    def blended(scores: Floats) -> float | None:
+        plain = Decoding(blend=recipe.decoding.blend)
+        return scorer.raw_score(cross_fit(scores, study.ratings, study.fold, "rmse", plain).raw)
+
+    several = len(ensemble.members) > 1
+    return [
         {
             "name": member.label,
             "raw": scorer.raw_score(ensemble.scores[..., place]),
+            "raw_without": blended(np.delete(ensemble.filled, place, axis=2)) if several else None,
             "weight": float(weights[place]),
         }
         for place, member in enumerate(ensemble.members)
     ]
-    counts = {"rows": len(study.fold), "groups": int(study.group.max()) + 1, "folds": recipe.folds}
-    metrics = scorer.metrics(predictions, baseline=baseline) | counts | {"members": members}
-    return pl.DataFrame([study.ids, study.fold_names[study.fold], *columns]), metrics
+
+
+def _cross_fitted_doubts(
+    study: Study, calibrations: Calibrations, predictions: Predictions
+) -> tuple[Floats, Floats]:
+    """Each row's doubt and usual errors, by spreads that never saw its fold."""
+    doubts, errors = np.empty(len(study.fold)), np.empty(predictions.raw.shape)
+    for fold in np.unique(study.fold):
+        held = study.fold == fold
+        others = replace(predictions, rated=np.where(held[:, None], np.nan, predictions.rated))
+        uncertainty = Uncertainty(fit_spreads(others, study.ratings), calibrations)
+        own = Predictions(predictions.raw[held], predictions.rated[held]), study.ratings.task[held]
+        doubts[held], errors[held] = uncertainty.doubts(*own), uncertainty.errors(*own)
+    return doubts, errors
 
 
 def _length_alone(study: Study, decoding: Decoding) -> Floats:

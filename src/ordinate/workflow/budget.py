@@ -10,6 +10,7 @@ from ordinate.progress import duration, log, note
 from ordinate.recipe import AnyMember, Folded, Frozen, Ngrams, Recipe, Trees
 from ordinate.workflow.cost import Cost, cost_of
 from ordinate.workflow.plan import with_folds, without_the_unused
+from ordinate.workflow.study import Study
 from ordinate.workflow.units import Workshop, units_of
 
 _PLANNED_SHARE = 0.85
@@ -79,7 +80,7 @@ def within_budget(workshop: Workshop, seconds: float) -> Recipe:
         )
     if not plan:
         note("No member of the recipe fits the time limit, so the model uses no encoder.")
-        return without_the_unused(recipe, _quickest(workshop))
+        return without_the_unused(recipe, quickest(workshop.study))
     log.info(f"Estimated time: {duration(time_for(plan))}.")
     kept = [
         m.settings if plan[m] == whole[m] else m.settings.model_copy(update={"folds": plan[m]})
@@ -105,8 +106,8 @@ def _cut_down(
     return plan
 
 
-def _quickest(workshop: Workshop) -> tuple[AnyMember, ...]:
-    schema = workshop.study.inputs.schema
+def quickest(study: Study) -> tuple[AnyMember, ...]:
+    schema = study.inputs.schema
     if schema.log:
         return (Trees(kind="trees"),)
     counts = Frozen(kind="linear", per_task=len(schema.tasks) > 1)

@@ -19,9 +19,10 @@ from ordinate.tables.inputs import Schema, read_inputs
 from ordinate.tables.predictions import RAW, id_column
 from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.table import Table
+from ordinate.trust.diagnosis import diagnose, read_subgroups
+from ordinate.trust.scorer import Json, Scorer
 from ordinate.workflow.calibrate import cross_fit, fit_calibrations
 from ordinate.workflow.matching import at_rows, match_rows, read_scores
-from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import choose_folds, choose_metric, read_rated_table
 
 
@@ -79,9 +80,9 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
                 )
         group = find_groups(ratings, recipe.columns.group, {})
         fold, _ = choose_folds(ratings, group, recipe)
-        metrics = Scorer(ratings, group, metric).metrics(
-            cross_fit(scores, ratings, fold, metric, decoding)
-        )
+        predictions = cross_fit(scores, ratings, fold, metric, decoding)
+        subgroups = read_subgroups(ratings.items, recipe.columns.subgroup)
+        metrics = diagnose(Scorer(ratings, group, metric), predictions, subgroups, None)
         for name, entry in metrics["targets"].items():
             if (entry["intervals"]["pearson"] or [0, 0])[1] < 0:
                 note(

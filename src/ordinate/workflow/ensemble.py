@@ -1,24 +1,18 @@
 """Training every unit of a recipe in a good order, and gathering what they made."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ordinate.arrays import Floats, Mask, Tensors
 from ordinate.job import Job
 from ordinate.members.member import Member
-from ordinate.progress import log, note, progress
+from ordinate.progress import log, note
 from ordinate.recipe import Folded
 from ordinate.workflow.calibrate import fill_missing_folds
 from ordinate.workflow.units import Unit, Workshop, units_of
-
-_ROWS_IN_FLIGHT = 100_000
-_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -43,16 +37,7 @@ def train_ensemble(workshop: Workshop, job: Job) -> Ensemble:
         if pending and job.is_late and any(unit.ships and workshop.is_done(unit) for unit in every):
             note("The time limit came before all the planned models were trained.")
             break
-        for member in dict.fromkeys(unit.member for unit in pending):
-            member.learner.prepare(workshop.featuriser)
-        if len(stage) > 1:
-            _side_by_side(workshop, pending, job)
-        elif pending:
-            (unit,) = pending
-            fold = workshop.study.fold_names[unit.fold or 0]
-            workshop.do(
-                unit, replace(job, label=f"Training the {unit.member.label} for fold {fold}")
-            )
+        workshop.do_all(pending, job)
     finished = [[unit for unit in units if workshop.is_done(unit)] for units in planned]
     return _gather(workshop, [units for units in finished if any(unit.ships for unit in units)])
 
@@ -66,33 +51,10 @@ def _stages(planned: Sequence[list[Unit]]) -> list[list[Unit]]:
         heads = [unit for units in members if units not in networks for unit in units]
         stages += [
             list(units)
-            for _, units in groupby(heads, lambda unit: (unit.member.encoder, _uses_torch(unit)))
+            for _, units in groupby(heads, lambda unit: (unit.member.encoder, unit.uses_torch))
         ]
         stages += [[unit] for turn in zip_longest(*networks) for unit in turn if unit]
     return stages
-
-
-def _uses_torch(unit: Unit) -> bool:
-    return unit.member.settings.kind == "mlp"
-
-
-def _side_by_side(workshop: Workshop, units: Sequence[Unit], job: Job) -> None:
-    """Much of a head's work uses only one core, so several heads train at once."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    threads = max(1, min(cores, _MOST_THREADS, _ROWS_IN_FLIGHT // len(workshop.featuriser.inputs)))
-    if any(map(_uses_torch, units)):  # it has one random generator for all threads
-        threads = 1
-    # Fold by fold, so that the time left is judged on every kind of member.
-    units = sorted(units, key=lambda unit: str(unit.fold))
-    with (
-        progress("Training heads", len(units)) as advance,
-        threadpool_limits(cores // threads, "blas"),
-        ThreadPoolExecutor(threads) as pool,
-    ):
-        for _ in pool.map(lambda unit: workshop.do(unit, job), units):
-            advance(1)
 
 
 def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:

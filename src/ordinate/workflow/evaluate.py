@@ -16,8 +16,9 @@ from ordinate.tables.ratings import Target, collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
+from ordinate.trust.diagnosis import diagnose, read_subgroups
+from ordinate.trust.scorer import Json, Scorer
 from ordinate.workflow.matching import at_rows, match_rows, predicted_columns, read_scores
-from ordinate.workflow.scoring import Json, Scorer
 from ordinate.workflow.study import choose_metric, expected_columns
 
 
@@ -57,9 +58,14 @@ def evaluate_tables(
         for target, count in zip(ratings.targets, unscored.sum(axis=0), strict=True):
             if count:
                 note(f"{target.name}: {count:,} rated rows have no prediction, and are left out.")
-        group = find_groups(ratings, columns.group, {})
-        metrics = Scorer(ratings, group, choose_metric(ratings, recipe)).metrics(predictions)
-    return metrics | {"notes": notes}
+        items = ratings.items
+        texts = {name: items.texts(name) for name in columns.text}
+        lengths = np.array([len(text) for text in texts[columns.text[-1]]]) if texts else None
+        scorer = Scorer(
+            ratings, find_groups(ratings, columns.group, texts), choose_metric(ratings, recipe)
+        )
+        metrics = diagnose(scorer, predictions, read_subgroups(items, columns.subgroup), lengths)
+    return metrics | {"length_unit": "characters", "notes": notes}
 
 
 def _one_for_each_item(table: Table, column: str, scores: Floats, item: Ints) -> Floats:

@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,20 +15,23 @@ from ordinate.encoders.vector_cache import VectorCache
 from ordinate.files import as_json, write_text
 from ordinate.job import Job
 from ordinate.members.code_finder import code_finder
+from ordinate.members.familiarity import Familiarity
 from ordinate.members.featuriser import Featuriser
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
-from ordinate.report.page import render_report
+from ordinate.report.page import render
 from ordinate.store.model_folder import Blueprint, SavedModel, save_model
-from ordinate.store.run_folder import METRICS, check_free, claim
+from ordinate.store.run_folder import METRICS, SCORED, check_free, claim
 from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, read_inputs
 from ordinate.tables.log import read_log
 from ordinate.tables.read import read_table
 from ordinate.tables.write import write_table
-from ordinate.workflow.assess import assess
+from ordinate.trust.scorer import Json
+from ordinate.workflow.assess import Assessment, assess
 from ordinate.workflow.budget import seconds_in, within_budget
 from ordinate.workflow.calibrate import fit_calibrations
+from ordinate.workflow.curve import learning_curve
 from ordinate.workflow.ensemble import Ensemble, train_ensemble
 from ordinate.workflow.plan import encoder_names, resolve, without_the_unused
 from ordinate.workflow.study import Study, prepare_study
@@ -86,15 +88,23 @@ def fit_run(request: Request) -> None:
             workshop = Workshop(study, recipe, featuriser, work)
             recipe = within_budget(workshop, start + limit - time.monotonic())
             job = Job(recipe.seed, deadline=start + _TRAINING_SHARE * limit)
-            ensemble = train_ensemble(replace(workshop, recipe=recipe), job)
-            model = _assemble(study, recipe, ensemble, encoders, tagger)
-            save_model(out / "model", model)
-            oof, metrics = assess(study, model.blueprint, ensemble)
-            metrics |= {"notes": notes, "seconds": round(time.monotonic() - start, 1)}
-            write_table([oof], out / "oof.csv")
-            write_text(out / "recipe.toml", model.blueprint.recipe.to_toml())
-            write_text(out / "report.html", render_report(metrics))
-            write_text(out / METRICS, as_json(metrics))
+            workshop = replace(workshop, recipe=recipe)
+            model, assessment = _assemble(workshop, train_ensemble(workshop, job), tagger, job, out)
+            save_model(model)
+            metrics = assessment.metrics | {
+                "notes": notes,
+                "seconds": round(time.monotonic() - start, 1),
+            }
+            write_run(out, model, assessment, metrics)
+
+
+def write_run(out: Path, model: SavedModel, assessment: Assessment, metrics: Json) -> None:
+    write_table([assessment.oof], out / "oof.csv")
+    write_table([assessment.review], out / "review.csv")
+    write_table([assessment.scored], out / SCORED)
+    write_text(out / "recipe.toml", model.blueprint.recipe.to_toml())
+    write_text(out / "report.html", render("report", metrics=metrics))
+    write_text(out / METRICS, as_json(metrics))
 
 
 def _with_unlabelled(study: Study, request: Request) -> Inputs:
@@ -115,20 +125,23 @@ def _with_unlabelled(study: Study, request: Request) -> Inputs:
 
 
 def _assemble(
-    study: Study,
-    recipe: Recipe,
-    ensemble: Ensemble,
-    encoders: Mapping[str, FrozenEncoder],
-    tagger: Tensors | None,
-) -> SavedModel:
-    recipe = without_the_unused(recipe, [member.settings for member in ensemble.members])
+    workshop: Workshop, ensemble: Ensemble, tagger: Tensors | None, job: Job, out: Path
+) -> tuple[SavedModel, Assessment]:
+    study, featuriser, schema = workshop.study, workshop.featuriser, workshop.study.inputs.schema
+    recipe = without_the_unused(workshop.recipe, [member.settings for member in ensemble.members])
+    calibrations = fit_calibrations(ensemble.filled, study.ratings, study.metric, recipe.decoding)
+    familiar, unfamiliar = Familiarity.of(recipe, schema).learn(featuriser, study.fold)
+    assessment = assess(study, recipe, calibrations, ensemble, unfamiliar)
+    weights = [member["weight"] for member in assessment.metrics["members"]]
+    assessment.metrics["learning_curve"] = learning_curve(workshop, ensemble, weights, job)
     blueprint = Blueprint(
         recipe=recipe,
-        inputs=study.inputs.schema,
+        inputs=schema,
         targets=study.targets,
-        calibrations=fit_calibrations(
-            ensemble.filled, study.ratings, study.metric, recipe.decoding
-        ),
+        calibrations=calibrations,
+        spreads=assessment.spreads,
+        doubt_limit=assessment.doubt_limit,
     )
-    used = {name: encoders[name].encoder for name in encoder_names(recipe)}
-    return SavedModel(blueprint, used, ensemble.states, tagger if recipe.tagger else None)
+    used = {name: featuriser.encoders[name].encoder for name in encoder_names(recipe)}
+    tagger = tagger if recipe.tagger else None
+    return SavedModel(blueprint, used, ensemble.states, tagger, familiar, out / "model"), assessment

@@ -15,12 +15,20 @@ from ordinate.tables.table import Table
 from ordinate.tables.targets import matching
 
 
-def match_rows(ratings: Ratings, predictions: Table, id_name: str | None) -> Ints:
-    """Each item's row in `predictions`, or -1."""
+def match_rows(
+    ratings: Ratings, predictions: Table, id_name: str | None, sampled: bool = False
+) -> Ints:
+    """Each item's row in `predictions`, or -1. `sampled` expects most rows to be unrated."""
     items = ratings.items
     id_name = id_name or _shared_id(items, predictions)
     given = unique_ids(predictions, id_name)
     numbered = id_name == ROW and not items.find(ROW)
+    if numbered and len(items) != len(predictions):
+        raise OrdinateError(
+            f"{items.name} has {len(items):,} rows and {predictions.name} has "
+            f"{len(predictions):,}, "
+            "with no id to match them by.\nGive both an id, and name it with --id."
+        )
     if numbered:
         note(
             f"There is no id, so rows are matched by position: {items.name} must be in the order "
@@ -39,7 +47,7 @@ def match_rows(ratings: Ratings, predictions: Table, id_name: str | None) -> Int
             f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and "
             "are left out."
         )
-    if matched < len(given):
+    if matched < len(given) and not sampled:
         note(
             f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and "
             "are left out."

@@ -18,6 +18,7 @@ from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
+from ordinate.trust.diagnosis import Subgroups, read_subgroups
 from ordinate.workflow.giveaways import check_inputs
 
 LEAST_ROWS = 10
@@ -33,6 +34,7 @@ class Study:
     fold: Ints
     """Each item's fold, from 0."""
     fold_names: pl.Series
+    subgroups: Subgroups
     reading: Reading
     """With the order of days and months, if the files showed it."""
 
@@ -63,6 +65,11 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
             )
     inputs = read_inputs(items, schema, histories)
     check_inputs(ratings, inputs)
+    for name in set(map(items.column, columns.subgroup)).intersection([*texts, *features]):
+        raise OrdinateError(
+            f"{quoted(name)} is a --subgroup, which the model must not see.\n"
+            "Take it out of --feature and --text."
+        )
     for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
         rated = means[~np.isnan(means)]
         if len(rated) < LEAST_ROWS:
@@ -85,8 +92,16 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
     metric = choose_metric(ratings, recipe)
     by_name = dict(zip(texts, inputs.texts, strict=True))
     group = find_groups(ratings, columns.group, by_name, columns.entities[:1])
+    subgroups = read_subgroups(items, columns.subgroup)
     return Study(
-        ratings, inputs, metric, ids, group, *choose_folds(ratings, group, recipe), reading
+        ratings,
+        inputs,
+        metric,
+        ids,
+        group,
+        *choose_folds(ratings, group, recipe),
+        subgroups,
+        reading,
     )
 
 

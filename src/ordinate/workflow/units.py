@@ -1,6 +1,8 @@
 """The unit of work: one member trained without one fold. Finished units are kept on disk."""
 
 import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,17 +10,20 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file
+from threadpoolctl import threadpool_limits
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.job import Job
+from ordinate.job import Job, cores
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.member import Member
-from ordinate.progress import note
-from ordinate.recipe import Folded, Recipe
+from ordinate.progress import note, progress
+from ordinate.recipe import AnyMember, Folded, Recipe
 from ordinate.store.model_folder import write_tensors
 from ordinate.workflow.study import Study
 
+_ROWS_IN_FLIGHT = 100_000
+_MOST_THREADS = 4
 PSEUDO_SHARE = 0.5
 """The most that all pseudo-labelled rows weigh, as a share of the rated ones."""
 
@@ -28,11 +33,17 @@ class Unit:
     member: Member
     fold: int | None
     """The fold that is held out and scored. With None, the member is trained on all rows."""
+    share: float = 1.0
+    """Of the training groups. It is less than 1 only for the learning curve."""
 
     @property
     def ships(self) -> bool:
         """A head is cheap to train once more on all rows. A network ships as its folds' mean."""
         return self.fold is None or isinstance(self.member.settings, Folded)
+
+    @property
+    def uses_torch(self) -> bool:
+        return self.member.settings.kind in ("mlp", "network", "history")
 
 
 def units_of(member: Member, folds: int) -> list[Unit]:
@@ -54,6 +65,33 @@ class Workshop:
 
     def is_done(self, unit: Unit) -> bool:
         return self._file(unit).exists()
+
+    def do_all(self, units: Sequence[Unit], job: Job) -> None:
+        """Much of a head's work uses only one core, so several heads train at once."""
+        units = [unit for unit in units if not self.is_done(unit)]
+        for member in dict.fromkeys(unit.member for unit in units):
+            member.learner.prepare(self.featuriser)
+        if len(units) == 1:
+            fold = self.study.fold_names[units[0].fold or 0]
+            self.do(
+                units[0],
+                replace(job, label=f"Training the {units[0].member.label} for fold {fold}"),
+            )
+            return
+        threads = max(
+            1, min(cores(), _MOST_THREADS, _ROWS_IN_FLIGHT // len(self.featuriser.inputs))
+        )
+        if any(unit.uses_torch for unit in units):  # it has one random generator for all threads
+            threads = 1
+        # Fold by fold, so that the time left is judged on every kind of member.
+        units.sort(key=lambda unit: str(unit.fold))
+        with (
+            progress("Training heads", len(units)) as advance,
+            threadpool_limits(cores() // threads, "blas"),
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            for _ in pool.map(lambda unit: self.do(unit, job), units):
+                advance(1)
 
     def do(self, unit: Unit, job: Job) -> None:
         member, checkpoint = unit.member, self._file(unit).with_suffix(".checkpoint")
@@ -84,6 +122,10 @@ class Workshop:
 
     def _lesson(self, unit: Unit, job: Job) -> Lesson:
         ratings, rows = self.study.ratings, np.flatnonzero(self.study.fold != unit.fold)
+        luck = np.random.default_rng(job.seed).permutation(self.study.group.max() + 1)
+        rows = rows[
+            luck[self.study.group[rows]] <= np.quantile(luck[self.study.group[rows]], unit.share)
+        ]
         given = ratings.mean[rows]
         weights = ratings.weight[rows, None] * ~np.isnan(given)
         lesson = Lesson(rows, np.nan_to_num(given), weights, self.study.group[rows], job)
@@ -113,10 +155,10 @@ class Workshop:
 
     @cached_property
     def members(self) -> list[Member]:
-        return [
-            Member(each, self.study.inputs.schema, self.study.targets)
-            for each in self.recipe.members
-        ]
+        return list(map(self.member, self.recipe.members))
+
+    def member(self, settings: AnyMember) -> Member:
+        return Member(settings, self.study.inputs.schema, self.study.targets)
 
     @cached_property
     def _teachers(self) -> list[Member]:
@@ -137,6 +179,7 @@ class Workshop:
         return work_file(
             self.folder,
             unit.fold,
+            unit.share,
             unit in self._cut_short,
             member in self._teachers,
             [each.settings.model_dump(exclude={"folds"}) for each in depends_on],

@@ -1,6 +1,7 @@
 """The figures of metrics.json: each target's and the overall one, with intervals."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Scorer:
         self.metric = metric
         self.bootstrap = Bootstrap(group)
 
-    def tally(self, predicted: Floats) -> Tally:
+    def tally(self, predicted: Floats, resampled: bool = True) -> Tally:
         ratings = self.ratings
         sums: list[list[Floats]] = [[] for _ in ratings.targets]
         counts = np.zeros((len(ratings.targets), len(ratings.tasks)), np.int64)
@@ -57,7 +58,9 @@ class Scorer:
             known = ~np.isnan(truth + guess)
             scale = ratings.targets[target].scales[task]
             terms = row_terms(truth[known], guess[known], ratings.weight[rows[known]], scale)
-            sums[target].append(self.bootstrap.sums(rows[known], terms))
+            sums[target].append(
+                self.bootstrap.sums(rows[known], terms) if resampled else terms.sum(axis=0)[None]
+            )
             counts[target, task] = known.sum()
         return Tally(np.array(sums), counts)
 
@@ -72,7 +75,11 @@ class Scorer:
         return nearest
 
     def raw_score(self, raw: Floats) -> float | None:
-        return number(self.tally(self.undecoded(raw)).figure(self.metric)[0])
+        return self.score(self.undecoded(raw))
+
+    def score(self, predicted: Floats) -> float | None:
+        """The overall figure alone, which needs no resampling."""
+        return number(self.tally(predicted, resampled=False).figure(self.metric)[0])
 
     def metrics(self, predictions: Predictions, **others: Floats) -> Json:
         """The shape of metrics.json. Each of `others` is more predictions, scored beside these."""
@@ -81,24 +88,7 @@ class Scorer:
             raw = self.undecoded(raw)
         beside = {name: self.tally(each) for name, each in {"raw": raw, **others}.items()}
 
-        def entry(targets: slice, tasks: slice) -> Json:
-            score = rated.figure(self.metric, targets, tasks)
-            figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
-            result: Json = {
-                "score": number(score[0]),
-                "interval": self.bootstrap.interval(score),
-                "n": int(rated.counts[targets, tasks].sum(axis=1).max()),
-                **{
-                    name: number(each.figure(self.metric, targets, tasks)[0])
-                    for name, each in beside.items()
-                },
-                **{name: number(values[0]) for name, values in figures.items()},
-                "intervals": {name: self.bootstrap.interval(v) for name, v in figures.items()},
-            }
-            if None in result.values():
-                result["reason"] = self._reason(rated, targets, tasks)
-            return result
-
+        entry = partial(self.entry, rated, beside)
         every = slice(None)
         by_target = {}
         for place, target in enumerate(self.ratings.targets):
@@ -110,6 +100,25 @@ class Scorer:
                     name: entry(one, slice(t, t + 1)) for t, name in tasks
                 }
         return {"metric": self.metric, **entry(every, every), "targets": by_target}
+
+    def entry(self, rated: Tally, beside: dict[str, Tally], targets: slice, tasks: slice) -> Json:
+        """The figures of some targets on some tasks."""
+        score = rated.figure(self.metric, targets, tasks)
+        figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
+        result: Json = {
+            "score": number(score[0]),
+            "interval": self.bootstrap.interval(score),
+            "n": int(rated.counts[targets, tasks].sum(axis=1).max()),
+            **{
+                name: number(each.figure(self.metric, targets, tasks)[0])
+                for name, each in beside.items()
+            },
+            **{name: number(values[0]) for name, values in figures.items()},
+            "intervals": {name: self.bootstrap.interval(v) for name, v in figures.items()},
+        }
+        if None in result.values():
+            result["reason"] = self._reason(rated, targets, tasks)
+        return result
 
     def _reason(self, tally: Tally, targets: slice, tasks: slice) -> str:
         """Why some of an entry's figures are null."""

@@ -1,0 +1,115 @@
+"""Paired differences between runs, on the rows and targets that they share."""
+
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats
+from ordinate.errors import OrdinateError, quoted
+from ordinate.progress import collecting_notes, note
+from ordinate.report.summary import NO_DIFFERENCE
+from ordinate.scale import Scale
+from ordinate.store.run_folder import read_metrics, read_scored
+from ordinate.tables.folds import connect
+from ordinate.tables.ratings import Ratings, Target, codes
+from ordinate.tables.table import Table
+from ordinate.trust.scorer import Json, Scorer, number
+
+
+def compare_runs(runs: Sequence[Path]) -> Json:
+    """Each later run against the first, by the first one's metric, tasks and weights."""
+    if len(runs) < 2:
+        raise OrdinateError("There is nothing to compare.\nGive two or more runs.")
+    metrics = [read_metrics(run) for run in runs]
+    metric = metrics[0]["metric"]
+    targets = [name for name in metrics[0]["targets"] if all(name in m["targets"] for m in metrics)]
+    if not targets:
+        raise OrdinateError("The runs have no target in common.\nCompare runs of the same ratings.")
+    with collecting_notes() as notes:
+        if any(each["metric"] != metric for each in metrics):
+            note(
+                "The runs were fitted for different metrics, and are compared by the first's: "
+                f"{metric}."
+            )
+        if any(len(each["targets"]) > len(targets) for each in metrics):
+            note(f"Only the {len(targets)} targets that all runs have are compared.")
+        tables = _shared_rows(runs)
+        human, rated = (
+            np.array([t.select(f"{kind}:{name}" for name in targets) for t in tables])
+            for kind in ("human", "model")
+        )
+        rated[:, np.isnan(human + rated).any(axis=0)] = np.nan
+        for run, each in zip(runs, human, strict=True):
+            if (differing := (np.abs(each - human[0]) > 1e-6).any(axis=1)).any():
+                raise OrdinateError(
+                    f"{runs[0]} and {run} learned different ratings for {differing.sum():,} rows, "
+                    "such as "
+                    f"{quoted(tables[0]['id'].filter(differing)[0])}.\n"
+                    "Compare runs of the same ratings, with the same --id."
+                )
+        group = connect([table["group"] for table in tables], len(tables[0]))
+        scorer = Scorer(_ratings(tables[0], targets, human[0]), group, metric)
+    first, *others = (scorer.tally(each) for each in rated)
+
+    def difference(other: Floats, base: Floats) -> Json:
+        interval = scorer.bootstrap.interval(other - base)
+        verdict = NO_DIFFERENCE
+        if interval and interval[0] * interval[1] > 0:
+            verdict = "better" if (interval[0] > 0) != (metric == "rmse") else "worse"
+        return {
+            "score": number(other[0]),
+            "difference": number(other[0] - base[0]),
+            "interval": interval,
+            "verdict": verdict,
+        }
+
+    slices = {name: slice(place, place + 1) for place, name in enumerate(targets)}
+    return {
+        "metric": metric,
+        "n": len(group),
+        "baseline": {"run": str(runs[0]), "score": number(first.figure(metric)[0])},
+        "runs": [
+            {"run": str(run)}
+            | difference(tally.figure(metric), first.figure(metric))
+            | {
+                "targets": {
+                    t: difference(tally.figure(metric, s), first.figure(metric, s))
+                    for t, s in slices.items()
+                }
+            }
+            for run, tally in zip(runs[1:], others, strict=True)
+        ],
+        "notes": notes,
+    }
+
+
+def _shared_rows(runs: Sequence[Path]) -> list[pl.DataFrame]:
+    tables = [read_scored(run) for run in runs]
+    # Ids need not be unique in a fit, so the n-th row with an id is paired with the n-th.
+    tables = [table.with_columns(turn=pl.int_range(pl.len()).over("id")) for table in tables]
+    key = ["id", "turn"]
+    shared = reduce(
+        lambda a, b: a.join(b, key, "semi", maintain_order="left"), (t.select(key) for t in tables)
+    )
+    if shared.is_empty():
+        raise OrdinateError(
+            "The runs have no row in common.\nCompare runs of one table, with the same --id."
+        )
+    if any(len(table) > len(shared) for table in tables):
+        note(f"Only the {len(shared):,} rows that all runs have are compared.")
+    return [shared.join(table, key, maintain_order="left") for table in tables]
+
+
+def _ratings(table: pl.DataFrame, names: Sequence[str], means: Floats) -> Ratings:
+    task, rows = codes(table["task"]), np.arange(len(table))
+    tasks = tuple(map(str, range(task.max() + 1)))
+    targets = tuple(
+        Target(name, (), (Scale(0, 1),) * len(tasks), rows[~np.isnan(mean)], mean[~np.isnan(mean)])
+        for name, mean in zip(names, means.T, strict=True)
+    )
+    return Ratings(
+        Table("the runs", table, rows), targets, tasks, task, table["weight"].to_numpy(), rows
+    )

@@ -1,0 +1,145 @@
+"""Each system's mean rating, and the differences between systems."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ordinate import limits
+from ordinate.arrays import Floats, Ints
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.metrics.system_means import SystemMeans
+from ordinate.progress import collecting_notes, note
+from ordinate.recipe import Recipe
+from ordinate.report.summary import NO_DIFFERENCE
+from ordinate.tables.folds import connect
+from ordinate.tables.frames import Source
+from ordinate.tables.levels import read_ratings
+from ordinate.tables.predictions import RAW, SUFFIXES
+from ordinate.tables.ratings import collect_ratings
+from ordinate.tables.read import read_table
+from ordinate.tables.table import Table, plain
+from ordinate.tables.targets import declared_scales, expand_targets
+from ordinate.trust.scorer import Json, number
+from ordinate.workflow.matching import match_rows, read_scores
+from ordinate.workflow.study import expected_columns
+
+Scores = dict[str, tuple[Floats, Floats | None]]
+"""By target, each row's prediction and any human rating."""
+
+
+def summarise_tables(source: Source, by: str, truth: Source | None, recipe: Recipe) -> Json:
+    with collecting_notes() as notes:
+        table = read_table(source, recipe.reading, [by, *expected_columns(recipe.columns)])
+        scores = _predicted(table, recipe) if truth is None else _with_truth(table, truth, recipe)
+        for column in (by, *recipe.columns.group):
+            if column != "none" and not table.find(column):
+                raise OrdinateError(
+                    f"{table.name} has no column {quoted(column)}; it has "
+                    f"{listed(table.frame.columns)}.\n"
+                    f"`ordinate predict --keep {column}` copies it into the predictions."
+                )
+        keys = table.required_keys(by, "system")
+        spellings = {plain(key): key for key in keys.unique(maintain_order=True).reverse()}
+        limits.refuse_over(
+            limits.SUBGROUPS,
+            len(spellings),
+            f"Values of --by {quoted(by)}",
+            "Name the column of systems.",
+        )
+        names = sorted(spellings.values())
+        system = keys.replace_strict(
+            {key: names.index(spellings[plain(key)]) for key in keys.unique()}
+        ).to_numpy()
+        links = [
+            table.required_keys(name, "group") for name in recipe.columns.group if name != "none"
+        ]
+        group = connect(links, len(table))
+        targets = {
+            name: _summary(name, names, system, group, *each) for name, each in scores.items()
+        }
+    return {
+        "by": table.column(by),
+        "corrected": truth is not None,
+        "targets": targets,
+        "notes": notes,
+    }
+
+
+def _predicted(table: Table, recipe: Recipe) -> Scores:
+    note(
+        "With no --truth, these are means of the predictions, and carry any bias that the model "
+        "has."
+    )
+    specs = [
+        spec if table.find(spec) else spec.partition("=")[0] for spec in recipe.columns.targets
+    ]
+    names = list(expand_targets(specs, table))
+    names = [
+        n for n in names if not any(n == other + suffix for other in names for suffix in SUFFIXES)
+    ]
+    scales = declared_scales(recipe.columns.levels, names)
+    return {
+        name: (
+            table.numbers(raw)
+            if (raw := table.find(name + RAW))
+            else read_ratings(table, [name], scales.get(name))[0][:, 0],
+            None,
+        )
+        for name in names
+    }
+
+
+def _with_truth(table: Table, truth: Source, recipe: Recipe) -> Scores:
+    columns = recipe.columns.model_copy(update={"group": ()})
+    ratings = collect_ratings(read_table(truth, recipe.reading, expected_columns(columns)), columns)
+    rows, scores = match_rows(ratings, table, columns.id, sampled=True), Scores()
+    for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
+        human = np.full(len(table), np.nan)
+        human[rows[rows >= 0]] = means[rows >= 0]
+        scores[target.name] = (
+            read_scores(table, table.find(target.name + RAW) or target.name, target),
+            human,
+        )
+    return scores
+
+
+def _summary(
+    target: str,
+    names: list[str],
+    system: Ints,
+    group: Ints,
+    predicted: Floats,
+    human: Floats | None,
+) -> Json:
+    scored = ~np.isnan(predicted)
+    if not scored.all():
+        note(f"{target}: {(~scored).sum():,} rows have no prediction, and are left out.")
+    given = system[scored], group[scored], predicted[scored]
+    means = plain_means = SystemMeans.of_predictions(*given, len(names))
+    rated = np.zeros(len(names), int)
+    if human is not None:
+        means = SystemMeans.corrected(*given, human[scored], len(names))
+        rated = np.bincount(system[scored & ~np.isnan(human)], minlength=len(names))
+    order = np.argsort(-np.nan_to_num(means.means, nan=-np.inf), kind="stable").tolist()
+    systems = {}
+    for place in order:
+        mean, interval = means.estimate(place)
+        systems[names[place]] = {
+            "mean": number(mean),
+            "interval": interval,
+            "predicted_mean": number(plain_means.means[place]),
+            "n": int((given[0] == place).sum()),
+            "n_rated": int(rated[place]),
+            **(
+                {} if interval else {"reason": "too few of its rows, or of their groups, are rated"}
+            ),
+        }
+    differences = []
+    for first, second in combinations(order, 2):
+        difference, interval = means.estimate(first, second)
+        verdict = "higher" if interval and interval[0] > 0 else NO_DIFFERENCE
+        pair = {"first": names[first], "second": names[second]}
+        differences.append(
+            pair | {"difference": number(difference), "interval": interval, "verdict": verdict}
+        )
+    return {"systems": systems, "differences": differences}
