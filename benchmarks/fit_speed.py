@@ -4,39 +4,20 @@ Both use the same encoder at 512 tokens, already downloaded. The fit is a new pr
 encoded texts cached. Only the peer's `encode` calls are timed.
 """
 
-import os
-import resource
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import polars as pl
 from sets import SETS, parser
+from timing import timed
 
 from ordinate.recipe import load_recipe
 
 
 def time_fit(data, out):
     quest = SETS["quest"]
-    command = [
-        sys.executable,
-        "-m",
-        "ordinate",
-        "fit",
-        data / quest.file,
-        *quest.flags(),
-        "--out",
-        out,
-    ]
-    environment = {name: value for name, value in os.environ.items() if name != "ORDINATE_VECTORS"}
-    start = time.perf_counter()
-    subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    print(f"ordinate fit: {seconds:.0f} s, peak memory {peak / 1e9:.2f} GB", flush=True)
+    seconds, megabytes = timed("fit", data / quest.file, *quest.flags(), "--out", out)
+    print(f"ordinate fit: {seconds:.0f} s, peak memory {megabytes / 1000:.2f} GB", flush=True)
     return seconds
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordinate.api import Run, compare, decode, evaluate, fit, load, summarise
+    from ordinate.api import Run, compare, compress, decode, evaluate, fit, load, predict, summarise
     from ordinate.decoders.any_scores import fit_decoder
     from ordinate.errors import OrdinateError
     from ordinate.inference.model import Model
@@ -15,11 +15,13 @@ __all__ = [
     "OrdinateError",
     "Run",
     "compare",
+    "compress",
     "decode",
     "evaluate",
     "fit",
     "fit_decoder",
     "load",
+    "predict",
     "summarise",
 ]
 

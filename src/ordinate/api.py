@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.extras import require
 from ordinate.files import write_text
 from ordinate.options import (
     DecodeOptions,
@@ -17,6 +19,7 @@ from ordinate.options import (
     OneOrMore,
     PredictOptions,
     RatingOptions,
+    ReadingOptions,
     SummaryOptions,
 )
 from ordinate.recipe import PRESETS, Recipe, load_recipe
@@ -25,6 +28,7 @@ from ordinate.tables.frames import Source
 from ordinate.tables.write import check_destination
 
 if TYPE_CHECKING:
+    from ordinate.cluster.driver import Cluster
     from ordinate.inference.model import Model
     from ordinate.workflow.decode import Decoded
 
@@ -61,6 +65,9 @@ class Run:
         """Say what moved each row's ratings: see `Model.explain`."""
         return self.model.explain(table, **options)
 
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
     def __repr__(self) -> str:
         from ordinate.report.summary import headline
 
@@ -84,6 +91,7 @@ def fit(
     code_posts: StrPath | None = None,
     device: str = "auto",
     time_limit: str | float | None = None,
+    ray: str | None = None,
     **options: Unpack[FitOptions],
 ) -> Run:
     """Learn the ratings in `targets` from texts, features or `events`, and write a run folder.
@@ -105,8 +113,67 @@ def fit(
     is_path = isinstance(unlabelled, str | os.PathLike)
     settings = settings.model_copy(update={"unlabelled": str(unlabelled) if is_path else None})
     name = os.fspath(encoder) if encoder else None
-    fit_run(Request(table, events, settings, Path(out), name, unlabelled, device, time_limit))
+    with _cluster(ray, device) as workers:
+        fit_run(
+            Request(
+                table, settings, Path(out), name, unlabelled, device, events, time_limit, workers
+            )
+        )
     return Run(out, device)
+
+
+def compress(
+    run: StrPath,
+    table: Source,
+    *,
+    out: StrPath,
+    unlabelled: Source | None = None,
+    encoder: StrPath | None = None,
+    device: str = "auto",
+    **reading: Unpack[ReadingOptions],
+) -> Run:
+    """Distil a text run into one small student. `metrics["compression"]` says what that kept.
+
+    `table` is the one that the run was fitted on, or rated rows that it never saw.
+    """
+    from ordinate.workflow.compress import compress_run
+    from ordinate.workflow.fit import Request
+
+    name = os.fspath(encoder) if encoder else None
+    compress_run(
+        Path(run), Request(table, Recipe().override(reading), Path(out), name, unlabelled, device)
+    )
+    return Run(out, device)
+
+
+def predict(
+    run: StrPath,
+    table: Source,
+    *,
+    out: StrPath,
+    device: str = "auto",
+    ray: str | None = None,
+    **options: Unpack[PredictOptions],
+) -> None:
+    """Stream a file, a folder or a glob into `out`: a table, a folder, or "-" for standard output.
+
+    In a folder, shards that are already rated are skipped. For a frame back, see `Model.predict`.
+    """
+    from ordinate.inference.corpus import rate_corpus
+
+    model = load(run, device="cpu" if ray else device)
+    output = model.output(options)
+    with _cluster(ray, device) as raters:
+        rate_corpus(model, table, None if str(out) == "-" else Path(out), output, raters)
+
+
+def _cluster(address: str | None, device: str) -> "AbstractContextManager[Cluster | None]":
+    if not address:
+        return nullcontext()
+    require("ray")
+    from ordinate.cluster.driver import connect
+
+    return connect(address, device)
 
 
 def load(path: StrPath, *, device: str = "auto") -> "Model":
@@ -147,11 +214,11 @@ def evaluate(
     return metrics
 
 
-def compare(*runs: "StrPath | Run") -> dict[str, Any]:
+def compare(*runs: StrPath) -> dict[str, Any]:
     """Each later run's paired difference from the first, with its interval and a verdict."""
     from ordinate.workflow.compare import compare_runs
 
-    return compare_runs([run.path if isinstance(run, Run) else Path(run) for run in runs])
+    return compare_runs(list(map(Path, runs)))
 
 
 def summarise(

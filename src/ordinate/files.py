@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ordinate.errors import OrdinateError
+
 PARTIAL_PREFIX = ".partial-"
 
 
@@ -24,6 +26,20 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         remove(partial)
+
+
+@contextmanager
+def exclusive(folder: Path, busy: str) -> Iterator[None]:
+    """Hold a folder for this process alone. A killed process's hold ends with it."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "lock").acquire(blocking=False)
+    except Timeout:
+        raise OrdinateError(f"{busy}\nWait for it, or choose another --out.") from None
+    with lock:
+        yield
 
 
 def remove(path: Path) -> None:

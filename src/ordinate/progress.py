@@ -49,8 +49,21 @@ def collecting_notes() -> Iterator[list[str]]:
 
 
 @contextmanager
+def quiet() -> Iterator[None]:
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
 def progress(what: str, total: float | None = None) -> Iterator[Callable[[float], object]]:
     """Show a bar with the time left, once work has lasted a while. Yields its advance function."""
+    if not log.isEnabledFor(logging.INFO):
+        yield lambda _: None
+        return
     seconds_between = 0.2 if sys.stderr.isatty() else 20  # a log file keeps every redraw
     with tqdm(
         desc=what,
@@ -61,7 +74,6 @@ def progress(what: str, total: float | None = None) -> Iterator[Callable[[float]
         maxinterval=60,
         smoothing=0.05,
         leave=False,
-        disable=not log.isEnabledFor(logging.INFO),
     ) as bar:
         yield bar.update
 

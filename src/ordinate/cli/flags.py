@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 
-def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+def flag(panel: str, metavar: str | None, text: str, *names: str, min: int | None = None) -> Any:
     return typer.Option(
-        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, min=min
     )
 
 
@@ -93,13 +93,8 @@ Events = Annotated[Path | None, flag("Events", "LOG", "A table with a row for ea
 AsOf = Annotated[
     One, flag("Events", "COL|DATE|end", "Each row's moment. Only events strictly before it count.")
 ]
-OutTable = Annotated[
-    Path | None,
-    flag(
-        "Output",
-        "FILE",
-        "A .csv, .tsv, .jsonl, .parquet or .xlsx file; else CSV on standard output.",
-    ),
+Ray = Annotated[
+    One, flag("Machine", "ADDRESS", "Share the work over the Ray cluster at this address.")
 ]
 AsJson = Annotated[bool, flag("Output", None, "Print all the figures as JSON.", "--json")]
 

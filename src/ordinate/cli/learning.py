@@ -71,6 +71,7 @@ def fit(
     time_limit: Annotated[
         One, flag("Machine", "30m", "Plan members and folds to end within this time.")
     ] = None,
+    ray: flags.Ray = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
@@ -85,10 +86,19 @@ def fit(
 def predict(
     context: typer.Context,
     run: flags.Run,
-    table: Annotated[Path, argument("TABLE", "The rows to rate.")],
+    table: Annotated[
+        Path, argument("TABLE", "The rows to rate: a file, a folder or a quoted glob.")
+    ],
     events: flags.Events = None,
     as_of: flags.AsOf = None,
-    out: flags.OutTable = None,
+    out: Annotated[
+        Path | None,
+        flag(
+            "Output",
+            "FILE_OR_FOLDER",
+            "A table, or a folder for one from each shard. By default, CSV on standard output.",
+        ),
+    ] = None,
     id: flags.NewId = None,
     keep: Annotated[
         Many, flag("Output", "COL", "A column to copy into the output. Repeats.")
@@ -108,6 +118,7 @@ def predict(
         ),
     ] = False,
     device: flags.Device = "auto",
+    ray: flags.Ray = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     missing: flags.Missing = None,
@@ -115,11 +126,7 @@ def predict(
     time_zone: flags.TimeZone = None,
 ) -> None:
     """Rate new rows with a fitted model."""
-    from ordinate.tables.write import check_destination, write_table
-
-    check_destination(out, [table, events, run / "oof.csv"])
-    options = flags.given(context, but=("run", "out", "device"))
-    write_table(ordinate.load(run, device=device).predict_batches(**options), out)
+    ordinate.predict(**flags.given(context, but=("out",)), out=out or "-")
 
 
 def explain(

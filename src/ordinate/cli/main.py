@@ -6,7 +6,7 @@ import sys
 import typer
 
 import ordinate
-from ordinate.cli import learning, scoring, starting
+from ordinate.cli import deploying, learning, scoring, starting
 from ordinate.errors import OrdinateError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ for command in (
     scoring.decode,
     scoring.compare,
     scoring.summarise,
+    deploying.compress,
+    deploying.serve,
     starting.recipes,
     starting.import_,
 ):

@@ -1,18 +1,28 @@
 """Getting an encoder from the model hub or a folder, once, into the cache."""
 
 import hashlib
+import json
+import re
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+from safetensors.numpy import load_file, save
 
-from ordinate.encoders.folder import Encoder, cache_folder
+from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, cache_folder
 from ordinate.errors import OrdinateError
 from ordinate.files import atomic
 from ordinate.progress import log
 
+_DEPTH = re.compile(r":([1-9]\d*)$")
+_LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
+
 
 def fetch_encoder(name: str) -> Encoder:
-    """After the first call for a name, this needs neither the network nor torch."""
+    """`NAME:6` is the first six layers. After one call, a name needs neither network nor torch."""
+    if depth := _DEPTH.search(name):
+        return cut_down(fetch_encoder(whole_name(name)), int(depth[1]))
     source = Path(name).expanduser()
     identity = name
     if source.is_dir():
@@ -21,13 +31,51 @@ def fetch_encoder(name: str) -> Encoder:
         identity = repr([name, *((file, stat.st_size, stat.st_mtime_ns) for file, stat in files)])
     elif source.is_absolute() or name.startswith((".", "~")) or name.count("/") > 1:
         raise OrdinateError(f"The encoder folder {name} does not exist.\nCheck --encoder.")
+
+    def fetch(folder: Path) -> None:
+        from ordinate.encoders.backbone import import_pretrained
+
+        log.info(f"Fetching the encoder {name}. This happens once.")
+        import_pretrained(name, folder)
+
+    return _cached(identity, fetch)
+
+
+def whole_name(name: str) -> str:
+    return _DEPTH.sub("", name)
+
+
+def cut_down(encoder: Encoder, layers: int) -> Encoder:
+    """The encoder without the layers above its first few."""
+
+    def write(folder: Path) -> None:
+        config = json.loads((encoder.folder / CONFIG).read_bytes())
+        for key in config.keys() & {"num_hidden_layers", "n_layer", "n_layers", "layer_types"}:
+            config[key] = config[key][:layers] if isinstance(config[key], list) else layers
+        weights = load_file(encoder.folder / WEIGHTS)
+        kept = {
+            k: v for k, v in weights.items() if not (m := _LAYER.search(k)) or int(m[1]) < layers
+        }
+        folder.mkdir()
+        (folder / WEIGHTS).write_bytes(save(kept))
+        (folder / CONFIG).write_text(json.dumps(config))
+        (folder / FACTS).write_text(
+            encoder.facts.model_copy(update={"layers": layers}).model_dump_json()
+        )
+        shutil.copyfile(encoder.folder / TOKENIZER, folder / TOKENIZER)
+
+    return (
+        encoder
+        if layers >= encoder.facts.layers
+        else _cached(f"{encoder.fingerprint}:{layers}", write)
+    )
+
+
+def _cached(identity: str, write: Callable[[Path], None]) -> Encoder:
     folder = cache_folder() / "encoders" / hashlib.sha256(identity.encode()).hexdigest()[:24]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            from ordinate.encoders.backbone import import_pretrained
-
-            log.info(f"Fetching the encoder {name}. This happens once.")
             with atomic(folder) as partial:
-                import_pretrained(name, partial)
+                write(partial)
     return Encoder(folder)

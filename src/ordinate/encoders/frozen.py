@@ -27,7 +27,7 @@ class FrozenEncoder:
         self._lower: dict[int, Backend] = {}
 
     @cached_property
-    def _backend(self) -> Backend:
+    def backend(self) -> Backend:
         def build() -> Any:
             from ordinate.encoders.backbone import load_backbone
             from ordinate.nets.pooling import LayerMeans
@@ -56,9 +56,9 @@ class FrozenEncoder:
         """Measured here and now, on sequences of a usual length."""
         ids = np.full(min(200, self.encoder.facts.positions), 5, np.int32)
         sequences = [Tokens(ids, np.zeros(len(ids), np.int8))] * (8 if self.device == "cpu" else 64)
-        list(self._backend.run(sequences[: len(sequences) // 2]))
+        list(self.backend.run(sequences[: len(sequences) // 2]))
         elapsed = stopwatch()
-        list(self._backend.run(sequences))
+        list(self.backend.run(sequences))
         return elapsed() / (len(ids) * len(sequences))
 
     def windows(self, texts: Sequence[str], tokens: int) -> tuple[list[list[Tokens]], Mask]:
@@ -99,7 +99,7 @@ class FrozenEncoder:
                 wanted.append(place)
         if not wanted:
             return vectors
-        backend = self._backend
+        backend = self.backend
         with progress(what, sum(len(windows[place].ids) for place in wanted)) as advance:
             for batch, layers in backend.run([windows[place] for place in wanted]):
                 places = [wanted[each] for each in batch]

@@ -20,24 +20,26 @@ class Engine:
     def __init__(self, saved: SavedModel, device: Device) -> None:
         blueprint = self.blueprint = saved.blueprint
         self.uncertainty = Uncertainty(blueprint.spreads, blueprint.calibrations)
-        self._saved, self._device = saved, device
-        self._members = [
+        self.saved, self.device = saved, device
+        self.members = [
             Member(each, blueprint.inputs, blueprint.targets) for each in blueprint.recipe.members
         ]
         self._encoders = {
             name: FrozenEncoder(each, device) for name, each in saved.encoders.items()
         }
-        self._code_finder = code_finder(blueprint.recipe.tagger, saved.tagger, self._encoders)
+        self.code_finder = code_finder(blueprint.recipe.tagger, saved.tagger, self._encoders)
+
+    def warm_up(self) -> None:
+        """Load and compile everything, so that the first real row waits no longer than the rest."""
+        self.predict(self.featurise(Inputs.placeholder(self.blueprint.inputs)))
 
     def featurise(self, inputs: Inputs) -> Featuriser:
-        return Featuriser(inputs, self._encoders, None, self._code_finder, self._device)
+        return Featuriser(inputs, self._encoders, None, self.code_finder, self.device)
 
     def predict(self, featuriser: Featuriser) -> Predictions:
         rows = np.arange(len(featuriser.inputs))
-        scores = np.empty((len(rows), len(self.blueprint.targets), len(self._members)))
-        for place, (member, states) in enumerate(
-            zip(self._members, self._saved.states, strict=True)
-        ):
+        scores = np.empty((len(rows), len(self.blueprint.targets), len(self.members)))
+        for place, (member, states) in enumerate(zip(self.members, self.saved.states, strict=True)):
             if len(rows):
                 member.learner.prepare(featuriser)
                 scores[..., place] = np.mean(
@@ -50,6 +52,6 @@ class Engine:
             featuriser.inputs,
             Familiarity.of(self.blueprint.recipe, self.blueprint.inputs),
         )
-        unfamiliar = familiarity.unfamiliar(featuriser, self._saved.familiar if len(inputs) else {})
+        unfamiliar = familiarity.unfamiliar(featuriser, self.saved.familiar if len(inputs) else {})
         uncertain = self.uncertainty.doubts(predictions, inputs.task) > self.blueprint.doubt_limit
         return row_flags(inputs, featuriser.cut, unfamiliar, uncertain)

@@ -2,9 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,20 +19,29 @@ from ordinate.inference.engine import Engine
 from ordinate.inference.explain import explain_row
 from ordinate.inference.flags import flags_column
 from ordinate.inference.rules import apply_rules
-from ordinate.members.featuriser import Featuriser
 from ordinate.options import NewRowOptions, PredictOptions
 from ordinate.progress import note, progress
 from ordinate.recipe import NewRows, Output, Recipe
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
-from ordinate.tables.inputs import Gaps, Inputs, read_inputs
+from ordinate.tables.inputs import Gaps, Inputs, Schema, read_inputs
 from ordinate.tables.log import Log, read_log
 from ordinate.tables.moments import is_date
 from ordinate.tables.predictions import RAW, id_column, output_names, refuse_clashes
 from ordinate.tables.read import read_batches
+from ordinate.tables.shards import Shard, find_shards
 from ordinate.tables.table import Table
 
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 1024
+Rated = tuple[list[pl.Series], Gaps]
+
+
+class Raters(Protocol):
+    """Other machines, which do `Model.rate` for each batch and keep the batches' order."""
+
+    def rate(
+        self, model: "Model", batches: Iterable[tuple[Table, Inputs]], output: Output
+    ) -> Iterator[Rated]: ...
 
 
 class Model:
@@ -47,6 +57,11 @@ class Model:
     def recipe(self) -> Recipe:
         """Every setting that the model was fitted with."""
         return self._blueprint.recipe
+
+    @property
+    def schema(self) -> Schema:
+        """The columns that it reads, by their kind."""
+        return self._blueprint.inputs
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -80,15 +95,47 @@ class Model:
         self, table: Source, **options: Unpack[PredictOptions]
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
-        output = self.output(options)
-        gaps = Gaps(self._blueprint.inputs)
+        return (frame for _, frame in self.rate_shards(find_shards(table), self.output(options)))
+
+    def rate_shards(
+        self,
+        shards: Sequence[Shard],
+        output: Output,
+        raters: Raters | None = None,
+        count_each: bool = False,
+    ) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Each batch, with its shard's place. Rows with no id are counted in all, or in each."""
+        given: deque[tuple[int, list[pl.Series]]] = deque()
+        ruled = [rule.column for rule in self.recipe.rules]
+
+        def batches() -> Iterator[tuple[Table, Inputs]]:
+            rows, names = 0, None
+            for place, shard in enumerate(shards):
+                rows, names = (0, None) if count_each else (rows, names)
+                for batch, inputs, _ in self.read(shard.source, output):
+                    given.append((place, self.given_columns(batch, output, first=rows + 1)))
+                    found = [column.name for column in given[-1][1]]
+                    if found != (names := names or found):
+                        raise OrdinateError(
+                            f"{batch.name} gives the columns {listed(found)}, and the rows before "
+                            f"it {listed(names)}.\n"
+                            "Give every row the same id and kept columns."
+                        )
+                    rows += len(batch)
+                    yield batch.only(ruled), inputs
+
+        gaps = Gaps(self.schema)
+        rated = (
+            raters.rate(self, batches(), output)
+            if raters
+            else (self.rate(*each, output) for each in batches())
+        )
         with progress("Rating") as advance:
-            for batch, inputs, _ in self.read(table, output):
-                given = self.given_columns(batch, output, first=gaps.rows + 1)
-                featuriser = self.engine.featurise(inputs)
-                yield pl.DataFrame([*given, *self.rate(batch, featuriser, output)])
-                gaps += Gaps.of(inputs, featuriser.cut)
-                advance(len(batch))
+            for columns, more in rated:
+                place, first_columns = given.popleft()
+                yield place, pl.DataFrame([*first_columns, *columns])
+                gaps += more
+                advance(more.rows)
         gaps.note()
 
     def explain(self, table: Source, **options: Unpack[NewRowOptions]) -> dict[str, Any]:
@@ -101,7 +148,7 @@ class Model:
                 limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy
             )
             ids, *_ = self.given_columns(batch, output, first=len(rows) + 1)
-            rated = pl.DataFrame(self.rate(batch, engine.featurise(inputs), output))
+            rated = pl.DataFrame(self.rate(batch, inputs, output)[0])
             features = {
                 name: batch.keys(name).fill_null("")
                 for name in (*schema.numbers, *schema.categories)
@@ -177,9 +224,10 @@ class Model:
         refuse_clashes([*(column.name for column in given), *output_names(self.targets, output)])
         return given
 
-    def rate(self, batch: Table, featuriser: Featuriser, output: Output) -> list[pl.Series]:
-        """The columns of predictions for one batch."""
-        calibrations, task = self._blueprint.calibrations, featuriser.inputs.task
+    def rate(self, batch: Table, inputs: Inputs, output: Output) -> Rated:
+        """The columns of predictions for one batch, of which only the rules' columns are read."""
+        calibrations, task = self._blueprint.calibrations, inputs.task
+        featuriser = self.engine.featurise(inputs)
         predictions = self.engine.predict(featuriser)
         predictions = apply_rules(
             self.recipe.rules, self.targets, calibrations, batch, task, predictions
@@ -192,8 +240,6 @@ class Model:
         columns = prediction_columns(
             self.targets, calibrations, predictions, output.ratings_only, bounds
         )
-        return (
-            [*columns, flags_column(self.engine.flags(featuriser, predictions))]
-            if output.flags
-            else columns
-        )
+        if output.flags:
+            columns.append(flags_column(self.engine.flags(featuriser, predictions)))
+        return columns, Gaps.of(inputs, featuriser.cut)

@@ -44,14 +44,14 @@ class Featuriser:
         self.cut: Mask = np.zeros((len(inputs), len(inputs.texts) + 1), bool)
         """[rows, each text and then the history]: where some member has read only a part."""
         self._cache = cache
-        self._known: dict[Hashable, Any] = {}
+        self.known: dict[Hashable, Any] = {}
         self._lock = RLock()
 
     def once(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         with self._lock:
-            if key not in self._known:
-                self._known[key] = compute()
-            known: _T = self._known[key]
+            if key not in self.known:
+                self.known[key] = compute()
+            known: _T = self.known[key]
             return known
 
     def distinct(self, column: int) -> tuple[list[str], Ints]:
@@ -73,6 +73,14 @@ class Featuriser:
             return vectors[rows]
 
         return self.once(("vectors", encoder, tokens, column), compute)
+
+    def encoded(self) -> dict[Hashable, Any]:
+        """The entries of `known` that took an encoder to make."""
+        return {
+            key: each
+            for key, each in self.known.items()
+            if isinstance(key, tuple) and key[0] == "vectors"
+        }
 
     def marked(self, column: int, math: bool, code: bool) -> list[str]:
         """A column's distinct texts, with formulas or code or both replaced by their markers."""

@@ -33,6 +33,18 @@ class Lesson:
             group=self.group[kept],
         )
 
+    def distilled(self, labels: Floats, unlabelled: Ints) -> "Lesson":
+        """Half way to a teacher's `labels` on its own rows, and wholly on the unlabelled ones."""
+        taught = labels[self.rows]
+        targets = np.where(np.isnan(taught), self.targets, (self.targets + taught) / 2)
+        return Lesson(
+            np.append(self.rows, unlabelled),
+            np.vstack([targets, np.nan_to_num(labels[unlabelled])]),
+            np.vstack([self.weights, np.isfinite(labels[unlabelled])]),
+            np.append(self.group, np.full(len(unlabelled), -1)),
+            self.job,
+        )
+
     def inner_folds(self, count: int) -> Ints:
         """Folds of whole groups, for choices within the lesson. Pseudo-labels are in fold -1."""
         groups, group = np.unique(self.group, return_inverse=True)

@@ -106,7 +106,17 @@ def undefined(metrics: Entry) -> list[str]:
 
 
 def summary_table(metrics: Entry) -> str:
-    return "\n".join([_table(*figure_rows(metrics)), *undefined(metrics)])
+    return "\n".join([_table(*figure_rows(metrics)), *undefined(metrics), *compression(metrics)])
+
+
+def compression(metrics: Entry) -> list[str]:
+    if not (c := metrics.get("compression")):
+        return []
+    kept = f": it keeps {c['kept']:.1%}" if c["kept"] else ""
+    return [
+        f"\nThe student is {c['speed_up']:.1f} times as fast. On rows that neither saw, it scores "
+        f"{decimal(c['student'])} and its teacher {decimal(c['teacher'])}{kept}."
+    ]
 
 
 def comparison_table(comparison: Entry) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from ordinate.errors import OrdinateError
-from ordinate.files import PARTIAL_PREFIX, remove
+from ordinate.files import PARTIAL_PREFIX, exclusive, remove
 
 WORK = ".ordinate-work"
 """Holds finished units of work. It marks the folder as an unfinished run of ours."""
@@ -19,7 +18,7 @@ METRICS = "metrics.json"
 """Written last, so it marks the run as finished."""
 
 SCORED = "scored.parquet"
-"""Each row's id, group, task and weight, and its human and out-of-fold ratings as numbers."""
+"""What `compare` and `compress` need of each row: see docs/architecture.md."""
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -44,14 +43,7 @@ def claim(out: Path) -> Iterator[Path]:
     """Yield the folder for work in progress, which is kept only if the fit does not finish."""
     check_free(out)
     work = out / WORK
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(work / "lock").acquire(blocking=False)
-    except Timeout:
-        raise OrdinateError(
-            f"Another fit is writing to {out}.\nWait for it, or choose another --out."
-        ) from None
-    with lock:
+    with exclusive(work, f"Another fit is writing to {out}."):
         check_free(out)  # the lock's last holder may have finished the run just now
         for leftover in [*out.glob(f"{PARTIAL_PREFIX}*"), *work.glob(f"{PARTIAL_PREFIX}*")]:
             remove(leftover)

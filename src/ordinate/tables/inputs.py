@@ -11,7 +11,7 @@ import polars as pl
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import listed
 from ordinate.progress import note
-from ordinate.tables.histories import Histories, LogSchema, event_code
+from ordinate.tables.histories import Events, Histories, LogSchema, event_code
 from ordinate.tables.table import Table, plain
 
 _NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
@@ -43,6 +43,30 @@ class Inputs:
     """[rows, columns] of `category_code`s."""
     task: Ints
     histories: Histories | None = None
+
+    @classmethod
+    def placeholder(cls, schema: Schema) -> "Inputs":
+        """One row with nothing in it."""
+        zero, histories = np.zeros(1, np.int64), None
+        if schema.log:
+            cells = (
+                np.empty((0, len(schema.log.categories)), np.int32),
+                np.empty((0, len(schema.log.numbers)), np.float32),
+            )
+            histories = Histories(Events(zero[:0], zero[:0], zero[:0], *cells), zero, zero, zero)
+        features = (
+            np.zeros((1, len(schema.numbers))),
+            np.zeros((1, len(schema.categories)), np.int64),
+        )
+        return cls(schema, [[""] for _ in schema.texts], *features, zero, histories)
+
+    def digests(self) -> pl.Series:
+        """A hash of each row's texts, by which a run knows the rows that it learned from."""
+        rows = zip(*self.texts, strict=True) if self.texts else [()] * len(self)
+        return pl.Series(
+            [hashlib.blake2b("\0".join(row).encode(), digest_size=8).digest() for row in rows],
+            dtype=pl.Binary,
+        )
 
     def __len__(self) -> int:
         return len(self.task)

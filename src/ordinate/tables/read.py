@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -26,6 +26,24 @@ from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_fr
 from ordinate.tables.table import Table, plain, stacked
 
 _BATCH_ROWS = 100_000
+_SLICE_ROWS = 16_384
+
+
+@dataclass(frozen=True)
+class Records:
+    """JSON objects as a table. One of `optional` that no object has is an empty column."""
+
+    name: str
+    objects: Sequence[dict[str, Any]]
+    optional: Sequence[str] = ()
+
+    def table(self, numbers: Sequence[int]) -> Table:
+        names = dict.fromkeys(name for each in self.objects for name in each)
+        names |= dict.fromkeys(
+            name for name in self.optional if plain(name) not in map(plain, names)
+        )
+        frame = pl.DataFrame([_json_column(name, self.objects) for name in names])
+        return Table(self.name, frame, np.array(numbers, np.int64))
 
 
 def read_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -> Table:
@@ -48,7 +66,9 @@ def read_batches(
     most_rows: int = sys.maxsize,
 ) -> Iterator[Table]:
     """Read a table a batch at a time. There is always a first batch, even of no rows."""
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, Records):
+        batches = iter([source.table(range(1, len(source.objects) + 1))])
+    elif not isinstance(source, str | os.PathLike):
         batches = _lazy("the table", as_polars(source).lazy(), batch_rows, most_rows)
     else:
         batches = _file(Path(source), reading, expected, batch_rows, most_rows)
@@ -88,9 +108,13 @@ def _file(
 def _lazy(name: str, frame: pl.LazyFrame, batch_rows: int, most_rows: int) -> Iterator[Table]:
     rows = frame.select(pl.len()).collect().item()
     _refuse_rows(name, rows, most_rows)
-    for start in range(0, max(rows, 1), batch_rows):
-        batch = frame.slice(start, batch_rows).collect()
-        yield Table(name, batch, np.arange(start + 1, start + 1 + len(batch)))
+    # Reading a slice decodes its whole row group, so slices are much longer than small batches.
+    step = batch_rows * max(1, _SLICE_ROWS // batch_rows)
+    for start in range(0, max(rows, 1), step):
+        part = frame.slice(start, step).collect()
+        for first in range(0, max(len(part), 1), batch_rows):
+            batch = part.slice(first, batch_rows)
+            yield Table(name, batch, start + first + 1 + np.arange(len(batch)))
 
 
 def _refuse_rows(name: str, rows: int, most: int) -> None:
@@ -177,12 +201,14 @@ def _json_lines(path: Path, reading: Reading, batch_rows: int) -> Iterator[Table
     with _open_text(path, reading) as file:
         lines = ((number, line) for number, line in enumerate(file, start=1) if line.strip())
         batch = list(islice(lines, batch_rows))
-        names: dict[str, None] = {}
+        names: list[str] = []
         while True:
-            records = [_record(path, number, line) for number, line in batch]
-            names |= dict.fromkeys(name for record in records for name in record)
-            frame = pl.DataFrame([_json_column(name, records) for name in names])
-            yield Table(str(path), frame, np.array([number for number, _ in batch], np.int64))
+            records = Records(
+                str(path), [_record(path, number, line) for number, line in batch], names
+            )
+            table = records.table([number for number, _ in batch])
+            names = table.frame.columns
+            yield table
             if not (batch := list(islice(lines, batch_rows))):
                 return
 
@@ -200,9 +226,10 @@ def _record(path: Path, number: int, line: str) -> dict[str, Any]:
     return record
 
 
-def _json_column(name: str, records: list[dict[str, Any]]) -> pl.Series:
+def _json_column(name: str, records: Sequence[dict[str, Any]]) -> pl.Series:
     values = [record.get(name) for record in records]
-    if all(type(value) is int and abs(value) < 2**63 for value in values):
+    name = name.encode(errors="replace").decode()
+    if values and all(type(value) is int and abs(value) < 2**63 for value in values):
         return pl.Series(name, values, pl.Int64)
     texts = (value if isinstance(value, str | None) else json.dumps(value) for value in values)
     # Half an emoji, as a cut-off export leaves, is legal in JSON and not in UTF-8.

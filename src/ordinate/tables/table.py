@@ -51,6 +51,12 @@ class Table:
     def take(self, rows: Ints) -> Self:
         return replace(self, frame=self.frame[rows], row_numbers=self.row_numbers[rows])
 
+    def only(self, names: Sequence[str]) -> Self:
+        return replace(
+            self,
+            frame=pl.DataFrame([self._strings(name).alias(name) for name in dict.fromkeys(names)]),
+        )
+
     def find(self, name: str) -> str | None:
         """The header that a user means by `name`, if there is one."""
         headers = self.frame.columns

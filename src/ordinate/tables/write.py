@@ -9,9 +9,10 @@ import polars as pl
 
 from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.files import atomic
+from ordinate.files import atomic, remove
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+_PART_BYTES = 20_000_000
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
@@ -44,12 +45,32 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
         if suffix == ".xlsx":
             _write_sheet(pl.concat(batches, how="vertical_relaxed"), file)
         elif suffix == ".parquet":
-            pl.concat(batches, how="vertical_relaxed").write_parquet(file)
+            _write_parquet(batches, file, partial.with_name(f"{partial.name}-parts"))
         elif suffix == ".jsonl":
             for batch in batches:
                 batch.write_ndjson(file)
         else:
             _write_delimited(batches, file, "\t" if suffix == ".tsv" else ",")
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO, scratch: Path) -> None:
+    """Batches wait on disk and not in memory. A column's type is known only after the last."""
+    scratch.mkdir()
+    try:
+        parts, waiting = list[pl.LazyFrame](), list[pl.DataFrame]()
+        for batch in batches:
+            waiting.append(batch)
+            if sum(each.estimated_size() for each in waiting) > _PART_BYTES:
+                pl.concat(waiting, how="vertical_relaxed").write_parquet(scratch / str(len(parts)))
+                parts, waiting = (
+                    [*parts, pl.scan_parquet(scratch / str(len(parts)), glob=False)],
+                    [],
+                )
+        pl.concat(
+            [*parts, *(each.lazy() for each in waiting)], how="vertical_relaxed"
+        ).sink_parquet(file)
+    finally:
+        remove(scratch)
 
 
 def _write_delimited(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:

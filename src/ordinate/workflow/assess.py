@@ -81,6 +81,7 @@ def assess(
     }
     scored = pl.DataFrame(
         about
+        | {"inputs": inputs.digests(), "fold": study.fold}
         | {"group": study.group, "task": ratings.task, "weight": ratings.weight}
         | {f"human:{name}": each for name, each in zip(study.targets, ratings.mean.T, strict=True)}
         | {

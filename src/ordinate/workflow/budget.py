@@ -43,6 +43,10 @@ def within_budget(workshop: Workshop, seconds: float) -> Recipe:
     recipe, members, inputs = workshop.recipe, workshop.members, workshop.featuriser.inputs
     small = sum(len(text) for texts in inputs.texts for text in texts) < _WORTH_ESTIMATING
     if (
+        workshop.workers
+    ):  # a rehearsal here says nothing of other machines; the deadline still holds
+        return recipe
+    if (
         math.isinf(seconds)
         and small
         and not any(isinstance(each, Folded) for each in recipe.members)

@@ -32,7 +32,7 @@ def train_ensemble(workshop: Workshop, job: Job) -> Ensemble:
     every = [unit for units in planned for unit in units]
     if done := sum(map(workshop.is_done, every)):
         log.info(f"Resuming: {done} of {len(every)} models are already trained.")
-    for stage in _stages(planned):
+    for stage in _stages(planned, workshop.workers.slots if workshop.workers else 1):
         pending = [unit for unit in stage if not workshop.is_done(unit)]
         if pending and job.is_late and any(unit.ships and workshop.is_done(unit) for unit in every):
             note("The time limit came before all the planned models were trained.")
@@ -42,7 +42,7 @@ def train_ensemble(workshop: Workshop, job: Job) -> Ensemble:
     return _gather(workshop, [units for units in finished if any(unit.ships for unit in units)])
 
 
-def _stages(planned: Sequence[list[Unit]]) -> list[list[Unit]]:
+def _stages(planned: Sequence[list[Unit]], at_once: int) -> list[list[Unit]]:
     """Teachers before students; heads by their encoder; then networks in turn, a fold at a time."""
     stages: list[list[Unit]] = []
     for students in (False, True):
@@ -53,7 +53,8 @@ def _stages(planned: Sequence[list[Unit]]) -> list[list[Unit]]:
             list(units)
             for _, units in groupby(heads, lambda unit: (unit.member.encoder, unit.uses_torch))
         ]
-        stages += [[unit] for turn in zip_longest(*networks) for unit in turn if unit]
+        turns = [unit for turn in zip_longest(*networks) for unit in turn if unit]
+        stages += [turns[start : start + at_once] for start in range(0, len(turns), at_once)]
     return stages
 
 

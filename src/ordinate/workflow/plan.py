@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from ordinate.encoders.fetch import whole_name
 from ordinate.errors import OrdinateError, quoted
 from ordinate.features.language import other_language
 from ordinate.progress import note
@@ -125,8 +126,9 @@ def _with_encoder(
 
 
 def _located(encoder: str) -> str:
-    folder = Path(encoder).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else encoder
+    name = whole_name(encoder)
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) + encoder.removeprefix(name) if folder.is_dir() else encoder
 
 
 def with_folds(members: Sequence[AnyMember], study: Study) -> list[AnyMember]:

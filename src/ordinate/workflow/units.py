@@ -1,11 +1,12 @@
 """The unit of work: one member trained without one fold. Finished units are kept on disk."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from safetensors import safe_open
@@ -13,12 +14,15 @@ from safetensors.numpy import load_file
 from threadpoolctl import threadpool_limits
 
 from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.encoders.backends import Backend
+from ordinate.encoders.folder import Encoder
 from ordinate.job import Job, cores
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.member import Member
 from ordinate.progress import note, progress
-from ordinate.recipe import AnyMember, Folded, Recipe
+from ordinate.recipe import AnyMember, Device, Folded, Recipe, Tagger
+from ordinate.scale import Scale
 from ordinate.store.model_folder import write_tensors
 from ordinate.workflow.study import Study
 
@@ -54,12 +58,55 @@ def units_of(member: Member, folds: int) -> list[Unit]:
 
 
 @dataclass(frozen=True)
+class Task:
+    """A unit with all that it may learn from, so that any machine with the features can do it."""
+
+    member: Member
+    lesson: Lesson
+    scales: list[tuple[Scale, ...]]
+    wanted: dict[str, Ints]
+    """The rows to score, by the name of the result."""
+    ships: bool
+
+    def perform(self, featuriser: Featuriser) -> Tensors:
+        state = self.member.train(featuriser, self.lesson, self.scales)
+        scores = {
+            name: self.member.predict(featuriser, rows, state)
+            for name, rows in self.wanted.items()
+            if len(rows)
+        }
+        return (nested("state", state) if self.ships else {}) | scores | {"cut": featuriser.cut}
+
+
+class Workers(Protocol):
+    """Other machines to encode and train on."""
+
+    device: Device
+    slots: int
+
+    def backend(self, encoder: Encoder) -> Backend: ...
+
+    def train(
+        self,
+        featuriser: Featuriser,
+        tagger: tuple[Tagger | None, Tensors | None],
+        tasks: Iterable[Task],
+    ) -> Iterator[tuple[Tensors, bool]]:
+        """Each task's result, in order, and whether the deadline cut it short."""
+        ...
+
+
+@dataclass(frozen=True)
 class Workshop:
     study: Study
     recipe: Recipe
     featuriser: Featuriser
     """Holds the rated items, then any unlabelled rows."""
     folder: Path
+    workers: Workers | None = None
+    tagger: Tensors | None = None
+    labels: Mapping[int | None, Floats] | None = None
+    """In distilling: by the fold that is held out, a teacher's estimates for every row."""
     _cut_short: set[Unit] = field(default_factory=set)
     """Units that the deadline stopped. They serve this fit, and a later one trains them again."""
 
@@ -67,50 +114,61 @@ class Workshop:
         return self._file(unit).exists()
 
     def do_all(self, units: Sequence[Unit], job: Job) -> None:
-        """Much of a head's work uses only one core, so several heads train at once."""
-        units = [unit for unit in units if not self.is_done(unit)]
+        # Fold by fold, so that the time left is judged on every kind of member.
+        units = sorted(
+            (unit for unit in units if not self.is_done(unit)), key=lambda unit: str(unit.fold)
+        )
         for member in dict.fromkeys(unit.member for unit in units):
-            member.learner.prepare(self.featuriser)
-        if len(units) == 1:
+            if not (self.workers and isinstance(member.settings, Folded)):
+                member.learner.prepare(self.featuriser)
+        if self.workers and units:
+            tasks = (self.task(unit, job) for unit in units)
+            results = self.workers.train(self.featuriser, (self.recipe.tagger, self.tagger), tasks)
+            with progress("Training on the cluster", len(units)) as advance:
+                for unit, (result, late) in zip(units, results, strict=True):
+                    self._keep(unit, result | {"cut": result["cut"] | self.featuriser.cut}, late)
+                    advance(1)
+        elif len(units) == 1:
             fold = self.study.fold_names[units[0].fold or 0]
-            self.do(
+            self._do(
                 units[0],
                 replace(job, label=f"Training the {units[0].member.label} for fold {fold}"),
             )
-            return
+        elif units:
+            self._side_by_side(units, job)
+
+    def task(self, unit: Unit, job: Job) -> Task:
+        wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
+        if unit.member in self._teachers:
+            wanted["unlabelled"] = self._unlabelled
+        scales = [target.scales for target in self.study.ratings.targets]
+        return Task(replace(unit.member), self._lesson(unit, job), scales, wanted, unit.ships)
+
+    def _side_by_side(self, units: Sequence[Unit], job: Job) -> None:
+        """Much of a head's work uses only one core, so several heads train at once."""
         threads = max(
             1, min(cores(), _MOST_THREADS, _ROWS_IN_FLIGHT // len(self.featuriser.inputs))
         )
         if any(unit.uses_torch for unit in units):  # it has one random generator for all threads
             threads = 1
-        # Fold by fold, so that the time left is judged on every kind of member.
-        units.sort(key=lambda unit: str(unit.fold))
         with (
             progress("Training heads", len(units)) as advance,
             threadpool_limits(cores() // threads, "blas"),
             ThreadPoolExecutor(threads) as pool,
         ):
-            for _ in pool.map(lambda unit: self.do(unit, job), units):
+            for _ in pool.map(lambda unit: self._do(unit, job), units):
                 advance(1)
 
-    def do(self, unit: Unit, job: Job) -> None:
-        member, checkpoint = unit.member, self._file(unit).with_suffix(".checkpoint")
-        job = replace(job, checkpoint=checkpoint)
-        scales = [target.scales for target in self.study.ratings.targets]
-        state = member.train(self.featuriser, self._lesson(unit, job), scales)
-        if job.is_late:
-            self._cut_short.add(unit)
-        result = nested("state", state) if unit.ships else {}
-        wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
-        if member in self._teachers:
-            wanted["unlabelled"] = self._unlabelled
-        result |= {
-            name: member.predict(self.featuriser, rows, state)
-            for name, rows in wanted.items()
-            if len(rows)
-        }
-        write_tensors(self._file(unit), result | {"cut": self.featuriser.cut})
+    def _do(self, unit: Unit, job: Job) -> None:
+        checkpoint = self._file(unit).with_suffix(".checkpoint")
+        result = self.task(unit, replace(job, checkpoint=checkpoint)).perform(self.featuriser)
+        self._keep(unit, result, job.is_late)
         checkpoint.unlink(missing_ok=True)
+
+    def _keep(self, unit: Unit, result: Tensors, late: bool) -> None:
+        if late:
+            self._cut_short.add(unit)
+        write_tensors(self._file(unit), result)
 
     def read(self, unit: Unit, name: str) -> Floats:
         with safe_open(self._file(unit), "numpy") as result:
@@ -129,7 +187,9 @@ class Workshop:
         given = ratings.mean[rows]
         weights = ratings.weight[rows, None] * ~np.isnan(given)
         lesson = Lesson(rows, np.nan_to_num(given), weights, self.study.group[rows], job)
-        if unit.member.settings.pseudo_labels:
+        if self.labels:
+            lesson = lesson.distilled(self.labels[unit.fold], self._unlabelled)
+        elif unit.member.settings.pseudo_labels:
             lesson = self._with_pseudo_labels(unit, lesson)
         return lesson.only(lesson.weights.sum(axis=1) > 0)
 
@@ -163,7 +223,7 @@ class Workshop:
     @cached_property
     def _teachers(self) -> list[Member]:
         """Their plain mean makes pseudo-labels: blend weights would have seen every fold."""
-        if not len(self._unlabelled):
+        if self.labels or not len(self._unlabelled):
             return []
         others = [member for member in self.members if not member.settings.pseudo_labels]
         strong = [m for m in others if m.encoder and len(m.columns) == len(m.schema.texts)]
@@ -201,6 +261,7 @@ class Workshop:
         )
         for array in (
             *(study.ratings.mean, study.ratings.weight, study.group, study.fold),
+            *(self.labels or {}).values(),
             *(inputs.numbers, inputs.categories, inputs.task),
             *([*h.events.arrays(), h.start, h.stop, h.moment] if (h := inputs.histories) else []),
         ):
@@ -213,11 +274,11 @@ class Workshop:
 
 def work_file(folder: Path, *inputs: object) -> Path:
     """The file for a result, named for all that it depends on, this code included."""
-    digest = hashlib.sha256(repr((inputs, _code_digest())).encode()).hexdigest()
+    digest = hashlib.sha256(repr((inputs, code_digest())).encode()).hexdigest()
     return folder / f"{digest[:24]}.safetensors"
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -1,0 +1,38 @@
+"""A folder in transit, so that workers need not share the driver's disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.encoders.folder import cache_folder
+from ordinate.files import atomic
+
+
+@dataclass(frozen=True)
+class Parcel:
+    fingerprint: str
+    files: dict[str, NDArray[np.uint8]]
+    """Arrays, because Ray shares those between a node's workers without copying them."""
+
+    @classmethod
+    def of(cls, folder: Path, fingerprint: str) -> Self:
+        files = (file for file in folder.rglob("*") if file.is_file())
+        return cls(
+            fingerprint, {f.relative_to(folder).as_posix(): np.fromfile(f, np.uint8) for f in files}
+        )
+
+    def unpacked(self) -> Path:
+        folder = cache_folder() / "received" / self.fingerprint
+        if not folder.is_dir():
+            try:
+                with atomic(folder) as partial:
+                    for name, contents in self.files.items():
+                        (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                        contents.tofile(partial / name)
+            except OSError:
+                if not folder.is_dir():  # else another worker of this node was quicker
+                    raise
+        return folder

@@ -1,0 +1,102 @@
+"""One thread that rates whatever requests are waiting, together."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from ordinate.inference.model import Model
+from ordinate.options import PredictOptions
+from ordinate.recipe import Output
+from ordinate.tables.inputs import Inputs
+from ordinate.tables.read import Records
+from ordinate.tables.table import Table, stacked
+
+Rows = list[dict[str, Any]]
+_BATCH_ROWS = 256
+
+
+@dataclass(frozen=True)
+class _Request:
+    rows: Rows
+    options: PredictOptions
+    answer: "asyncio.Future[Rows]"
+
+
+@dataclass(frozen=True)
+class _Checked:
+    place: int
+    output: Output
+    table: Table
+    inputs: Inputs
+    given: list[pl.Series]
+
+
+class Batcher:
+    """Nothing waits for a batch to fill: the next batch is what arrived during the last one."""
+
+    def __init__(self, model: Model, most_waiting: int) -> None:
+        self._model = model
+        self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
+
+    def submit(self, rows: Rows, options: PredictOptions) -> "asyncio.Future[Rows]":
+        """Raises `asyncio.QueueFull` where too many requests are waiting."""
+        request = _Request(rows, options, asyncio.get_running_loop().create_future())
+        self._waiting.put_nowait(request)
+        return request.answer
+
+    async def run(self) -> None:
+        with ThreadPoolExecutor(1, "ordinate") as thread:
+            while True:
+                batch = [await self._waiting.get()]
+                while not self._waiting.empty() and sum(len(r.rows) for r in batch) < _BATCH_ROWS:
+                    batch.append(self._waiting.get_nowait())
+                results = await asyncio.wrap_future(thread.submit(self._rate, batch))
+                for request, result in zip(batch, results, strict=True):
+                    if request.answer.done():
+                        continue
+                    if isinstance(result, Exception):
+                        request.answer.set_exception(result)
+                    else:
+                        request.answer.set_result(result)
+
+    def _rate(self, requests: Sequence[_Request]) -> list[Rows | Exception]:
+        """Each request is checked by itself, so that one's mistake never fails another."""
+        results: dict[int, Rows | Exception] = {}
+        checked = []
+        for place, request in enumerate(requests):
+            try:
+                output = self._model.output(request.options)
+                ((table, inputs, _),) = self._model.read(Records("rows", request.rows), output)
+                checked.append(
+                    _Checked(place, output, table, inputs, self._model.given_columns(table, output))
+                )
+            except Exception as error:
+                results[place] = error
+        for _, alike in groupby(sorted(checked, key=_kind), _kind):
+            together = list(alike)
+            try:
+                results |= self._rate_together(together)
+            except Exception as error:
+                results |= dict.fromkeys((each.place for each in together), error)
+        return [results[place] for place in range(len(requests))]
+
+    def _rate_together(self, requests: Sequence[_Checked]) -> dict[int, Rows]:
+        inputs = reduce(Inputs.followed_by, (each.inputs for each in requests))
+        ruled = [rule.column for rule in self._model.recipe.rules]
+        table = stacked([each.table.only(ruled) for each in requests])
+        columns, _ = self._model.rate(table, inputs, requests[0].output)
+        rated = iter(pl.DataFrame(columns).to_dicts())
+        return {
+            each.place: [row | next(rated) for row in pl.DataFrame(each.given).to_dicts()]
+            for each in requests
+        }
+
+
+def _kind(request: _Checked) -> tuple[float, bool, bool]:
+    return request.output.interval or 0, request.output.flags, request.output.ratings_only

@@ -1,0 +1,47 @@
+"""Running the HTTP interface until it is stopped."""
+
+import ipaddress
+import os
+import socket
+from typing import Any
+
+import uvicorn
+
+from ordinate.errors import OrdinateError
+from ordinate.inference.model import Model
+from ordinate.progress import log, quiet
+from ordinate.serve.app import make_app
+
+TOKEN = "ORDINATE_TOKEN"
+
+
+def serve(model: Model, host: str, port: int, **limits: Any) -> None:
+    """On SIGINT or SIGTERM, open requests are answered first."""
+    token = os.environ.get(TOKEN) or None
+    if token is None and not _is_loopback(host):
+        raise OrdinateError(
+            f"Other machines can reach {host}, so the server needs a token.\nSet the environment "
+            f"variable {TOKEN} to a long secret, and send it as `Authorization: Bearer SECRET`."
+        )
+    name, family = (f"[{host}]", socket.AF_INET6) if ":" in host else (host, socket.AF_INET)
+    try:
+        listening = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise OrdinateError(
+            f"Cannot listen on {name}:{port}: {error}.\nChoose another --host or --port."
+        ) from error
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    model.engine.warm_up()
+    app = make_app(model, token=token, hosts=("localhost", "127.0.0.1", name), **limits)
+    log.info(f"Serving at http://{name}:{listening.getsockname()[1]}/ until Ctrl-C.")
+    with listening, quiet():
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=60)).run(
+            [listening]
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,68 @@
+"""A Ray cluster of our own on loopback: two nodes, of which one dies."""
+
+import os
+
+import polars as pl
+import pytest
+from logs import FLAGS, course
+from polars.testing import assert_frame_equal
+
+os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+from ray.cluster_utils import Cluster
+
+import ordinate
+from ordinate.cluster import driver
+from ordinate.inference import model
+
+NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    quickly = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}  # notice a death
+    made = Cluster(
+        initialize_head=True,
+        head_node_args=NODE
+        | {"num_cpus": 1, "include_dashboard": False, "_system_config": quickly},
+    )
+    yield made
+    made.shutdown()
+
+
+@pytest.fixture
+def doomed(cluster, monkeypatch):
+    """A second node, which is killed once a few results have come back."""
+    node, result, seen = cluster.add_node(num_cpus=1, **NODE), driver._result, []
+
+    def watched(task):
+        seen.append(result(task))
+        if len(seen) == 4:
+            cluster.remove_node(node, allow_graceful=False)
+        return seen[-1]
+
+    monkeypatch.setattr(driver, "_result", watched)
+    return seen
+
+
+def test_shards_come_back_whole_and_in_order(cluster, doomed, run, simulate, tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "_BATCH_ROWS", 20)
+    (tmp_path / "in").mkdir()
+    for shard in range(5):
+        simulate(50, seed=shard).write_parquet(tmp_path / f"in/{shard}.parquet")
+    ordinate.predict(run, tmp_path / "in", out=tmp_path / "ray", ray=cluster.address, flags=True)
+    assert len(doomed) == 15
+    assert_frame_equal(
+        pl.read_parquet(tmp_path / "ray/*.parquet"),
+        run.predict(tmp_path / "in", flags=True),
+        abs_tol=1e-4,
+    )
+
+
+def test_a_fit_of_texts_and_events_equals_the_local_one(cluster, doomed, fit, simulate):
+    table, log = course(60)
+    options = FLAGS | {"events": log, "folds": 2}
+    table = table.hstack(simulate(60).select("answer"))
+    remote, local = fit(table, ray=cluster.address, **options), fit(table, **options)
+    assert len(doomed) > 15
+    assert_frame_equal(remote.oof, local.oof, abs_tol=1e-3)

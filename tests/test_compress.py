@@ -1,0 +1,72 @@
+"""Distilling a run."""
+
+import numpy as np
+import polars as pl
+import pytest
+from tiny import KINDS
+
+import ordinate
+from ordinate import OrdinateError
+from ordinate.encoders.fetch import fetch_encoder
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.tokens import Tokens
+
+
+def test_a_student_of_the_runs_own_table_keeps_its_score(command, run, simulate, encoder, tmp_path):
+    simulate().write_csv(tmp_path / "t.csv")
+    simulate(200, seed=1).select("question", "answer").write_csv(tmp_path / "more.csv")
+    words = (
+        run.path,
+        tmp_path / "t.csv",
+        "--unlabelled",
+        tmp_path / "more.csv",
+        "--encoder",
+        f"{encoder}:1",
+    )
+    code, out, _ = command("compress", *words, "--out", tmp_path / "small")
+    student, new = ordinate.Run(tmp_path / "small"), simulate(seed=2)
+    assert (code, "times as fast" in out) == (0, True)
+    assert student.metrics["compression"]["teacher"] == pytest.approx(run.metrics["score"])
+    assert student.metrics["targets"]["quality"]["score"] > 0.9
+    rated = student.predict(new, interval=0.9)
+    assert new["quality"].is_between(rated["quality_low"], rated["quality_high"]).mean() > 0.8
+
+
+def test_a_teacher_that_memorised_noise_passes_none_of_it_to_the_students_score(
+    fit, simulate, encoder, tmp_path
+):
+    (tmp_path / "r.toml").write_text(
+        "folds = 3\nmembers = [{kind='kernel', encoder='x'}, "
+        "{kind='network', encoder='x', folds=2, training={epochs=25, rate=0.003}}]"
+    )
+    table = simulate(120)
+    teacher = fit(table, targets="noise", recipe=tmp_path / "r.toml", decoder="round")
+    student = ordinate.compress(
+        teacher, table, unlabelled=pl.concat([table] * 3), out=tmp_path / "small"
+    )
+    assert student.metrics["interval"][0] < 0.05
+
+
+def test_new_rows_are_scored_by_the_saved_teacher_and_a_mixture_is_refused(
+    run, event_run, simulate, tmp_path
+):
+    new = simulate(seed=4)
+    theirs = ordinate.evaluate(run.predict(new), new, targets=["quality", "noise"])["score"]
+    assert ordinate.compress(run, new, out=tmp_path / "a").metrics["compression"][
+        "teacher"
+    ] == pytest.approx(theirs)
+    with pytest.raises(OrdinateError, match="learned from 90 of these 90"):
+        ordinate.compress(run, simulate()[:90], out=tmp_path / "b")
+    with pytest.raises(OrdinateError, match="text run"):
+        ordinate.compress(event_run, new, out=tmp_path / "c")
+
+
+@pytest.mark.parametrize("kind", [each for each in KINDS if each != "modernbert"])
+def test_a_cut_down_encoder_gives_the_whole_ones_lower_layers(encoders, kind, monkeypatch):
+    monkeypatch.setenv("ORDINATE_BACKEND", "torch")
+    text = [Tokens(np.arange(5, 12), np.zeros(7, np.int8))]
+    whole, cut = (
+        next(FrozenEncoder(fetch_encoder(f"{encoders(kind)}{end}"), "cpu").backend.run(text))[1]
+        for end in ("", ":2")
+    )
+    np.testing.assert_allclose(cut, whole[:, :3], atol=1e-3)
