@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-real lint format
+.PHONY: demo test test-real lint format reference
 
 demo: .venv/installed
 	$(BIN)/ordinate demo
@@ -22,8 +22,8 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-docs/settings.md: $(wildcard src/ordinate/recipe/*.py) tests/settings_page.py | .venv/installed
-	$(BIN)/python tests/settings_page.py > $@
+reference: .venv/installed
+	$(BIN)/python tests/reference.py
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

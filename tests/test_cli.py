@@ -1,10 +1,12 @@
 """The commands, as a user types them."""
 
-from pathlib import Path
+import shlex
+from functools import partial
 
 import polars as pl
-from settings_page import settings_page
+from reference import PAGES
 
+from ordinate.demo import game
 from ordinate.recipe import bundled_recipes, load_recipe
 
 
@@ -65,6 +67,13 @@ def test_a_misspelt_setting_suggests_the_nearest(command, tmp_path):
     assert (code, 'Did you mean "tokens"' in message) == (2, True)
 
 
-def test_the_page_of_settings_is_current():
-    page = Path(__file__).parents[1] / "docs/settings.md"
-    assert page.read_text() == settings_page(), "run `make docs/settings.md`"
+def test_the_reference_pages_are_current():
+    for file, page in PAGES.items():
+        assert file.read_text() == page(), "run `make reference`"
+
+
+def test_the_events_demo_declares_its_data(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(game, "write_game_log", partial(game.write_game_log, players=30))
+    code, out, _ = command("demo", "events", "--out", tmp_path / "run")
+    assert (code, "simulated game log" in out) == (0, True)
+    assert command(*shlex.split(out.splitlines()[-1])[4:-2])[0] == 0

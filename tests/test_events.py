@@ -20,7 +20,7 @@ from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.history import Sequential
 from ordinate.members.lesson import Lesson
-from ordinate.recipe import History, Recipe
+from ordinate.recipe import History, Recipe, load_recipe
 from ordinate.workflow.study import prepare_study
 
 TABLE, LOG = course()
@@ -95,6 +95,16 @@ def test_noisy_labels_on_random_outcomes_score_about_zero(tmp_path):
     assert abs(run.metrics["score"]) < 0.15
 
 
+def test_the_published_recipe_fits_and_predicts(tmp_path):
+    published = load_recipe("dsb-history")
+    brief = published.members[0].model_copy(update={"epochs": 4, "teacher_epochs": 1, "rate": 0.01})
+    (tmp_path / "r.toml").write_text(published.model_copy(update={"members": (brief,)}).to_toml())
+    run = ordinate.fit(
+        TABLE, events=LOG, out=tmp_path / "run", recipe=tmp_path / "r.toml", folds=2, **FLAGS
+    )
+    assert ordinate.evaluate(run.predict(TABLE, events=LOG), TABLE, targets="grade")["score"] > 0.3
+
+
 def test_only_the_network_sees_order(tmp_path):
     table, log = ordered(240)
     run = ordinate.fit(table, events=log, out=tmp_path, folds=2, **FLAGS | {"event": "what"})
@@ -116,13 +126,14 @@ def test_aggregates_are_those_of_a_plain_count():
     wanted = TABLE.join(
         past.agg(
             pl.len(),
+            kinds=pl.col("what").n_unique(),
             quizzes=(pl.col("what") == "quiz").sum(),
             recency=(AS_OF - pl.col("when").max()).dt.total_hours() / 24,
         ),
         "who",
         maintain_order="left",
     )
-    for name in ("len", "quizzes", "recency"):
+    for name in ("len", "kinds", "quizzes", "recency"):
         assert any(np.allclose(column, wanted[name]) for column in figures.T), name
 
 

@@ -69,7 +69,7 @@ def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch)
     def watch(member, featuriser, rows, state):
         scores = predict(member, featuriser, rows, state)
         if rows[0] == 0:
-            seen[-1][member.label] = scores.tolist()
+            seen[-1].setdefault(member.label, scores.tolist())
         return scores
 
     monkeypatch.setattr(Member, "predict", watch)
@@ -189,7 +189,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(fit, simulate, tmp_path, 
         ordinate.load(tmp_path / "broken")
     monkeypatch.setattr(OpenVinoBackend, "run", None)  # the texts must not be encoded again
     assert fit(simulate(), out=tmp_path / "broken").oof.equals(whole.oof)
-    assert len(calls) == 4 * 6 + 1
+    assert len(calls) == 4 * 6 + 2 * 5 + 1, "each unit and the learning curve's, and one twice"
 
 
 def test_out_never_overwrites(fit, run, simulate, tmp_path):

@@ -101,8 +101,8 @@ def test_a_tagger_is_trained_from_posts_and_stored_in_the_model(fit, simulate, t
     model, block = ordinate.load(run.path), words(code)
     table = pl.DataFrame({"answer": [f"{words(prose)} {block} {words(prose)}"]})
     assert mark_code(
-        table.item(), *model._code_finder.find([table.item()])
+        table.item(), *model.engine.code_finder.find([table.item()])
     ) == table.item().replace(block, CODE)
     tagged = model.predict(table)
-    model._code_finder = BY_PATTERN
+    model.engine.code_finder = BY_PATTERN
     assert not model.predict(table).equals(tagged)

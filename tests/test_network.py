@@ -305,7 +305,7 @@ def descend(loss=None, job=None, **training):
         **{"epochs": 1, "batch": 2, "head_rate": 1, "warmup": 0, "weight_decay": 0} | training
     )
 
-    def total(rows):
+    def total(rows, _):
         return -module.weight.sum() * len(rows) * (loss(rows) if loss else 1)
 
     return loop.optimise(module, {}, total, np.ones(8), settings, "cpu", job or Job(0))[

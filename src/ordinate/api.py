@@ -1,5 +1,6 @@
 """The Python API. It mirrors the commands, whose flags are its keyword arguments."""
 
+import html
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -72,6 +73,10 @@ class Run:
         from ordinate.report.summary import headline
 
         return f"<Run {self.path}: {headline(self.metrics)}>"
+
+    def _repr_html_(self) -> str:
+        page = html.escape((self.path / "report.html").read_text("utf-8"))
+        return f'<iframe sandbox srcdoc="{page}" width="100%" height="600"></iframe>'
 
     def __str__(self) -> str:
         from ordinate.report.summary import summary_table

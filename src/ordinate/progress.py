@@ -20,7 +20,8 @@ _collected: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 class _AboveTheBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stderr)
+        write = tqdm.write if sys.stderr.isatty() else print  # a log file needs no bar redrawn
+        write(self.format(record), file=sys.stderr)
 
 
 log.addHandler(_AboveTheBars())

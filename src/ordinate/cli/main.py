@@ -9,6 +9,8 @@ import ordinate
 from ordinate.cli import deploying, learning, scoring, starting
 from ordinate.errors import OrdinateError
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     help="Learn to give the ratings that people gave. Try `ordinate demo`.",
     no_args_is_help=True,
@@ -45,6 +47,19 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="ordinate")
+    except SystemExit as stopped:
+        if stopped.code == _INTERRUPTED and sys.argv[1:2] != ["serve"]:
+            print(
+                "Stopped. The same command goes on from the work that was finished.",
+                file=sys.stderr,
+            )
+        raise
+    except MemoryError:
+        print(
+            "error: the machine ran out of memory.\nUse fewer rows or a smaller --encoder.",
+            file=sys.stderr,
+        )
+        sys.exit(2)
     except OrdinateError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

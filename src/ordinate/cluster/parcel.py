@@ -19,7 +19,11 @@ class Parcel:
 
     @classmethod
     def of(cls, folder: Path, fingerprint: str) -> Self:
-        files = (file for file in folder.rglob("*") if file.is_file())
+        files = (
+            f
+            for f in folder.rglob("*")
+            if f.is_file() and f.resolve().is_relative_to(folder.resolve())
+        )
         return cls(
             fingerprint, {f.relative_to(folder).as_posix(): np.fromfile(f, np.uint8) for f in files}
         )

@@ -13,9 +13,6 @@ from ordinate.decoders.ties import optimal_ties
 from ordinate.recipe import Decoding, Metric
 from ordinate.scale import Scale
 
-ROWS_PER_CUT = 500
-"""With fewer rows than this for each cut, searched cuts fit noise, and `auto` rounds instead."""
-
 
 def fit_map(
     scores: Floats,
@@ -28,10 +25,7 @@ def fit_map(
     """Fit a decoder on scores that are already in the ratings' units and inside their range."""
     snaps = bool(scale.levels) and (metric == "qwk" or bool(scale.names))
     wants_cuts = snaps and metric != "rmse"
-    method = decoding.decoder
-    if method == "auto":
-        few_rows = len(scores) < ROWS_PER_CUT * (len(scale.levels) - 1)
-        method = "round" if wants_cuts and few_rows else "optimal"
+    method = "optimal" if decoding.decoder == "auto" else decoding.decoder
     if not len(scores) or (method == "round" and not scale.levels):
         method = "none"
     if method == "none" or (method == "optimal" and metric == "rmse"):
@@ -39,7 +33,11 @@ def fit_map(
     sample = Sample.of(scores, np.asarray(ratings, float), weights, scale)
     match method:
         case "optimal":
-            decoder = optimal_cuts(sample) if wants_cuts else optimal_ties(sample)
+            decoder = (
+                optimal_cuts(sample, smooth=decoding.decoder == "auto")
+                if wants_cuts
+                else optimal_ties(sample)
+            )
         case "round":
             decoder = rescale_and_round(sample)
         case "dbscan":

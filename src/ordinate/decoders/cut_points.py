@@ -3,22 +3,29 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from ordinate.arrays import Floats
 from ordinate.decoders.decoder import Decoder
 from ordinate.decoders.sample import Sample
 
+_KNOTS = np.linspace(0.1, 0.9, 9)
+_STIFFNESS = 30
 
-def optimal_cuts(sample: Sample) -> Decoder:
+
+def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
     """The ordered cuts with the highest QWK there is.
 
     With ratings y and levels p both centred on the mean rating, QWK is 2 E[yp] / (E[y²] + E[p²]).
     For a fixed ratio k, maximising 2 E[yp] - k E[p²] is isotonic regression of y / k onto the
     levels, whose solution is the unconstrained isotonic fit, rounded. Setting k to the QWK just
     reached and repeating (Dinkelbach's method) ends at the global optimum.
+
+    With `smooth`, they are the best cuts for the ratings' trend, which varies less between samples.
     """
     centre = sample.weights @ sample.ratings
     variance = sample.weights @ (sample.ratings - centre) ** 2
     mass = sample.total()
-    fit = isotonic_regression(sample.total(sample.ratings - centre) / mass, weights=mass)
+    means = sample.total(sample.ratings - centre) / mass
+    fit = isotonic_regression(_trend(sample, means, mass) if smooth else means, weights=mass)
     starts = fit.blocks[:-1]
     means = fit.x[starts]
     best, kappa = sample.scale.snap(np.full(len(starts), centre)), 1e-9
@@ -31,6 +38,19 @@ def optimal_cuts(sample: Sample) -> Decoder:
         best, kappa = levels, reached
     rises = np.flatnonzero(np.diff(best)) + 1
     return Decoder.of_stretches(sample.scale, sample.edges(starts[rises]), best[[0, *rises]])
+
+
+def _trend(sample: Sample, means: Floats, mass: Floats) -> Floats:
+    """The mean rating at each score: a line, bent at the deciles as far as the rows insist."""
+    scores = sample.scores - mass @ sample.scores
+    scores = scores / (np.sqrt(mass @ scores**2) or 1)
+    knots = scores[np.searchsorted(np.cumsum(mass), _KNOTS)]
+    basis = np.column_stack([np.ones(len(mass)), scores, np.maximum(scores[:, None] - knots, 0)])
+    penalty = np.diag([1e-6, 1e-6, *[_STIFFNESS] * len(knots)]) / len(sample.ratings)
+    trend: Floats = basis @ np.linalg.solve(
+        basis.T * mass @ basis + penalty, basis.T @ (mass * means)
+    )
+    return trend
 
 
 def rescale_and_round(sample: Sample) -> Decoder:

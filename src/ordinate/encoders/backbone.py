@@ -13,12 +13,18 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 import torch
 import transformers
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from transformers.masking_utils import eager_mask
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES as _MASKED_MODELS,
+)
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES as _TEXT_MODELS,
+)
 
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
 from ordinate.encoders.torch_backend import cpu_has_bf16
-from ordinate.errors import OrdinateError, listed
+from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.features.markup import MARKERS
 from ordinate.nets.attention import attention_in_cache
 from ordinate.recipe import Device
@@ -75,8 +81,8 @@ def import_pretrained(name: str, folder: Path) -> None:
         k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("pooler.")
     }
     folder.mkdir()
-    save_file(weights, folder / WEIGHTS)
-    tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    (folder / WEIGHTS).write_bytes(save(weights))
+    (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     (folder / CONFIG).write_text(json.dumps(_only_data(json.loads(model.config.to_json_string()))))
     (folder / FACTS).write_text(facts.model_dump_json())
 
@@ -84,6 +90,13 @@ def import_pretrained(name: str, folder: Path) -> None:
 def load_backbone(encoder: Encoder, dropout: str = "none") -> Any:
     """Build the module from the folder's data. Nothing in the folder can name code or a file."""
     settings = _only_data(json.loads((encoder.folder / CONFIG).read_bytes()))
+    # Other architectures can name further models, which transformers would then fetch.
+    nested = any(isinstance(value, dict) and "model_type" in value for value in settings.values())
+    if nested or settings.get("model_type") not in {*_TEXT_MODELS, *_MASKED_MODELS}:
+        raise OrdinateError(
+            f"A model of type {quoted(settings.get('model_type'))} is no plain text encoder.\n"
+            "Use one such as BERT or RoBERTa."
+        )
     for key, value in settings.items():
         on_attention = "attention" in key or "attn" in key
         if (

@@ -14,7 +14,7 @@ from ordinate.arrays import Floats
 from ordinate.encoders.backends import Build
 from ordinate.encoders.folder import Encoder, cache_folder
 from ordinate.encoders.tokens import Tokens, length_batches, pad
-from ordinate.files import atomic
+from ordinate.files import atomic, remove
 
 # Importing OpenVINO sends usage statistics, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -39,6 +39,7 @@ class OpenVinoBackend:
             model = _convert(core, build(), encoder.facts.positions)
             # The cache only saves time, so a full or read-only one is no reason to stop.
             with suppress(OSError, RuntimeError), atomic(folder) as partial:
+                remove(folder)  # one that could not be read
                 openvino.save_model(model, partial / "model.xml", compress_to_fp16=False)
         self._compiled = core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
 

@@ -1,7 +1,8 @@
 """Encoded texts on disk, so that an interrupted or repeated fit does not encode them again."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ordinate.progress import stopwatch
@@ -9,13 +10,22 @@ from ordinate.progress import stopwatch
 _COMMIT_SECONDS = 2
 
 
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise OSError(f"encoded texts cannot be kept in vectors.sqlite: {error}") from error
+
+
 class VectorCache:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(folder / "vectors.sqlite", timeout=60)
-        self._database.execute(
-            "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
-        )
+        with _as_os_error():
+            self._database = sqlite3.connect(folder / "vectors.sqlite", timeout=60)
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
+            )
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._since_saved = stopwatch()
 
@@ -35,11 +45,6 @@ class VectorCache:
             self._database.close()
 
     def _save(self) -> None:
-        try:
-            with self._database:
-                self._database.executemany(
-                    "INSERT OR IGNORE INTO vectors VALUES (?, ?)", self._unsaved
-                )
-        except sqlite3.OperationalError as error:
-            raise OSError(f"encoded texts cannot be saved: {error}") from error
+        with _as_os_error(), self._database:
+            self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", self._unsaved)
         self._unsaved, self._since_saved = [], stopwatch()

@@ -12,7 +12,7 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.vocabulary import commonest, places_in
-from ordinate.tables.histories import Events, Histories
+from ordinate.tables.histories import Events, Histories, numbered_runs
 from ordinate.tables.times import DAY
 
 _COUNTED_VALUES = 24
@@ -28,7 +28,8 @@ _SAMPLE = 200_000
 
 def learn_aggregates(histories: Histories) -> Tensors:
     """What the figures need from the training rows: windows, units and how others did on items."""
-    events = histories.trimmed().events
+    histories = histories.trimmed()
+    events = histories.events
     rows = np.flatnonzero(histories.lengths)[:_SAMPLE]
     picks = histories.start[rows, None] + (
         histories.lengths[rows, None] * np.linspace(0.05, 0.95, 10)
@@ -44,6 +45,11 @@ def learn_aggregates(histories: Histories) -> Tensors:
         ),
     }
     numbers = _standard(events, state)
+    latest = np.full(len(events) + 1, np.iinfo(np.int64).min)
+    np.maximum.at(
+        latest, histories.start[histories.lengths > 0], histories.moment[histories.lengths > 0]
+    )
+    days_old = (latest[_firsts(events)] - events.time) / DAY
     for column, codes in enumerate(events.categories.T):
         known = commonest(codes, events.entity, _MOST_ITEMS)
         place = places_in(known, codes)
@@ -53,6 +59,9 @@ def learn_aggregates(histories: Histories) -> Tensors:
             for each in numbers
         ]
         state[f"values_{column}"] = known
+        state[f"age_{column}"] = np.append(
+            (np.bincount(place, days_old) / np.bincount(place))[: len(known)], np.nan
+        )
         state[f"usual_{column}"] = np.reshape(usual, (len(numbers), len(known) + 1)).astype(
             np.float32
         )
@@ -74,7 +83,7 @@ def _figures(
     events, start, stop = histories.events, histories.start, histories.stop
     windows = [histories.first_from(histories.moment - each) for each in state["windows"]]
     times = np.append(events.time, 0)
-    count = histories.lengths
+    count, firsts = histories.lengths, _firsts(events)
 
     def days_since(places: Ints, exists: Ints) -> Floats:
         return np.where(exists > 0, (histories.moment[:, None] - times[places]) / DAY, np.nan)
@@ -89,12 +98,25 @@ def _figures(
         place = places_in(known, codes)
         for values, of_items in zip(numbers, usual, strict=True):
             yield _Totals.of(values - of_items[place]).mean(start, stop)  # against how others did
+        # How much earlier or later than others, on all events and on those with each number.
+        due = (events.time - events.time[firsts]) / DAY + state[f"age_{column}"][place]
+        for values in (due, *numbers):
+            yield (
+                _Totals.of(due + 0 * values).mean(start, stop)
+                - (histories.moment - times[start]) / DAY
+            )
         wanted = np.tile(known[:_COUNTED_VALUES], (len(start), 1))
         if column in items:
             wanted = np.column_stack([wanted, items[column]])
             yield usual[:, places_in(known, items[column])].T
         keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
         order = np.append(keys & (2**32 - 1), 0)
+        novel = np.zeros(len(codes) + 1, np.int64)
+        novel[order[:-1] + 1] = np.diff(
+            numbered_runs(keys >> 32, events.entity[order[:-1]]), prepend=-1
+        )
+        distinct = np.cumsum(novel)
+        yield from (distinct[stop] - distinct[edge] for edge in (start, windows[1]))
         low, recent, high = (
             np.searchsorted(keys, (wanted.astype(np.int64) << 32 | edge[:, None]).T).T
             for edge in (start, windows[1], stop)
@@ -154,6 +176,12 @@ class _Totals:
 
     def mean(self, start: Ints, stop: Ints) -> Floats:
         return _ratio(self.sums[stop] - self.sums[start], self.count(start, stop)) / _TICKS
+
+
+def _firsts(events: Events) -> Ints:
+    """For each event, its entity's first."""
+    runs = numbered_runs(events.entity)
+    return np.flatnonzero(np.diff(runs, prepend=-1))[runs]
 
 
 def _standard(events: Events, state: Tensors) -> list[Floats]:

@@ -22,6 +22,7 @@ from ordinate.inference.rules import apply_rules
 from ordinate.options import NewRowOptions, PredictOptions
 from ordinate.progress import note, progress
 from ordinate.recipe import NewRows, Output, Recipe
+from ordinate.scale import Scale
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Gaps, Inputs, Schema, read_inputs
@@ -67,6 +68,14 @@ class Model:
     def targets(self) -> tuple[str, ...]:
         """The names of the ratings that the model gives."""
         return self._blueprint.targets
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        """Each target's scale: with tasks, that of the first."""
+        return {
+            name: each.decoder.scale
+            for name, each in zip(self.targets, self._blueprint.calibrations[0], strict=True)
+        }
 
     @property
     def columns(self) -> list[str]:

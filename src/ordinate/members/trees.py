@@ -20,7 +20,7 @@ from ordinate.members.lesson import Lesson, nested, part
 from ordinate.members.ridge import ENOUGH_HELD_OUT, INNER_FOLDS
 from ordinate.recipe import Trees
 
-_PATIENCE = 40
+_PATIENCE = 60
 _LEAST_ROWS = 8
 _ROWS_FOR_THREADS = 50_000
 

@@ -173,8 +173,8 @@ class Network(Folded):
 
 class Trees(Member):
     kind: Literal["trees"]
-    depth: PositiveInt = Field(4, description="The depth of each tree.")
-    rate: float = Field(0.04, gt=0, le=1, description="The share of each tree that is kept.")
+    depth: PositiveInt = Field(3, description="The depth of each tree.")
+    rate: float = Field(0.025, gt=0, le=1, description="The share of each tree that is kept.")
     most_trees: PositiveInt = Field(
         1500, description="Fewer are grown once more stop helping on groups held out in the fold."
     )
@@ -198,7 +198,7 @@ class History(Folded):
     layers: int = Field(1, ge=1, le=24, description="Transformer blocks over the sessions.")
     dropout: float = Field(0.1, ge=0, lt=1, description="Dropout in the blocks and the head.")
     epochs: PositiveInt = Field(10, description="Passes over the rows.")
-    batch: int = Field(64, ge=4, description="Rows in a step; fewer on a small table.")
+    batch: int = Field(32, ge=4, description="Rows in a step; fewer on a small table.")
     rate: float = Field(1e-2, gt=0, description="AdamW's peak learning rate.")
     weight_decay: float = Field(0.05, ge=0, description="AdamW's decay of weight matrices.")
     noisy_labels: bool = Field(

@@ -31,6 +31,11 @@ class Recipe(Settings):
     rules: tuple[Rule, ...] = ()
     members: tuple[AnyMember, ...] = ()
 
+    @property
+    def encoder_names(self) -> list[str]:
+        names = (getattr(each, "encoder", None) for each in (*self.members, self.tagger))
+        return list(dict.fromkeys(filter(None, names)))
+
     def override(self, options: Mapping[str, Any]) -> Self:
         """Apply flags or keyword arguments, each to the section that has it."""
         settings = self.model_dump()

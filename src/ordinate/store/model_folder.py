@@ -8,10 +8,10 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 from safetensors.numpy import load_file, save
 
 from ordinate.arrays import Tensors
@@ -49,6 +49,22 @@ class _Manifest(BaseModel, frozen=True):
     """By member, the SHA-256 of each of its states."""
     tagger: str | None
     familiar: str
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        model, members = self.model, self.model.recipe.members
+        shape = [len(model.targets)] * len(model.inputs.tasks)
+        if not (
+            len(self.members) == len(members)
+            and all(self.members)
+            and list(map(len, model.calibrations)) == list(map(len, model.spreads)) == shape
+            and all(
+                len(c.blend.weights) == len(members) for task in model.calibrations for c in task
+            )
+            and set(model.recipe.encoder_names) <= set(self.encoders)
+        ):
+            raise ValueError("its parts do not fit together")
+        return self
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,6 @@ def read_log(
         .sort("entity")
     )
     kept, entity, time = _needed(batches(), latest, moments)
-    counts = np.bincount(entity, minlength=1)
-    if counts.max() > limits.EVENTS_OF_ONE:
-        what = f"Events of {quoted(latest['entity'][int(counts.argmax())])} in {kept.name}"
-        limits.refuse_over(limits.EVENTS_OF_ONE, counts.max(), what, "Leave out its oldest events.")
     values = {name: _Values.of(kept, name) for name in columns.event}
     if not isinstance(schema, LogSchema):
         schema = _infer_schema(values, schema)
@@ -125,7 +121,7 @@ def _needed(
     columns, cutoffs = moments.columns, latest["moment"].to_numpy()
     names = list(dict.fromkeys([*columns.event, *columns.sessions[1:]]))
     frames, rows, found, strangers, read = [], [], set(), [], 0
-    seen = np.zeros(len(latest), bool)
+    seen, counts = np.zeros(len(latest), bool), np.zeros(len(latest), np.int64)
     with progress("Reading the log") as advance:
         for whole in batches:
             keys = whole.required_keys(columns.entities[1], "entity")
@@ -143,6 +139,12 @@ def _needed(
             )
             seen[known] = True
             before = np.flatnonzero(time < cutoffs[known])
+            counts += np.bincount(known[before], minlength=len(counts))
+            if len(counts):
+                what = f"Events of {quoted(latest['entity'][int(counts.argmax())])} in {whole.name}"
+                limits.refuse_over(
+                    limits.EVENTS_OF_ONE, counts.max(), what, "Leave out its oldest."
+                )
             # A batch of JSON Lines lacks the keys that none of its lines has.
             cells = {name: batch.frame[header] for name in names if (header := batch.find(name))}
             found |= set(cells)

@@ -25,6 +25,7 @@ from ordinate.tables.frames import Source, as_polars
 from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
 from ordinate.tables.table import Table, plain, stacked
 
+_DELIMITED, _JSON_LINES = (".csv", ".tsv", ".txt", ".tab"), (".jsonl", ".ndjson")
 _BATCH_ROWS = 100_000
 _SLICE_ROWS = 16_384
 
@@ -48,11 +49,7 @@ class Records:
 
 def read_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -> Table:
     """Read a whole table. The `expected` column names or globs help to find its header."""
-    batches: list[Table] = []
-    for batch in read_batches(source, reading, expected, most_rows=limits.RATED_ROWS):
-        batches.append(batch)
-        _refuse_rows(batch.name, sum(map(len, batches)), limits.RATED_ROWS)
-    table = stacked(batches)
+    table = stacked(list(read_batches(source, reading, expected, most_rows=limits.RATED_ROWS)))
     if not len(table):
         raise OrdinateError(f"{table.name} has no rows of data.\nSave or export it again.")
     return table
@@ -72,7 +69,9 @@ def read_batches(
         batches = _lazy("the table", as_polars(source).lazy(), batch_rows, most_rows)
     else:
         batches = _file(Path(source), reading, expected, batch_rows, most_rows)
+    rows = 0
     for batch in batches:
+        _refuse_rows(batch.name, rows := rows + len(batch), most_rows)
         yield replace(batch, missing=reading.missing)
 
 
@@ -83,7 +82,9 @@ def _file(
         problem = "is not a file" if path.exists() else "does not exist"
         raise OrdinateError(f"{path} {problem}.\nGive the path of a table.")
     suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv", ".txt", ".tab"):
+    if path.stat().st_size > 2 * most_rows and suffix in (*_DELIMITED, *_JSON_LINES):
+        _refuse_many_lines(path, most_rows)
+    if suffix in _DELIMITED:
         yield from tables_from_grid(
             str(path), _delimited(path, reading, expected), expected, batch_rows
         )
@@ -91,7 +92,7 @@ def _file(
         yield from tables_from_grid(
             str(path), _sheet(path, reading, expected), expected, batch_rows
         )
-    elif suffix in (".jsonl", ".ndjson"):
+    elif suffix in _JSON_LINES:
         yield from _json_lines(path, reading, batch_rows)
     elif suffix in (".parquet", ".pq"):
         try:
@@ -115,6 +116,20 @@ def _lazy(name: str, frame: pl.LazyFrame, batch_rows: int, most_rows: int) -> It
         for first in range(0, max(len(part), 1), batch_rows):
             batch = part.slice(first, batch_rows)
             yield Table(name, batch, start + first + 1 + np.arange(len(batch)))
+
+
+def _refuse_many_lines(path: Path, most: int) -> None:
+    """Counting is far quicker than reading. A file that defeats it is counted as it is read."""
+    quote = None if path.suffix.lower() in _JSON_LINES else '"'
+    with suppress(pl.exceptions.PolarsError):
+        lines = (
+            pl.scan_csv(path, quote_char=quote, infer_schema=False, glob=False)
+            .select(pl.len())
+            .collect()
+            .item()
+        )
+        if lines > most + HEADER_SEARCH_ROWS:
+            _refuse_rows(str(path), lines, most)
 
 
 def _refuse_rows(name: str, rows: int, most: int) -> None:

@@ -1,5 +1,6 @@
 """Writing tables in the format that a file's extension names, with text kept as text."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -69,6 +70,8 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO, scratch: Pat
         pl.concat(
             [*parts, *(each.lazy() for each in waiting)], how="vertical_relaxed"
         ).sink_parquet(file)
+    except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+        raise OSError(f"a Parquet file cannot be written: {error}") from error
     finally:
         remove(scratch)
 
@@ -112,7 +115,7 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
     for column in frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0)):
         what = f"Characters in an Excel cell, column {quoted(column.name)}"
         limits.refuse_over(_CELL_CHARACTERS, column.item(), what, remedy)
-    with Workbook(file, {"nan_inf_to_errors": True}) as book:
+    with Workbook(whole := io.BytesIO(), {"nan_inf_to_errors": True, "in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for place, column in enumerate(frame):
@@ -123,3 +126,4 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
                     sheet.write_number(row, place, value)
                 elif value is not None:  # Excel would round a longer number, such as an id
                     sheet.write_string(row, place, str(value))
+    file.write(whole.getvalue())

@@ -34,7 +34,7 @@ from ordinate.workflow.budget import seconds_in, within_budget
 from ordinate.workflow.calibrate import fit_calibrations
 from ordinate.workflow.curve import learning_curve
 from ordinate.workflow.ensemble import Ensemble, train_ensemble
-from ordinate.workflow.plan import encoder_names, resolve, without_the_unused
+from ordinate.workflow.plan import resolve, without_the_unused
 from ordinate.workflow.study import Study, prepare_study
 from ordinate.workflow.tagging import read_posts, trained_tagger
 from ordinate.workflow.units import Workers, Workshop
@@ -75,7 +75,7 @@ def fit_run(request: Request) -> None:
             unlabelled,
         )
         posts = read_posts(recipe.tagger, recipe.seed) if recipe.tagger else []
-        encoders = {name: fetch_encoder(name) for name in encoder_names(recipe)}
+        encoders = {name: fetch_encoder(name) for name in recipe.encoder_names}
         with open_workshop(out, study, inputs, recipe, encoders, device, workers) as workshop:
             if recipe.tagger:
                 job, running = (
@@ -154,7 +154,7 @@ def assemble(
         spreads=assessment.spreads,
         doubt_limit=assessment.doubt_limit,
     )
-    used = {name: featuriser.encoders[name].encoder for name in encoder_names(recipe)}
+    used = {name: featuriser.encoders[name].encoder for name in recipe.encoder_names}
     tagger = workshop.tagger if recipe.tagger else None
     return SavedModel(blueprint, used, ensemble.states, tagger, familiar, out / "model"), assessment
 

@@ -80,11 +80,6 @@ def without_the_unused(recipe: Recipe, members: Sequence[AnyMember]) -> Recipe:
     )
 
 
-def encoder_names(recipe: Recipe) -> list[str]:
-    names = (getattr(each, "encoder", None) for each in (*recipe.members, recipe.tagger))
-    return list(dict.fromkeys(filter(None, names)))
-
-
 def _with_columns(member: AnyMember, study: Study) -> AnyMember | None:
     """The member with its views as places; None where that leaves it nothing to read."""
     schema = study.inputs.schema

@@ -1,0 +1,204 @@
+"""The decoders and a text model as scikit-learn estimators. They need the extra `sklearn`."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from ordinate import api
+from ordinate.decoders.any_scores import fit_decoder
+from ordinate.errors import OrdinateError
+from ordinate.extras import require
+from ordinate.metrics.agreement import agreement
+from ordinate.progress import quiet
+from ordinate.recipe import DecoderName, Metric
+from ordinate.scale import Scale
+from ordinate.tables.predictions import RAW
+
+require("sklearn")
+
+from sklearn.base import BaseEstimator, RegressorMixin, clone  # noqa: E402
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, column_or_1d  # noqa: E402
+
+
+class RatingDecoder(RegressorMixin, BaseEstimator):
+    """Turns scores into ratings as the metric rewards.
+
+    With an `estimator`, the decoder is fitted on that regressor's out-of-fold scores, by `cv`.
+    With none, `X` is one column of scores.
+
+    >>> RatingDecoder().fit([0.1, 0.2, 0.5, 0.6, 0.9], [1, 1, 2, 2, 3]).predict([0, 1]).tolist()
+    [1.0, 3.0]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        metric: Metric | None = None,
+        method: DecoderName = "auto",
+        levels: str | Sequence[float] | None = None,
+        cv: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.metric = metric
+        self.method = method
+        self.levels = levels
+        self.cv = cv
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        y = column_or_1d(y)
+        if self.estimator is not None:
+            default = (KFold if groups is None else GroupKFold)(5, shuffle=True, random_state=0)
+            self.estimator_ = clone(self.estimator).fit(X, y)
+            X = cross_val_predict(self.estimator, X, y, groups=groups, cv=self.cv or default)
+        self.decoder_ = fit_decoder(
+            column_or_1d(X), y, metric=self.metric, method=self.method, levels=self.levels
+        )
+        scale: Scale = self.decoder_.decoder.scale
+        self.metric_ = self.metric or ("qwk" if scale.is_short else "spearman")
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return self.decoder_(
+            column_or_1d(X if self.estimator is None else self.estimator_.predict(X))
+        )
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
+        """The fitted metric. RMSE is negated, since scikit-learn takes higher to be better."""
+        score = agreement(
+            self.metric_, column_or_1d(y).astype(float), self.predict(X), sample_weight
+        )
+        return -score if self.metric_ == "rmse" else score
+
+
+class TextRater(RegressorMixin, BaseEstimator):
+    """`ordinate.fit` on a list of texts, or on a frame of them with the rated one last.
+
+    `y` is one target or several, as numbers or names. `run_` is the fitted `Run`, in a temporary
+    folder that lasts as long as the estimator and is pickled with it.
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: str | None = None,
+        recipe: api.StrPath | None = None,
+        encoder: api.StrPath | None = None,
+        metric: Metric | None = None,
+        levels: str | Sequence[str] | Sequence[float] | None = None,
+        folds: int | None = None,
+        seed: int | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.preset = preset
+        self.recipe = recipe
+        self.encoder = encoder
+        self.metric = metric
+        self.levels = levels
+        self.folds = folds
+        self.seed = seed
+        self.device = device
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        texts, ratings = _columns(X, "text"), _columns(y, "rating")
+        extra = {
+            name: np.asarray(each).tolist()
+            for name, each in (("group", groups), ("weight", sample_weight))
+            if each is not None
+        }
+        if len({len(texts), len(ratings), *map(len, extra.values())}) > 1:
+            raise OrdinateError("X, y, groups and sample_weight must have the same number of rows.")
+        table = pl.DataFrame(texts.to_dict() | ratings.to_dict() | extra)
+        self._folder, self._is_flat = TemporaryDirectory(), np.ndim(y) == 1
+        options = self.get_params() | {name: name for name in extra}
+        self.run_ = api.fit(
+            table, text=texts.columns, targets=ratings.columns, out=self._folder.name, **options
+        )
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The ratings, on the scale of `y`."""
+        return self._predicted(X, "")
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """The estimates of the mean rating, before decoding."""
+        return self._predicted(X, RAW)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
+        """The fitted metric. RMSE is negated, since scikit-learn takes higher to be better."""
+        check_is_fitted(self)
+        truth, metric = _columns(y, "rating"), self.run_.metrics["metric"]
+        weights = pl.Series(
+            "weight", np.ones(len(truth)) if sample_weight is None else sample_weight
+        )
+        levels = [
+            f"{name}={','.join(scale.names)}"
+            for name, scale in self.run_.model.scales.items()
+            if scale.names
+        ]
+        options: Any = {
+            "targets": truth.columns,
+            "weight": "weight",
+            "metric": metric,
+            "levels": levels,
+        }
+        with quiet():
+            score = api.evaluate(
+                self.run_.predict(_columns(X, "text")), truth.with_columns(weights), **options
+            )["score"]
+        return np.nan if score is None else float(-score if metric == "rmse" else score)
+
+    def _predicted(self, X: Any, suffix: str) -> NDArray[Any]:
+        check_is_fitted(self)
+        rated = self.run_.predict(_columns(X, "text"))
+        values: NDArray[Any] = rated.select(
+            name + suffix for name in self.run_.model.targets
+        ).to_numpy()
+        return values[:, 0] if self._is_flat else values
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(self.__dict__)
+        if run := state.pop("run_", None):
+            with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+                for file in run.path.rglob("*"):
+                    archive.write(file, file.relative_to(run.path))
+            state["_folder"] = packed.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ |= state
+        if "_folder" in state:
+            self._folder = TemporaryDirectory()
+            zipfile.ZipFile(io.BytesIO(state["_folder"])).extractall(self._folder.name)
+            self.run_ = api.Run(Path(self._folder.name), self.device)
+
+
+def _columns(values: Any, name: str) -> pl.DataFrame:
+    """A list, an array or a frame as columns, named by their place."""
+    array = np.array(values.to_numpy() if hasattr(values, "to_numpy") else values, object)
+    columns = array.reshape(len(array), -1).T
+    return pl.DataFrame(
+        [
+            pl.Series(
+                f"{name}_{place}",
+                [None if v is None or v != v else str(v) for v in column],
+                pl.String,
+            )
+            for place, column in enumerate(columns, 1)
+        ]
+    )

@@ -1,0 +1,103 @@
+"""Writes tests/format_N/: a tiny run of each kind, with simulated rows and their predictions.
+
+Run it once when the format's number rises. A released format's folder is never written again.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+from logs import FLAGS, course
+from tiny import WORDS, write_encoder
+
+import ordinate
+from ordinate.store.model_folder import FORMAT
+from ordinate.workflow import plan
+
+OUTPUT = {"interval": 0.8, "flags": True}
+RECIPES = {
+    "heads": """
+        rules = [{target='mark', column='topic', values='rare', then=4}]
+        members = [
+            {kind='linear', encoder='x'}, {kind='kernel', encoder='x', per_task=true},
+            {kind='mlp', texts='last'}, {kind='ngrams'},
+        ]""",
+    "network": """
+        tagger = {posts='posts.csv', shortest=2}
+        [[members]]
+        kind = 'network'
+        encoder = 'x'
+        code = true
+        math = true
+        towers = [{texts='context'}, {texts='last'}]
+        training = {epochs=1, tuned_layers=1}""",
+    "events": """
+        members = [{kind='trees', most_trees=20}, {kind='history', width=16, absent='blank'}]""",
+}
+
+
+def main():
+    out, random, (table, log) = (
+        Path(__file__).resolve().with_name(f"format_{FORMAT}"),
+        np.random.default_rng(0),
+        course(48),
+    )
+    out.mkdir()
+    os.chdir(tempfile.mkdtemp())
+    write_encoder(Path("tiny"), "bert")
+
+    def words(count):
+        return " ".join(random.choice(WORDS, count))
+
+    table = table.with_columns(
+        question=pl.Series([words(6) for _ in table["grade"]]),
+        answer=pl.Series(["good " * grade + words(8) + " $x = y$" for grade in table["grade"]]),
+        topic=pl.Series(random.choice(["a", "b", "rare"], 48)),
+        prompt=pl.row_index() % 2,
+        age=pl.Series(random.normal(size=48)),
+        mark="grade",
+        level=pl.col("grade").replace_strict({1: "poor", 2: "fair", 3: "good", 4: "good"}),
+    )
+    pl.DataFrame(
+        {"html": [f"<p>{words(9)}</p><pre>int x = y ; return x ;</pre>" for _ in range(8)]}
+    ).write_csv("posts.csv")
+    log = log.rename({"mark": "points"}).with_columns(
+        grade=(pl.col("points") / 20).round().clip(1, 4)
+    )
+    texts = {
+        "text": ["question", "answer"],
+        "targets": ["mark", "level"],
+        "task": "prompt",
+        "encoder": "tiny",
+    }
+    options = {
+        "heads": texts,
+        "network": texts,
+        "events": FLAGS | {"events": log, "event": ["what", "points", "grade"]},
+    }
+    table[40:].write_parquet(out / "rows.parquet")
+    log.filter(pl.col("who").is_in(table["who"][40:].implode())).write_parquet(out / "log.parquet")
+    with patch.object(plan, "_located", str):  # so that no absolute path is saved
+        for kind, recipe in RECIPES.items():
+            Path("recipe.toml").write_text(recipe)
+            ordinate.fit(
+                table[:40],
+                recipe="recipe.toml",
+                feature=["age", "topic"],
+                folds=2,
+                out=out / kind,
+                **options[kind],
+            )
+        ordinate.compress(out / "heads", table[:40], encoder="tiny:1", out=out / "student")
+    for kind in (*RECIPES, "student"):
+        events = out / "log.parquet" if kind == "events" else None
+        ordinate.predict(
+            out / kind, out / "rows.parquet", events=events, out=out / f"{kind}.csv", **OUTPUT
+        )
+
+
+if __name__ == "__main__":
+    main()

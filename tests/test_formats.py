@@ -1,0 +1,77 @@
+"""Saved runs: those of every released format, and any that a fit can save."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from saved_runs import OUTPUT
+
+import ordinate
+from ordinate.recipe import load_recipe
+from ordinate.store.model_folder import FORMAT
+from ordinate.workflow import fit as fitting
+
+
+@pytest.mark.parametrize("kind", ["heads", "network", "events", "student"])
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_saved_run_opens_whole_and_predicts_as_it_did(version, kind):
+    folder = Path(__file__).with_name(f"format_{version}")
+    run, wanted = ordinate.Run(folder / kind), pl.read_csv(folder / f"{kind}.csv")
+    rated = run.predict(
+        folder / "rows.parquet",
+        events=folder / "log.parquet" if kind == "events" else None,
+        **OUTPUT,
+    )
+    raw = pl.selectors.ends_with("_raw")  # processors round differently, by up to 2% of a deviation
+    assert_frame_equal(rated.select(raw), wanted.select(raw), abs_tol=0.02)
+    assert rated.columns == wanted.columns
+    assert (
+        rated.select(~raw).cast(pl.String).to_numpy()
+        == wanted.select(~raw).cast(pl.String).to_numpy()
+    ).mean() > 0.95
+    assert (len(run.oof), load_recipe(run.path / "recipe.toml")) == (40, run.model.recipe)
+    assert "verdict" in str(run)
+    assert ordinate.compare(run, run)["runs"][0]["difference"] == 0
+
+
+@settings(max_examples=8)
+@given(
+    name=st.text("aé=*,<\"'字 ", min_size=1, max_size=5).map("t{}t".format),
+    levels=st.sampled_from(
+        [[1, 2, 3, 4, 5], [0, 0.5, 1, 1.5, 4], [-2.13, 0.7, 1e3, 1.1e3, 2e3], list("vwxyz")]
+    ),
+    metric=st.sampled_from(["qwk", "spearman", "rmse"]),
+    decoder=st.sampled_from(["auto", "optimal", "dbscan", "anchor", "clip", "none"]),
+)
+def test_what_is_loaded_from_anywhere_is_what_was_saved(
+    simulate, tmp_path_factory, name, levels, metric, decoder
+):
+    folder, saved, save = tmp_path_factory.mktemp("saved"), [], fitting.save_model
+    table = simulate(40).with_columns(
+        pl.col("quality")
+        .replace_strict([1, 2, 3, 4, 5], pl.Series(levels, strict=False))
+        .alias(name)
+    )
+    (folder / "r.toml").write_text("folds = 2\nmembers = [{kind = 'ngrams'}, {kind = 'kernel'}]")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "save_model", lambda model: (saved.append(model), save(model)))
+        ordinate.fit(
+            table,
+            text="answer",
+            targets=name,
+            levels=levels,
+            metric=metric,
+            decoder=decoder,
+            recipe=folder / "r.toml",
+            out=folder / "run",
+        )
+    loaded = ordinate.load(shutil.move(folder / "run/model", folder / "moved")).engine.saved
+    assert loaded.blueprint == saved[0].blueprint
+    for (ours,), (theirs,) in zip(loaded.states, saved[0].states, strict=True):
+        assert {k: v.tolist() for k, v in ours.items()} == {
+            k: v.tolist() for k, v in theirs.items()
+        }
