@@ -1,6 +1,8 @@
 """A Ray cluster of our own on loopback: two nodes, of which one dies."""
 
 import os
+import socket
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -21,11 +23,10 @@ NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
 @pytest.fixture(scope="module")
 def cluster():
     quickly = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}  # notice a death
-    made = Cluster(
-        initialize_head=True,
-        head_node_args=NODE
-        | {"num_cpus": 1, "include_dashboard": False, "_system_config": quickly},
-    )
+    head = NODE | {"num_cpus": 1, "include_dashboard": False, "_system_config": quickly}
+    # Even with usage statistics off, that process asks clouds' metadata addresses where it runs.
+    with patch("ray._private.node.Node.start_api_server"):
+        made = Cluster(initialize_head=True, head_node_args=head)
     yield made
     made.shutdown()
 
@@ -43,6 +44,14 @@ def doomed(cluster, monkeypatch):
 
     monkeypatch.setattr(driver, "_result", watched)
     return seen
+
+
+def test_an_address_with_no_cluster_is_refused_at_once(command, run):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{unused.getsockname()[1]}", "local"):
+            code, _, message = command("predict", run.path, run.path / "oof.csv", "--ray", address)
+            assert (code, "ray start" in message) == (2, True)
 
 
 def test_shards_come_back_whole_and_in_order(cluster, doomed, run, simulate, tmp_path, monkeypatch):

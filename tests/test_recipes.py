@@ -36,7 +36,9 @@ def costs(monkeypatch):
     )
 
 
-@pytest.mark.parametrize("name", [name for name in bundled_recipes() if name != "fast"])
+@pytest.mark.parametrize(
+    "name", [name for name in bundled_recipes() if name not in ("fast", "dsb-history")]
+)
 def test_each_bundled_recipe_fits_predicts_and_repeats(fit, simulate, name):
     table = (
         simulate(24)

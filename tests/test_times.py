@@ -59,6 +59,9 @@ def test_one_clear_date_or_the_flag_settles_the_order():
         == datetime(2024, 2, 1)
     )
     assert read(["01/02/2024", "2024-01-02", "20240102"], "%m/%d/%Y") == [datetime(2024, 1, 2)] * 3
+    assert read(["01/03/24"], "%d/%m/%Y") == [datetime(2024, 3, 1)]
+    assert read(["2024_03_01 10.5+0200"], "%Y_%m_%d %H.%M%z") == [datetime(2024, 3, 1, 8, 5)]
+    assert read(["1.3.2024 0:0:1.5"], "%d.%m.%Y %H:%M:%S.%f")[0].microsecond == 500_000
     assert read([1.5], "days") == [datetime(1970, 1, 2, 12)]
     assert read(["2024-07-01 12:00"], None, "Europe/Paris") == [datetime(2024, 7, 1, 10)]
 

@@ -1,6 +1,7 @@
 """The driver's side of a Ray cluster. Only the driver reads or writes the user's files."""
 
 import os
+import socket
 import time
 import uuid
 from collections import deque
@@ -35,12 +36,18 @@ def connect(address: str, device: str) -> Iterator["Cluster"]:
     """A connection that the caller's program already has is used, and left open."""
     ours = not ray.is_initialized()
     try:
+        if ours and address != "auto":  # Ray itself would try for minutes, or start a cluster
+            host, _, port = address.removeprefix("ray://").rpartition(":")
+            if not port.isdigit():
+                raise ValueError("an address is HOST:PORT, or auto")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
         if ours:
             ray.init(address, log_to_driver=False, logging_level="ERROR", include_dashboard=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, OverflowError, RuntimeError, ImportError) as error:
         raise OrdinateError(
-            f"There is no Ray cluster at {address}: {str(error).splitlines()[0]}\n"
-            "Start one with `ray start --head`, and give the address that it prints."
+            f"The Ray cluster at {address} cannot be used: {str(error).splitlines()[0]}\n"
+            "Start one with `ray start --head --disable-usage-stats`, and run this on one of its "
+            "nodes. `ray start --address HOST:PORT --num-cpus 0` makes this machine one."
         ) from error
     try:
         yield Cluster(device)
@@ -63,7 +70,11 @@ class Cluster:
             )
         self.device: Device = "cuda" if gpus else "cpu"
         self.slots = gpus or sum(each // min(cpus) for each in cpus)
-        self._needs = {"num_gpus": 1} if gpus else {"num_cpus": min(cpus)}
+        self._needs = (
+            {"num_gpus": 1, "num_cpus": max(1, min(cpus) // gpus)}
+            if gpus
+            else {"num_cpus": min(cpus)}
+        )
         self._parcels: dict[str, Any] = {}
 
     def map(

@@ -38,6 +38,7 @@ _NAMES_CODE = (
     "quantization",
     "transformers_",
     "kernel",
+    "per_layer_config",
 )
 
 
@@ -46,26 +47,32 @@ def import_pretrained(name: str, folder: Path) -> None:
     try:
         with _quiet():
             model, loading = transformers.AutoModel.from_pretrained(
-                name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                name,
+                dtype=torch.float32,
+                trust_remote_code=False,
+                attn_implementation="eager",  # a config could name a kernel to download and run
+                output_loading_info=True,
             )
             tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
                 name, trust_remote_code=False
             )
-    except (OSError, ValueError, ImportError) as error:
+    except Exception as error:  # a damaged file, a refused pickle and no network all differ
         raise OrdinateError(
-            f"The encoder {name} cannot be loaded: {str(error).strip().splitlines()[0]}\nCheck the "
+            f"The encoder {name} cannot be loaded: "
+            f"{(str(error).strip() or repr(error)).splitlines()[0]}\nCheck the "
             "name and the network, or give --encoder a folder that holds a transformers model."
         ) from error
     missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
     if (
         model.config.is_encoder_decoder
         or missing
+        or not hasattr(tokenizer, "backend_tokenizer")
         or len(tokenizer) <= len(tokenizer.all_special_ids)
     ):
         lack = (
             f"lacks the weights {listed(missing, 3)}"
             if missing
-            else "is no text encoder with a tokenizer"
+            else "is no text encoder with a tokenizer.json"
         )
         raise OrdinateError(f"{name} {lack}.\nGive --encoder a model such as BERT or RoBERTa.")
     # RoBERTa and its kin number positions from just after the padding id.

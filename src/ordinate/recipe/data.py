@@ -31,6 +31,13 @@ class Reading(Settings):
     )
     time_zone: str | None = Field(None, description="The zone of times that name none.")
 
+    @field_validator("time_format")
+    @classmethod
+    def _no_zone_names(cls, format: str | None) -> str | None:
+        if "%Z" in (format or ""):
+            raise ValueError("a name such as EST is no offset; write it out, and give --time-zone")
+        return format
+
     @field_validator("time_zone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:

@@ -30,6 +30,7 @@ _PARTS = (
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
     r"(?<zone>(?:[Zz]|UTC|GMT)?(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
 )
+_ZONE = r"(Z|[+-][0-9]{2}:?[0-9]{2})\s*$"
 _COMMONEST = {
     "%Y-%m-%dT%H:%M:%S%.fZ": 0,
     "%Y-%m-%d %H:%M:%S%.f": None,
@@ -98,12 +99,23 @@ class Clock:
     def _as_declared(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         if "%" not in (self.format or ""):
             return _always(None, cells), _always(None, cells)
+        format = (self.format or "").replace(".%f", "%.f")  # Python's spelling, and chrono's
         try:
-            return _of_dates(cells.str.to_datetime(self.format, strict=False, time_unit="us"))
+            # The zone is read apart, because polars would convert to UTC and forget it.
+            zone = (
+                cells.str.extract(_ZONE)
+                if re.search("%[:#]?z", format)
+                else pl.Series([""] * len(cells))
+            )
+            times = cells.str.to_datetime(format, strict=False, time_unit="us")
         except pl.exceptions.PolarsError as error:
             raise OrdinateError(
                 f"--time-format {self.format} is no usable format.\nWrite it like %d/%m/%Y %H:%M."
             ) from error
+        offsets = {each: _offset(each) for each in zone.drop_nulls().unique()}
+        offset = zone.replace_strict(offsets, default=None, return_dtype=pl.Int64)
+        times = times.set(times.dt.year() < 1000, None)  # %Y takes 24 for the year 24
+        return times.dt.epoch("us") + offset.fill_null(0), offset
 
     def _as_numbers(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         numbers = to_numbers(cells).to_numpy()
