@@ -59,11 +59,11 @@ def training(name, study):
 
     from ordinate.job import Job
     from ordinate.members.featuriser import Featuriser
-    from ordinate.members.history import Sequential
+    from ordinate.members.history import HistoryLearner
     from ordinate.members.lesson import Lesson
 
     member, featuriser = (
-        Sequential(History(kind="history", absent="blank", epochs=1)),
+        HistoryLearner(History(kind="history", absent="blank", epochs=1)),
         Featuriser(study.inputs, {}),
     )
     rows = np.random.default_rng(0).permutation(len(study.fold))[:128]

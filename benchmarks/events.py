@@ -15,7 +15,7 @@ from ordinate.recipe import load_recipe
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from logs import FLAGS, ordered
 
-NETWORK = {"kind": "history", "absent": "blank", "epochs": 8}
+NETWORK = {"kind": "history", "absent": "blank", "epochs": 8, "batch": 64}
 CHANGES = {
     "untied outcomes": {"tie_outcomes": False},
     "attention among events": {"event_attention": True},
@@ -64,7 +64,10 @@ def parts(data):
     levels = OULAD.options["levels"].split(",")
     mark = pl.col("score").cut([19.5, 39.5, 84.5], labels=levels).cast(pl.String)
     log = pl.read_parquet(data / OULAD_LOG).with_columns(final_result=mark)
-    options = OULAD.options | {"event": [*OULAD.options["event"], "final_result"]}
+    options = OULAD.options | {
+        "decoder": "optimal",
+        "event": [*OULAD.options["event"], "final_result"],
+    }
     base = None
     for name, change in {"base": {}, **CHANGES}.items():
         runs = [

@@ -35,7 +35,7 @@ event = ['what', 'mark']
 
 def result(run):
     metrics = json.loads((run / "metrics.json").read_text()) | {"seconds": 0}
-    return metrics, (run / "oof.csv").read_bytes(), ordinate.load(run).fingerprint
+    return metrics, (run / "oof.csv").read_bytes(), (run / "model/model.json").read_bytes()
 
 
 def main():

@@ -78,3 +78,9 @@ def test_a_system_with_no_human_rating_gets_no_corrected_mean():
         table, truth.filter(pl.col("id") < 300), by="system", targets="mark"
     )["targets"]["mark"]
     assert (entry["systems"]["c"]["mean"], entry["systems"]["c"]["n_rated"]) == (None, 0)
+
+
+def test_twenty_passes_out_of_twenty_do_not_prove_a_perfect_system():
+    table = pl.DataFrame({"id": range(100), "system": "a", "ok": 1})
+    summary = ordinate.summarise(table, table[:20], by="system", targets="ok", levels="0..1")
+    assert summary["targets"]["ok"]["systems"]["a"]["interval"][0] < 0.9

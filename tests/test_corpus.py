@@ -5,13 +5,13 @@ import pytest
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.inference import model
+from ordinate.inference import predictor
 from ordinate.tables import write
 
 
 @pytest.fixture
 def corpus(simulate, tmp_path, monkeypatch):
-    monkeypatch.setattr(model, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(predictor, "_BATCH_ROWS", 7)
     monkeypatch.setattr(write, "_PART_BYTES", 500)
     table = simulate(60, seed=3)
     (tmp_path / "in/more").mkdir(parents=True)
@@ -46,14 +46,36 @@ def test_only_shards_whose_input_options_or_output_changed_are_rated_again(run, 
     table[40:].write_csv(folder / "more/b.csv")
     assert (written(), len(pl.read_csv(out / "more/b.csv"))) == (["b.csv"], 20)
     (out / "a[1].parquet").write_bytes(b"cut short")
+    with pytest.raises(OrdinateError, match="changed since"):
+        written()
+    (out / "a[1].parquet").unlink()
     assert written() == ["a[1].parquet"]
     assert len(written(flags=True)) == 3
+    (folder / "more/b.csv").rename(folder / "more/d.csv")
+    with pytest.raises(OrdinateError, match="renamed shard"):
+        written(flags=True)
+
+
+def test_another_corpus_never_replaces_a_shards_ratings(run, corpus, tmp_path):
+    table, folder = corpus
+    table.write_csv(tmp_path / "b.csv")
+    ordinate.predict(run, folder / "more/b.csv", out=tmp_path / "out")
+    with pytest.raises(OrdinateError, match="holds the ratings of"):
+        ordinate.predict(run, tmp_path / "b.csv", out=tmp_path / "out")
+
+
+def test_numbered_and_empty_shards_keep_their_order(run, simulate, tmp_path):
+    table = simulate(12)
+    for row in range(12):
+        table[row].write_ndjson(tmp_path / f"part-{row}.jsonl")
+    (tmp_path / "part-99.jsonl").touch()
+    assert run.predict(tmp_path)["id"].equals(table["id"])
 
 
 def test_a_bad_shard_leaves_the_finished_ones_and_nothing_half_written(run, corpus, tmp_path):
     table, folder = corpus
-    (folder / "more/b.csv").write_text(table[30:].write_csv() + "one,cell,short\n")
-    with pytest.raises(OrdinateError, match=r"b\.csv, row 32"):
+    (folder / "more/b.csv").write_text(table[30:32].write_csv() + "one,cell,short\n")
+    with pytest.raises(OrdinateError, match=r"b\.csv, row 4"):
         ordinate.predict(run, folder, out=tmp_path / "out")
     assert [file.name for file in (tmp_path / "out").glob("[!.]*") if file.is_file()] == [
         "a[1].parquet"

@@ -18,7 +18,7 @@ from ordinate.features.aggregates import aggregates, learn_aggregates
 from ordinate.features.packing import Packer
 from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
-from ordinate.members.history import Sequential
+from ordinate.members.history import HistoryLearner
 from ordinate.members.lesson import Lesson
 from ordinate.recipe import History, Recipe, load_recipe
 from ordinate.workflow.study import prepare_study
@@ -97,7 +97,9 @@ def test_noisy_labels_on_random_outcomes_score_about_zero(tmp_path):
 
 def test_the_published_recipe_fits_and_predicts(tmp_path):
     published = load_recipe("dsb-history")
-    brief = published.members[0].model_copy(update={"epochs": 4, "teacher_epochs": 1, "rate": 0.01})
+    brief = published.members[0].model_copy(
+        update={"epochs": 8, "teacher_epochs": 1, "rate": 0.01, "sessions": 30, "events": 3}
+    )
     (tmp_path / "r.toml").write_text(published.model_copy(update={"members": (brief,)}).to_toml())
     run = ordinate.fit(
         TABLE, events=LOG, out=tmp_path / "run", recipe=tmp_path / "r.toml", folds=2, **FLAGS
@@ -110,6 +112,13 @@ def test_only_the_network_sees_order(tmp_path):
     run = ordinate.fit(table, events=log, out=tmp_path, folds=2, **FLAGS | {"event": "what"})
     trees, network = (each["raw"] for each in run.metrics["members"])
     assert network > 0.7 > 0.2 > trees
+
+
+def test_in_a_log_of_dates_the_moments_own_day_never_counts():
+    log = LOG.with_columns(pl.col("when").dt.date())
+    for each in (log, log.cast({"when": pl.String})):
+        at_noon = study(log=each, as_of=AS_OF + timedelta(hours=12)).inputs.histories
+        assert at_noon.lengths.sum() == (LOG["when"] < AS_OF).sum()
 
 
 def test_rows_of_one_entity_share_a_fold():
@@ -160,7 +169,7 @@ def test_a_long_history_keeps_the_sessions_asked_for_and_their_last_events(keep,
 def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
     from dense_grid import as_grid
 
-    member = Sequential(
+    member = HistoryLearner(
         History(
             kind="history",
             absent="blank",
@@ -188,6 +197,22 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
         (TABLE, LOG, {"as_of": "att"}, 'Did you mean "at"'),
         (TABLE, LOG, {"time": None}, "Add --time"),
         (TABLE, LOG, {"event": "marks"}, 'Did you mean "mark"'),
+        (TABLE, LOG.with_columns(when=3), {"time_format": "days"}, "is a count"),
+        (TABLE, LOG.with_columns(who="x" + pl.col("who")), {}, "None of the table's entities"),
+        (TABLE, LOG.with_columns(pl.col("mark").cast(str).fill_null("-")), {}, '--missing "-"'),
+        (TABLE, LOG.rename({"mark": "grade"}), {"event": "grade"}, "off the scale"),
+        (
+            TABLE,
+            LOG.join(TABLE, "who").with_columns(pl.col("grade") + 0 * pl.col("mark")),
+            {"event": "grade"},
+            "before it was known",
+        ),
+        (
+            TABLE,
+            LOG.with_columns(pl.col("when").cast(str).str.replace(" 03.*", "")),
+            {"as_of": "2024-03-20 12:00"},
+            "has no hour",
+        ),
         (TABLE, None, {}, "Add --events"),
         (TABLE, LOG, {"as_of": "2020-01-01"}, "No row .* has an event"),
         (TABLE, LOG.with_columns(pl.col("who").str.to_uppercase()), {}, "spell them alike"),

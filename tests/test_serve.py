@@ -14,6 +14,7 @@ from fastapi.testclient import TestClient
 from logs import course
 
 from ordinate import extras
+from ordinate.inference.predictor import Predictor
 from ordinate.serve.app import make_app
 
 
@@ -72,14 +73,20 @@ def test_limits_and_malformed_requests(run):
             {"rows": [row], "events": "/etc/passwd"},
         ):
             assert http.post("/predict", json=body).status_code == 422
+        assert (
+            http.post(
+                "/predict", json={"rows": [row, {"question": "a", "anwser": "b"}]}
+            ).status_code
+            == 422
+        )
         assert http.post("/predict", json={"rows": []}).json() == {"predictions": []}
         assert "/predict" in http.get("/openapi.json").json()["paths"]
         assert http.get("/health", headers={"Host": "rebound.example"}).status_code == 400
 
 
 def test_a_full_queue_answers_503(run, monkeypatch):
-    release, rate = threading.Event(), run.model.rate
-    monkeypatch.setattr(run.model, "rate", lambda *given: release.wait(20) and rate(*given))
+    release, rate = threading.Event(), Predictor.rate
+    monkeypatch.setattr(Predictor, "rate", lambda *given: release.wait(20) and rate(*given))
     with client(run.model, most_waiting=1) as http, ThreadPoolExecutor(5) as pool:
 
         def ask(_):

@@ -1,6 +1,6 @@
 """Times as people write them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ def read(cells, *settings):
         Clock(*settings),
     )
     clock.settle_order([table], "t")
-    return pl.Series(clock.read(table, "t")).cast(pl.Datetime("us")).to_list()
+    return pl.Series(clock.read(table, "t").utc).cast(pl.Datetime("us")).to_list()
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,8 @@ def read(cells, *settings):
         "March 14th, 2024 at 3:04 p.m.",
         "14/Mar/2024:15:04:00 +0000",
         "1710428640",
+        "202403141504",
+        20240314150400,
         1710428640000,
         datetime(2024, 3, 14, 15, 4, tzinfo=UTC),
     ],
@@ -62,6 +64,7 @@ def test_one_clear_date_or_the_flag_settles_the_order():
     assert read(["01/03/24"], "%d/%m/%Y") == [datetime(2024, 3, 1)]
     assert read(["2024_03_01 10.5+0200"], "%Y_%m_%d %H.%M%z") == [datetime(2024, 3, 1, 8, 5)]
     assert read(["1.3.2024 0:0:1.5"], "%d.%m.%Y %H:%M:%S.%f")[0].microsecond == 500_000
+    assert read([45352.25], "excel") == [datetime(2024, 3, 1, 6)]
     assert read([1.5], "days") == [datetime(1970, 1, 2, 12)]
     assert read(["2024-07-01 12:00"], None, "Europe/Paris") == [datetime(2024, 7, 1, 10)]
 
@@ -80,6 +83,11 @@ def test_one_clear_date_or_the_flag_settles_the_order():
 def test_an_unclear_time_is_refused(cells, message):
     with pytest.raises(OrdinateError, match=message):
         read(cells)
+
+
+def test_a_time_that_the_clocks_skipped_and_a_duration():
+    assert read(["2024-03-31 02:30"], None, "Europe/Paris") == [datetime(2024, 3, 31, 1, 30)]
+    assert read([timedelta(2)]) == [datetime(1970, 1, 3)]
 
 
 def test_the_order_that_a_fit_found_is_saved_with_the_model(tmp_path):

@@ -211,4 +211,7 @@ def test_min_gates_on_the_worse_end_of_the_interval(command, tmp_path):
     words = ("evaluate", tmp_path / "t.csv", "--target", "mark", "--prediction", "judge")
     low, high = json.loads(command(*words, "--json")[1])["interval"]
     assert [command(*words, "--min", bar)[0] for bar in (low - 0.01, (low + high) / 2)] == [0, 1]
+    assert (
+        command(*words, "--min", 0.1, "--missing", 3)[0] == command(*words, "--min", 0.99)[0] == 1
+    )
     assert [command(*words, "--metric", "rmse", "--min", bar)[0] for bar in (2, 0.1)] == [0, 1]

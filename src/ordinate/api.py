@@ -165,11 +165,14 @@ def predict(
     In a folder, shards that are already rated are skipped. For a frame back, see `Model.predict`.
     """
     from ordinate.inference.corpus import rate_corpus
+    from ordinate.inference.predictor import Predictor, rate_here
 
-    model = load(run, device="cpu" if ray else device)
-    output = model.output(options)
-    with _cluster(ray, device) as raters:
-        rate_corpus(model, table, None if str(out) == "-" else Path(out), output, raters)
+    predictor = Predictor(load(run, device="cpu" if ray else device).engine)
+    output = predictor.output(options)
+    with _cluster(ray, device) as cluster:
+        rate_corpus(
+            predictor, table, os.fspath(out), output, cluster.rate if cluster else rate_here
+        )
 
 
 def _cluster(address: str | None, device: str) -> "AbstractContextManager[Cluster | None]":

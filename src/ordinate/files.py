@@ -42,6 +42,13 @@ def exclusive(folder: Path, busy: str) -> Iterator[None]:
         yield
 
 
+def remove_partials(path: Path) -> None:
+    """Remove what killed processes left while they wrote `path`."""
+    for leftover in path.parent.glob(f"{PARTIAL_PREFIX}[0-9]*"):
+        if leftover.name.split("-", 2)[2:] in ([path.name], [f"{path.name}-parts"]):
+            remove(leftover)
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)

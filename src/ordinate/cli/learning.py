@@ -92,7 +92,7 @@ def predict(
     events: flags.Events = None,
     as_of: flags.AsOf = None,
     out: Annotated[
-        Path | None,
+        One,
         flag(
             "Output",
             "FILE_OR_FOLDER",
@@ -147,10 +147,12 @@ def explain(
     """Show which sentences, features or kinds of event moved each rating."""
     from ordinate.files import as_json, write_text
     from ordinate.report.page import render
+    from ordinate.store.run_folder import own_files
     from ordinate.tables.write import check_destination
 
-    own = [run / name for name in ("report.html", "metrics.json", "model.json", "model/model.json")]
-    check_destination(out, [table, events, *own], [".html", ".json"])
+    check_destination(
+        out, [table, events, *own_files(run), *own_files(run / "model")], [".html", ".json"]
+    )
     found = ordinate.load(run, device=device).explain(
         **flags.given(context, but=("run", "out", "device"))
     )

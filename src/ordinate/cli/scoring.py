@@ -53,20 +53,13 @@ def evaluate(
     time_format: flags.TimeFormat = None,
 ) -> None:
     """Score predictions against human ratings, with a confidence interval."""
+    from ordinate.trust.verdict import shortfall
+
     metrics = ordinate.evaluate(**flags.given(context, but=("json", "min")))
     _show(metrics, json)
-    if min is not None and (failure := _shortfall(metrics, min)):
+    if min is not None and (failure := shortfall(metrics, min)):
         print(f"Failed: {failure}.", file=sys.stderr)
         raise typer.Exit(1)
-
-
-def _shortfall(metrics: dict[str, Any], bar: float) -> str | None:
-    if metrics["interval"] is None:
-        return f"there is no interval to hold against --min, as {metrics['reason']}"
-    low, high = metrics["interval"]
-    if metrics["metric"] == "rmse":
-        return None if high <= bar else f"RMSE may be as high as {high:.4f}, which is over {bar:g}"
-    return None if low >= bar else f"the score may be as low as {low:.4f}, which is under {bar:g}"
 
 
 def compare(

@@ -21,7 +21,7 @@ from ordinate.cluster.parcel import Parcel
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.errors import OrdinateError
-from ordinate.inference.model import Model
+from ordinate.inference.predictor import Predictor
 from ordinate.members.featuriser import Featuriser
 from ordinate.recipe import Device, Output, Tagger
 from ordinate.tables.inputs import Gaps, Inputs
@@ -57,7 +57,7 @@ def connect(address: str, device: str) -> Iterator["Cluster"]:
 
 
 class Cluster:
-    """A task takes one GPU or else a whole node, as an encoder uses every core that it sees."""
+    """A task takes one GPU or else the smallest node's CPUs: an encoder uses them all."""
 
     def __init__(self, device: str) -> None:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -89,12 +89,10 @@ class Cluster:
         yield from map(_result, running)
 
     def rate(
-        self, model: Model, batches: Iterable[tuple[Table, Inputs]], output: Output
+        self, predictor: Predictor, batches: Iterable[tuple[Table, Inputs]], output: Output
     ) -> Iterator[tuple[list[pl.Series], Gaps]]:
-        parcel, output = (
-            ray.put(Parcel.of(model.folder, model.fingerprint)),
-            output.model_copy(update={"events": None}),
-        )
+        saved, output = predictor.engine.saved, output.model_copy(update={"events": None})
+        parcel = ray.put(Parcel.of(saved.folder, saved.fingerprint))
         return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
 
     def backend(self, encoder: Encoder) -> "_RemoteBackend":
@@ -157,10 +155,11 @@ def _result(task: Any) -> Any:
         return ray.get(task)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", None)
+        last_line = (str(cause or error).strip() or repr(cause)).splitlines()[-1]
         if isinstance(cause, OrdinateError):
             raise cause from None
         raise OrdinateError(
-            f"The Ray cluster failed: {str(cause or error).strip().splitlines()[-1]}\n"
+            f"The Ray cluster failed: {last_line}\n"
             "Check that every node has "
             "Ordinate and enough memory, and run the command again: finished work is kept."
         ) from error

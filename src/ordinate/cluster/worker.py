@@ -12,11 +12,13 @@ from ordinate.cluster.parcel import Parcel
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
-from ordinate.inference.model import Model
+from ordinate.inference.engine import Engine
+from ordinate.inference.predictor import Predictor
 from ordinate.members.code_finder import code_finder
 from ordinate.members.featuriser import Featuriser
 from ordinate.progress import quiet
 from ordinate.recipe import Device, Output, Tagger
+from ordinate.store.model_folder import load_model
 from ordinate.tables.inputs import Gaps, Inputs
 from ordinate.tables.table import Table
 from ordinate.workflow.units import Task
@@ -37,11 +39,15 @@ class Materials:
 
 
 def rate(
-    parcel: Parcel, device: str, table: Table, inputs: Inputs, output: Output
+    parcel: Parcel, device: Device, table: Table, inputs: Inputs, output: Output
 ) -> tuple[list[pl.Series], Gaps]:
-    model = _last("model", (parcel.fingerprint, device), lambda: Model(parcel.unpacked(), device))
+    engine = _last(
+        "engine",
+        (parcel.fingerprint, device),
+        lambda: Engine(load_model(parcel.unpacked()), device),
+    )
     with quiet():
-        return model.rate(table, inputs, output)
+        return Predictor(engine).rate(table, inputs, output)
 
 
 def encode(

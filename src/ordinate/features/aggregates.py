@@ -82,49 +82,70 @@ def _figures(
 ) -> Iterator[Floats | Ints]:
     events, start, stop = histories.events, histories.start, histories.stop
     windows = [histories.first_from(histories.moment - each) for each in state["windows"]]
-    times = np.append(events.time, 0)
-    count, firsts = histories.lengths, _firsts(events)
-
-    def days_since(places: Ints, exists: Ints) -> Floats:
-        return np.where(exists > 0, (histories.moment[:, None] - times[places]) / DAY, np.nan)
-
-    yield days_since(np.column_stack([start, (start + stop) // 2, stop - 1]), count[:, None])
-    yield from _activity(histories, windows)
     numbers = _standard(events, state)
+    yield _days_since(
+        histories,
+        np.column_stack([start, (start + stop) // 2, stop - 1]),
+        histories.lengths[:, None],
+    )
+    yield from _activity(histories, windows)
     for values in numbers:
         yield from _amounts(values, start, stop, windows)
     for column, codes in enumerate(events.categories.T):
         known, usual = state[f"values_{column}"], state[f"usual_{column}"]
         place = places_in(known, codes)
-        for values, of_items in zip(numbers, usual, strict=True):
-            yield _Totals.of(values - of_items[place]).mean(start, stop)  # against how others did
-        # How much earlier or later than others, on all events and on those with each number.
-        due = (events.time - events.time[firsts]) / DAY + state[f"age_{column}"][place]
-        for values in (due, *numbers):
-            yield (
-                _Totals.of(due + 0 * values).mean(start, stop)
-                - (histories.moment - times[start]) / DAY
-            )
+        yield from _against_others(
+            histories, numbers, usual[:, place], state[f"age_{column}"][place]
+        )
         wanted = np.tile(known[:_COUNTED_VALUES], (len(start), 1))
         if column in items:
             wanted = np.column_stack([wanted, items[column]])
             yield usual[:, places_in(known, items[column])].T
-        keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
-        order = np.append(keys & (2**32 - 1), 0)
-        novel = np.zeros(len(codes) + 1, np.int64)
-        novel[order[:-1] + 1] = np.diff(
-            numbered_runs(keys >> 32, events.entity[order[:-1]]), prepend=-1
-        )
-        distinct = np.cumsum(novel)
-        yield from (distinct[stop] - distinct[edge] for edge in (start, windows[1]))
-        low, recent, high = (
-            np.searchsorted(keys, (wanted.astype(np.int64) << 32 | edge[:, None]).T).T
-            for edge in (start, windows[1], stop)
-        )
-        yield from (high - low, high - recent, _ratio(high - low, count[:, None]))
-        yield days_since(order[high - 1], high - low)
-        for values in numbers:
-            yield _Totals.of(values[order[:-1]]).mean(low, high)
+        yield from _by_value(histories, codes, wanted, numbers, windows[1])
+
+
+def _against_others(
+    histories: Histories, numbers: list[Floats], usual: Floats, usual_age: Floats
+) -> Iterator[Floats]:
+    """How much higher than others on the same items, and how much later: in all, and by number."""
+    events, start, stop = histories.events, histories.start, histories.stop
+    for values, of_items in zip(numbers, usual, strict=True):
+        yield _Totals.of(values - of_items).mean(start, stop)
+    due = (events.time - events.time[_firsts(events)]) / DAY + usual_age
+    elapsed = _days_since(histories, start[:, None], histories.lengths[:, None])[:, 0]
+    for values in (due, *numbers):
+        yield _Totals.of(np.where(np.isnan(values), np.nan, due)).mean(start, stop) - elapsed
+
+
+def _by_value(
+    histories: Histories, codes: Ints, wanted: Ints, numbers: list[Floats], recent: Ints
+) -> Iterator[Floats | Ints]:
+    """A column's variety, and the count, share, recency and means of each `wanted` value.
+
+    Sorted by value and then by place, one value's events in one history are again a range.
+    """
+    start, stop = histories.start, histories.stop
+    keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
+    order = keys & (2**32 - 1)
+    novel = np.zeros(len(codes) + 1, np.int64)
+    novel[order + 1] = np.diff(
+        numbered_runs(keys >> 32, histories.events.entity[order]), prepend=-1
+    )
+    distinct = np.cumsum(novel)
+    yield from (distinct[stop] - distinct[edge] for edge in (start, recent))
+    low, lately, high = (
+        np.searchsorted(keys, (wanted.astype(np.int64) << 32 | edge[:, None]).T).T
+        for edge in (start, recent, stop)
+    )
+    yield from (high - low, high - lately, _ratio(high - low, histories.lengths[:, None]))
+    yield _days_since(histories, np.append(order, 0)[high - 1], high - low)
+    for values in numbers:
+        yield _Totals.of(values[order]).mean(low, high)
+
+
+def _days_since(histories: Histories, places: Ints, counts: Ints) -> Floats:
+    times = np.append(histories.events.time, 0)[places]
+    return np.where(counts > 0, (histories.moment[:, None] - times) / DAY, np.nan)
 
 
 def _activity(histories: Histories, windows: list[Ints]) -> Iterator[Floats | Ints]:

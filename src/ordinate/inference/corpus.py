@@ -2,40 +2,59 @@
 
 import hashlib
 import os
-from collections import Counter
-from contextlib import suppress
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 
+import polars as pl
+from pydantic import BaseModel, ValidationError
+
 from ordinate.encoders.folder import file_digest
-from ordinate.errors import OrdinateError
-from ordinate.files import PARTIAL_PREFIX, exclusive, remove, write_text
-from ordinate.inference.model import Model, Raters
-from ordinate.progress import log
+from ordinate.errors import OrdinateError, listed
+from ordinate.files import exclusive, remove_partials, write_text
+from ordinate.inference.predictor import Predictor, RateAll
+from ordinate.progress import log, note, progress
 from ordinate.recipe import Output
+from ordinate.store.run_folder import own_files
 from ordinate.tables.frames import Source
-from ordinate.tables.shards import find_shards
+from ordinate.tables.shards import RECORDS, Shard, find_shards
 from ordinate.tables.write import FORMATS, check_destination, write_table
 
-_RECORDS = ".ordinate-shards"
-"""Holds, for each finished shard, a hash of all that its output depends on."""
+
+class _Record(BaseModel, frozen=True):
+    """What a shard's output was made from. Each digest is a SHA-256."""
+
+    source: str
+    input: str
+    settings: str
+    output: str | None = None
+    """None while it is being written."""
 
 
 def rate_corpus(
-    model: Model, table: Source, out: Path | None, output: Output, raters: Raters | None
+    predictor: Predictor, table: Source, out: str, output: Output, rate_all: RateAll
 ) -> None:
-    if out is not None and (out.is_dir() or not out.suffix):
-        _into_folder(model, table, out, output, raters)
+    """`out` is "-" for standard output."""
+    path = None if out == "-" else Path(out)
+    if path and (
+        path.is_dir() or out.endswith(("/", os.sep)) or not (path.suffix or path.exists())
+    ):
+        _into_folder(predictor, table, path, output, rate_all)
         return
     shards = find_shards(table)
-    inputs = [output.events, model.folder.parent / "oof.csv", *(each.source for each in shards)]
-    check_destination(out, inputs)
-    write_table((frame for _, frame in model.rate_shards(shards, output, raters)), out)
+    check_destination(
+        path,
+        [
+            output.events,
+            *own_files(predictor.engine.saved.folder),
+            *(each.source for each in shards),
+        ],
+    )
+    write_table((frame for frame, _ in predictor.frames(shards, output, rate_all)), path)
 
 
 def _into_folder(
-    model: Model, table: Source, out: Path, output: Output, raters: Raters | None
+    predictor: Predictor, table: Source, out: Path, output: Output, rate_all: RateAll
 ) -> None:
     if not isinstance(table, str | os.PathLike):
         raise OrdinateError(
@@ -43,50 +62,118 @@ def _into_folder(
         )
     if out.exists() and Path(table).resolve() == out.resolve():
         raise OrdinateError(f"--out {out} is also the input.\nWrite to another folder.")
-    inside = not Path(table).resolve().is_relative_to(out.resolve())
-    shards = find_shards(table, but=out if inside else None)
-    names = [
-        each.name if each.name.suffix.lower() in FORMATS else Path(f"{each.name}.csv")
-        for each in shards
-    ]
-    for name, count in Counter(names).items():
-        record = out / _RECORDS / name
-        if count > 1 or ((out / name).exists() and not record.exists()):
-            raise OrdinateError(
-                f"{out / name} would be written over, and is not Ordinate's.\nChoose another --out."
-            )
-    settings = _settings_digest(model, output)
-    with exclusive(out / _RECORDS, f"Another prediction is writing to {out}."):
-        for leftover in list(out.rglob(f"{PARTIAL_PREFIX}*")):
-            remove(leftover)
-        keys = [f"{settings} {file_digest(each.source)}" for each in shards]
+    found, settings = find_shards(table), _settings_digest(predictor, output)
+    shards = {_output_name(each): each for each in found}
+    if len(shards) < len(found) or any(
+        (out / n).exists() and not (out / RECORDS / n).exists() for n in shards
+    ):
+        raise OrdinateError(
+            f"A file in {out} would be written over by a shard of its name.\nChoose another --out."
+        )
+    with exclusive(out / RECORDS, f"Another prediction is writing to {out}."):
+        wanted, earlier = {}, _records(out)
+        with progress("Checking the shards", len(shards)) as advance:
+            for name, shard in shards.items():
+                wanted[name] = _Record(
+                    source=str(shard.source.resolve()),
+                    input=file_digest(shard.source),
+                    settings=settings,
+                )
+                advance(1)
+        _check_others(
+            out,
+            {name: each for name, each in earlier.items() if name not in wanted},
+            wanted,
+            settings,
+        )
         to_do = [
-            place for place, key in enumerate(keys) if not _is_finished(out, names[place], key)
+            name for name in shards if not _is_finished(out / name, earlier.get(name), wanted[name])
         ]
         if len(to_do) < len(shards):
             log.info(f"{len(shards) - len(to_do):,} of {len(shards):,} shards are already rated.")
-        rated = model.rate_shards(
-            [shards[place] for place in to_do], output, raters, count_each=True
-        )
-        for turn, frames in groupby(rated, itemgetter(0)):
-            name, key = names[to_do[turn]], keys[to_do[turn]]
-            write_text(out / _RECORDS / name, "")  # claims the name, in case of a stop just after
-            write_table((frame for _, frame in frames), out / name)
-            write_text(out / _RECORDS / name, f"{key} {file_digest(out / name)}")
+        frames = predictor.frames((shards[name] for name in to_do), output, rate_all, apart=True)
+        for name in to_do:
+            remove_partials(out / name)
+            write_text(out / RECORDS / name, wanted[name].model_dump_json())
+            write_table(_one_shard(frames), out / name)
+            done = wanted[name].model_copy(update={"output": file_digest(out / name)})
+            write_text(out / RECORDS / name, done.model_dump_json())
+        next(frames, None)  # lets it give its closing notes
 
 
-def _settings_digest(model: Model, output: Output) -> str:
+def _output_name(shard: Shard) -> Path:
+    return shard.name if shard.name.suffix.lower() in FORMATS else Path(f"{shard.name}.csv")
+
+
+def _one_shard(frames: Iterator[tuple[pl.DataFrame, bool]]) -> Iterator[pl.DataFrame]:
+    for frame, ends in frames:
+        yield frame
+        if ends:
+            return
+
+
+def _settings_digest(predictor: Predictor, output: Output) -> str:
     events = output.events
     if events is not None:
         is_file = isinstance(events, str | os.PathLike) and Path(events).is_file()
         events = (
             file_digest(Path(events)) if is_file else os.urandom(16)
         )  # a frame is never the same
-    described = (model.fingerprint, events, output.model_dump(exclude={"events"}))
+    described = (
+        version("ordinate"),
+        predictor.engine.saved.fingerprint,
+        events,
+        output.model_dump(exclude={"events"}),
+    )
     return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
-def _is_finished(out: Path, name: Path, key: str) -> bool:
-    with suppress(FileNotFoundError):
-        return (out / _RECORDS / name).read_text("utf-8") == f"{key} {file_digest(out / name)}"
-    return False
+def _records(out: Path) -> dict[Path, _Record]:
+    names = [file.relative_to(out / RECORDS) for file in (out / RECORDS).rglob("*.*")]
+    try:
+        return {
+            n: _Record.model_validate_json((out / RECORDS / n).read_bytes())
+            for n in names
+            if (out / n).is_file()
+        }
+    except ValidationError as error:
+        raise OrdinateError(
+            f"The records in {out / RECORDS} are damaged.\nChoose another --out."
+        ) from error
+
+
+def _check_others(
+    out: Path, others: dict[Path, _Record], wanted: dict[Path, _Record], settings: str
+) -> None:
+    """Whoever reads the folder will read the outputs of earlier runs too."""
+    inputs = {each.input for each in wanted.values()}
+    if stale := [
+        n
+        for n, each in others.items()
+        if each.settings != settings or (each.input in inputs and not Path(each.source).exists())
+    ]:
+        raise OrdinateError(
+            f"{out} holds {listed(stale, 3)} from another model, other options or a renamed "
+            "shard.\n"
+            "Delete such files, or choose another --out."
+        )
+    if others:
+        note(
+            f"{out} also holds {len(others):,} shards from earlier runs, such as "
+            f"{listed(others, 3)}."
+        )
+
+
+def _is_finished(file: Path, earlier: _Record | None, wanted: _Record) -> bool:
+    if earlier is None or earlier.output is None:
+        return False
+    if earlier.output != file_digest(file):
+        raise OrdinateError(
+            f"{file} has changed since it was rated.\nDelete it to have it rated again."
+        )
+    if earlier.input != wanted.input and earlier.source != wanted.source:
+        raise OrdinateError(
+            f"{file} holds the ratings of {earlier.source}, and would be written over.\n"
+            "Choose another --out."
+        )
+    return (earlier.input, earlier.settings) == (wanted.input, wanted.settings)

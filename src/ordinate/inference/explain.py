@@ -14,7 +14,8 @@ from ordinate.tables.inputs import Inputs, category_code
 _MOST_SENTENCES = 40
 _MOST_KINDS = 12
 _SENTENCE_END = re.compile(
-    r"""(?<=[.!?])["')\]]*\s+(?=\S)|[\u3002\uff01\uff1f]+\s*(?=\S)|\n\s*(?=\S)"""
+    r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[MD][rs]\.)(?<!\bMrs\.)["')\]]*\s+(?=\S)"""
+    r"""|[\u3002\uff01\uff1f]+\s*(?=\S)|\n\s*(?=\S)"""
 )
 _CLAUSE_END = re.compile(r"[,;:]\s+(?=\S)")
 

@@ -8,8 +8,8 @@ from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.members.dense import DenseDesign
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.kernel import KernelDesign, whitener
-from ordinate.members.lesson import Learner, Lesson, nested, part
-from ordinate.members.ridge import INNER_FOLDS, fit_ridge
+from ordinate.members.lesson import INNER_FOLDS, Learner, Lesson, nested, part
+from ordinate.members.ridge import fit_ridge
 from ordinate.members.tfidf import TfidfDesign
 
 LEAST_ROWS = 4

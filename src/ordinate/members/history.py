@@ -27,7 +27,7 @@ _EVENTS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
-class Sequential:
+class HistoryLearner:
     settings: History
 
     def prepare(self, featuriser: Featuriser) -> None:
@@ -111,13 +111,15 @@ class Sequential:
     def batch(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Batch:
         context = tabular_block(*featuriser.inputs.context(rows), part("context", state))
         context = np.pad(context, ((0, 0), (0, 1)), constant_values=1)  # a layer needs some input
-        arrays = (*self.packer(featuriser).pack(rows, state), context)
-        return Batch(*(torch.from_numpy(array).to(featuriser.device) for array in arrays))
+        arrays = self.packer(featuriser).pack(rows, state)._asdict() | {"context": context}
+        return Batch(
+            **{name: torch.from_numpy(each).to(featuriser.device) for name, each in arrays.items()}
+        )
 
     def _teacher_labels(self, featuriser: Featuriser, lesson: Lesson) -> Floats:
         """Out-of-fold scores made within the lesson, so they know nothing of the held-out fold."""
         plain = {"noisy_labels": False, "epochs": self.settings.teacher_epochs}
-        teacher = Sequential(self.settings.model_copy(update=plain))
+        teacher = HistoryLearner(self.settings.model_copy(update=plain))
         job = replace(lesson.job, checkpoint=None, label=f"{lesson.job.label}: its teacher")
         labels, fold = lesson.targets.copy(), lesson.inner_folds(TEACHER_FOLDS)
         for each in np.unique(fold[fold >= 0]):

@@ -9,6 +9,10 @@ from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.job import Job
 from ordinate.members.featuriser import Featuriser
 
+INNER_FOLDS = 4
+ENOUGH_HELD_OUT = 1000
+"""Rows that suffice for a choice, so that a large lesson uses fewer of its inner folds."""
+
 
 @dataclass(frozen=True)
 class Lesson:

@@ -48,13 +48,13 @@ class Member:
 
             return FineTuned(settings, self.targets)
         if isinstance(settings, History):
-            from ordinate.members.history import Sequential
+            from ordinate.members.history import HistoryLearner
 
-            return Sequential(settings)
+            return HistoryLearner(settings)
         if isinstance(settings, Trees):
-            from ordinate.members.trees import Boosted
+            from ordinate.members.trees import TreeLearner
 
-            return Boosted(settings)
+            return TreeLearner(settings)
         head: Learner = Head(TfidfDesign(self.columns))
         if isinstance(settings, Frozen):
             dense = DenseDesign(self.columns, settings.encoder, settings.tokens)

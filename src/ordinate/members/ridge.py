@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from ordinate.arrays import Floats, Ints
+from ordinate.members.lesson import ENOUGH_HELD_OUT, INNER_FOLDS
 
 Matrix = Any
 """A float32 ndarray or scipy sparse array, scaled so that its rows have about unit length."""
 
 PENALTIES = np.logspace(-2, 3, 21)
-INNER_FOLDS = 4
-ENOUGH_HELD_OUT = 1000
 _SHARED = 0.3
 """The weight of the other targets' evidence, which steadies the penalty of a rare one."""
 

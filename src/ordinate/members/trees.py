@@ -16,8 +16,7 @@ from ordinate.features.tabular import (
     tabular_block,
 )
 from ordinate.members.featuriser import Featuriser
-from ordinate.members.lesson import Lesson, nested, part
-from ordinate.members.ridge import ENOUGH_HELD_OUT, INNER_FOLDS
+from ordinate.members.lesson import ENOUGH_HELD_OUT, INNER_FOLDS, Lesson, nested, part
 from ordinate.recipe import Trees
 
 _PATIENCE = 60
@@ -26,7 +25,7 @@ _ROWS_FOR_THREADS = 50_000
 
 
 @dataclass(frozen=True)
-class Boosted:
+class TreeLearner:
     settings: Trees
 
     def prepare(self, featuriser: Featuriser) -> None:

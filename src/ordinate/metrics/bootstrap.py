@@ -29,12 +29,16 @@ class Bootstrap:
         sums: Floats = self._counts @ by_block
         return sums
 
-    def interval(self, values: Floats) -> list[float] | None:
-        """The interval of a figure computed from `sums`, widened where groups are few."""
+    def blocks_in(self, rows: Ints) -> int:
+        return int(np.count_nonzero(np.bincount(self._block[rows])))
+
+    def interval(self, values: Floats, blocks: int | None = None) -> list[float] | None:
+        """The interval of a figure computed from `sums`, widened where `blocks` are few."""
+        blocks = self.blocks if blocks is None else blocks
         resampled = values[1:][~np.isnan(values[1:])]
-        if self.blocks < 2 or np.isnan(values[0]) or len(resampled) < RESAMPLES / 2:
+        if blocks < 2 or np.isnan(values[0]) or len(resampled) < RESAMPLES / 2:
             return None
-        t = stdtrit(self.blocks - 1, (1 - CONFIDENCE) / 2)
-        tail = ndtr(t * np.sqrt(self.blocks / (self.blocks - 1)))
+        t = stdtrit(blocks - 1, (1 - CONFIDENCE) / 2)
+        tail = ndtr(t * np.sqrt(blocks / (blocks - 1)))
         low, high = np.quantile(resampled, [tail, 1 - tail])
         return [float(min(low, values[0])), float(max(high, values[0]))]

@@ -15,8 +15,7 @@ from scipy.special import stdtrit
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.metrics.bootstrap import CONFIDENCE
 
-_PRIOR_ROWS = 4
-"""A system's few residuals can all be alike by luck, so this many of the others' join them."""
+_IMAGINED_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -28,33 +27,29 @@ class SystemMeans:
 
     @classmethod
     def of_predictions(cls, system: Ints, group: Ints, predicted: Floats, systems: int) -> Self:
-        rows = np.bincount(system, minlength=systems)
-        means = np.bincount(system, predicted, systems) / np.where(rows, rows, np.nan)
-        influence = (predicted - means[system]) / rows[system]
-        groups = _groups(system, group, systems)
-        return cls(means, _covariance(system, group, influence, groups), groups - 1)
+        means, rows = _means(system, predicted, systems)
+        residuals, groups = predicted - means[system], _groups(system, group, systems)
+        covariance = _covariance(system, group, residuals / rows[system], groups)
+        return cls(means, _steadied(covariance, residuals, rows, predicted), groups - 1)
 
     @classmethod
     def corrected(
         cls, system: Ints, group: Ints, predicted: Floats, human: Floats, systems: int
     ) -> Self:
         rated: Mask = ~np.isnan(human)
-        overall = cls.of_predictions(system, group, predicted, systems).means
-        own, guessed = (
-            cls.of_predictions(system[rated], group[rated], each[rated], systems)
-            for each in (human, predicted)
+        overall, rows = _means(system, predicted, systems)
+        (given, known), (guessed, _) = (
+            _means(system[rated], each[rated], systems) for each in (human, predicted)
         )
-        y, x = (human - own.means[system])[rated], (predicted - guessed.means[system])[rated]
+        y, x = (human - given[system])[rated], (predicted - guessed[system])[rated]
         slope = max(float(x @ y / (x @ x)), 0) if x @ x > 0 else 0.0
-        rows, known = (np.bincount(each, minlength=systems) for each in (system, system[rated]))
         influence = slope * (predicted - overall[system]) / rows[system]
         influence[rated] += (y - slope * x) / known[system[rated]]
-        covariance = _covariance(system, group, influence, own.freedom + 1)
-        pooled = np.sum((y - slope * x) ** 2) / max(len(y) - int((known > 0).sum()) - 1, 1)
-        floor = pooled * _PRIOR_ROWS / (known + _PRIOR_ROWS) / np.maximum(known, 1)
-        means = own.means + slope * (overall - guessed.means)
-        kept = np.sqrt(known / (known + _PRIOR_ROWS))
-        return cls(means, covariance * np.outer(kept, kept) + np.diag(floor), own.freedom)
+        groups = _groups(system[rated], group[rated], systems)
+        covariance = _steadied(
+            _covariance(system, group, influence, groups), y - slope * x, known, human[rated]
+        )
+        return cls(given + slope * (overall - guessed), covariance, groups - 1)
 
     def estimate(self, plus: int, minus: int | None = None) -> tuple[float, list[float] | None]:
         """One system's mean, or the difference of two, and its interval."""
@@ -65,6 +60,28 @@ class SystemMeans:
         error = np.sqrt(max(signs @ self.covariance[np.ix_(which, which)] @ signs, 0))
         reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * error)
         return value, [value - reach, value + reach]
+
+
+def _means(system: Ints, values: Floats, systems: int) -> tuple[Floats, Ints]:
+    rows = np.bincount(system, minlength=systems)
+    return np.bincount(system, values, systems) / np.where(rows, rows, np.nan), rows
+
+
+def _steadied(covariance: Floats, residuals: Floats, rows: Ints, values: Floats) -> Floats:
+    """A system's few ratings can all be alike by luck, so some imagined ones join them.
+
+    They vary as all systems' do, and at least as if half were a step off: Agresti and Coull's idea.
+    """
+    steps = np.diff(np.unique(values))
+    step = steps.min() if len(steps) else 1
+    variance = max(
+        residuals @ residuals / max(len(residuals) - int((rows > 0).sum()), 1), step**2 / 2
+    )
+    kept = rows / (rows + _IMAGINED_ROWS)
+    steadied: Floats = covariance * np.sqrt(np.outer(kept, kept)) + np.diag(
+        (1 - kept) * variance / np.maximum(rows, 1)
+    )
+    return steadied
 
 
 def _groups(system: Ints, group: Ints, systems: int) -> Floats:

@@ -54,7 +54,8 @@ class Settings(BaseModel):
                 if name in fields and fields[name].description
                 else ""
             )
-            problem = f"{quoted(error['input'])} is not allowed.\n{error['msg']}.{meaning}"
+            why = error["msg"].removeprefix("Value error, ")
+            problem = f"{quoted(error['input'])} is not allowed.\n{why}.{meaning}"
         raise OrdinateError(f"{place}: {problem}")
 
 

@@ -12,7 +12,6 @@ from rich.text import Text
 
 from ordinate.errors import listed
 
-NO_DIFFERENCE = "no clear difference"
 Entry = Mapping[str, Any]
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
@@ -54,7 +53,10 @@ def overall(metrics: Entry) -> str:
     counts = Counter(entry["verdict"] for _, entry in cells(metrics)).most_common()
     if len(counts) == 1:
         word, count = counts[0]
-        return f"{word.capitalize()}{f': all {count}' * (count > 1)}"
+        kind = (
+            "tasks" if any("tasks" in each for each in metrics["targets"].values()) else "targets"
+        )
+        return str(word).capitalize() + f" on all {count} {kind}" * (count > 1)
     return ", ".join(f"{count} {word.replace('too few', 'with too few')}" for word, count in counts)
 
 
@@ -151,13 +153,15 @@ def systems_table(summary: Entry) -> str:
             lead = (
                 f"{decimal(below[0]['difference'])} ({span(below[0]['interval'])})" if below else ""
             )
-            figures = [f"{e['n']:,}", f"{e['n_rated']:,}", decimal(e["mean"]), span(e["interval"])]
-            rows.append([name, *figures, lead, clear or NO_DIFFERENCE * bool(below)])
+            figures = [f"{e['n']:,}", decimal(e["predicted_mean"])]
+            figures += [f"{e['n_rated']:,}", decimal(e["mean"])] if summary["corrected"] else []
+            said = e.get("reason") or clear or (below[0]["verdict"] if below else "")
+            rows.append([name, *figures, span(e["interval"]), lead, said])
+        means = [f"predicted {target}", *(["rated", "corrected"] if summary["corrected"] else [])]
         header = [
             summary["by"],
             "rows",
-            "rated",
-            target,
+            *means,
             "95% interval",
             "lead on the next",
             "clearly above",

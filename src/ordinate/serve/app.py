@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from difflib import get_close_matches
 from typing import Any, cast
 
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -15,13 +16,15 @@ from pydantic import BaseModel, Field
 
 import ordinate
 from ordinate import limits
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, quoted
 from ordinate.inference.model import Model
+from ordinate.inference.predictor import Predictor
 from ordinate.options import PredictOptions
 from ordinate.report.page import render
 from ordinate.serve.batcher import Batcher, Rows
 from ordinate.serve.guard import Guard
 from ordinate.tables.read import Records
+from ordinate.tables.table import plain
 
 
 class Question(BaseModel, extra="forbid"):
@@ -39,6 +42,19 @@ class Answer(BaseModel):
     predictions: Rows = Field(description="In the rows' order, as `ordinate predict` writes them.")
 
 
+def _refuse_misspellings(name: str, objects: Rows, needed: list[str]) -> None:
+    """An absent key is an empty cell, so a misspelt one would otherwise change a rating unseen."""
+    wanted = {plain(each): each for each in needed}
+    for keys in {frozenset(map(plain, each)) for each in objects}:
+        for absent in wanted.keys() - keys:
+            for near in get_close_matches(absent, keys - wanted.keys(), n=1):
+                raise OrdinateError(
+                    f"One of the {name} has no column {quoted(wanted[absent])}, and has "
+                    f"{quoted(near)}.\n"
+                    "Correct the key, or add the missing one as null."
+                )
+
+
 def make_app(
     model: Model,
     *,
@@ -49,7 +65,7 @@ def make_app(
     most_waiting: int = limits.WAITING_REQUESTS,
 ) -> FastAPI:
     """With no `token`, only requests for `hosts` are answered, so that no web page can reach it."""
-    batcher = Batcher(model, most_waiting)
+    batcher = Batcher(Predictor(model.engine), most_waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -84,6 +100,8 @@ def make_app(
             raise HTTPException(413, f"A request may have at most {most_rows:,} rows.")
         if not question.rows:
             return Answer(predictions=[])
+        _refuse_misspellings("rows", question.rows, model.columns)
+        _refuse_misspellings("events", question.events or [], model.recipe.columns.of_the_log())
         options = question.model_dump(exclude={"rows", "events"})
         if question.events is not None:
             options["events"] = Records(

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from ordinate.inference.model import Model
+from ordinate.inference.predictor import Predictor
 from ordinate.options import PredictOptions
 from ordinate.recipe import Output
 from ordinate.tables.inputs import Inputs
@@ -40,8 +40,8 @@ class _Checked:
 class Batcher:
     """Nothing waits for a batch to fill: the next batch is what arrived during the last one."""
 
-    def __init__(self, model: Model, most_waiting: int) -> None:
-        self._model = model
+    def __init__(self, predictor: Predictor, most_waiting: int) -> None:
+        self._predictor = predictor
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
 
     def submit(self, rows: Rows, options: PredictOptions) -> "asyncio.Future[Rows]":
@@ -71,26 +71,31 @@ class Batcher:
         checked = []
         for place, request in enumerate(requests):
             try:
-                output = self._model.output(request.options)
-                ((table, inputs, _),) = self._model.read(Records("rows", request.rows), output)
+                output = self._predictor.output(request.options)
+                ((table, inputs, _),) = self._predictor.read(Records("rows", request.rows), output)
                 checked.append(
-                    _Checked(place, output, table, inputs, self._model.given_columns(table, output))
+                    _Checked(
+                        place, output, table, inputs, self._predictor.given_columns(table, output)
+                    )
                 )
             except Exception as error:
                 results[place] = error
         for _, alike in groupby(sorted(checked, key=_kind), _kind):
-            together = list(alike)
-            try:
-                results |= self._rate_together(together)
-            except Exception as error:
-                results |= dict.fromkeys((each.place for each in together), error)
+            results |= self._rate_or_split(list(alike))
         return [results[place] for place in range(len(requests))]
+
+    def _rate_or_split(self, requests: Sequence[_Checked]) -> dict[int, Rows | Exception]:
+        try:
+            return dict(self._rate_together(requests))
+        except Exception as error:
+            if len(requests) == 1:
+                return {requests[0].place: error}
+        return {each.place: self._rate_or_split([each])[each.place] for each in requests}
 
     def _rate_together(self, requests: Sequence[_Checked]) -> dict[int, Rows]:
         inputs = reduce(Inputs.followed_by, (each.inputs for each in requests))
-        ruled = [rule.column for rule in self._model.recipe.rules]
-        table = stacked([each.table.only(ruled) for each in requests])
-        columns, _ = self._model.rate(table, inputs, requests[0].output)
+        table = stacked([each.table.only(self._predictor.ruled) for each in requests])
+        columns, _ = self._predictor.rate(table, inputs, requests[0].output)
         rated = iter(pl.DataFrame(columns).to_dicts())
         return {
             each.place: [row | next(rated) for row in pl.DataFrame(each.given).to_dicts()]

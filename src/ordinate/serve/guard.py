@@ -1,4 +1,4 @@
-"""What a request must pass before its body is parsed: its host, its token and its size."""
+"""What a request must pass before its body is parsed: its token and its size."""
 
 import secrets
 from dataclasses import dataclass

@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import socket
-from typing import Any
 
 import uvicorn
 
@@ -15,7 +14,9 @@ from ordinate.serve.app import make_app
 TOKEN = "ORDINATE_TOKEN"
 
 
-def serve(model: Model, host: str, port: int, **limits: Any) -> None:
+def serve(
+    model: Model, host: str, port: int, most_rows: int, most_bytes: int, most_waiting: int
+) -> None:
     """On SIGINT or SIGTERM, open requests are answered first."""
     token = os.environ.get(TOKEN) or None
     if token is None and not _is_loopback(host):
@@ -32,7 +33,14 @@ def serve(model: Model, host: str, port: int, **limits: Any) -> None:
         ) from error
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     model.engine.warm_up()
-    app = make_app(model, token=token, hosts=("localhost", "127.0.0.1", name), **limits)
+    app = make_app(
+        model,
+        token=token,
+        hosts=("localhost", "127.0.0.1", name),
+        most_rows=most_rows,
+        most_bytes=most_bytes,
+        most_waiting=most_waiting,
+    )
     log.info(f"Serving at http://{name}:{listening.getsockname()[1]}/ until Ctrl-C.")
     with listening, quiet():
         uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=60)).run(

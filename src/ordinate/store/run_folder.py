@@ -1,13 +1,15 @@
 """The run folder: claimed by one fit at a time, resumable until finished, then never changed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
+from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError
 from ordinate.files import PARTIAL_PREFIX, exclusive, remove
 
@@ -20,6 +22,15 @@ METRICS = "metrics.json"
 SCORED = "scored.parquet"
 """What `compare` and `compress` need of each row: see docs/architecture.md."""
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def own_files(model: Path) -> list[Path]:
+    """The files of a model and of its run, which no output may replace."""
+    names = (METRICS, SCORED, "oof.csv", "review.csv", "report.html")
+    return [
+        model / "model.json",
+        *(model.parent / name for name in names if (model.parent / SCORED).exists()),
+    ]
 
 
 def check_free(out: Path) -> None:
@@ -56,8 +67,15 @@ def read_scored(run: Path) -> pl.DataFrame:
         return pl.read_parquet(run / SCORED, glob=False)
     except (OSError, pl.exceptions.PolarsError) as error:
         raise OrdinateError(
-            f"{run} has no whole {SCORED}.\nCopy the whole run folder again."
+            f"{run.resolve()} has no whole {SCORED}.\n"
+            "Give a whole run folder, and not only its model."
         ) from error
+
+
+def ratings_in(
+    scored: pl.DataFrame, whose: Literal["human", "model"], targets: Sequence[str]
+) -> Floats:
+    return np.column_stack([scored[f"{whose}:{name}"] for name in targets])
 
 
 def read_metrics(run: Path) -> dict[str, Any]:

@@ -21,16 +21,20 @@ _TASK_SHARE = 0.1
 _TASK_ROWS = 30
 
 
-def find_groups(
+def find_groups(ratings: Ratings, columns: Sequence[str], texts: Mapping[str, list[str]]) -> Ints:
+    return link_rows(ratings, columns, texts)[0]
+
+
+def link_rows(
     ratings: Ratings,
     columns: Sequence[str],
     texts: Mapping[str, list[str]],
     entity: Sequence[str] = (),
-) -> Ints:
-    """Number the groups: rows linked by an entity, and by `columns` or else by their texts."""
+) -> tuple[Ints, list[pl.Series]]:
+    """Each row's group, and the keys that link rows: an entity, and `columns` or else texts."""
     items = ratings.items
     if list(columns) == ["none"] and not items.find("none"):
-        return np.arange(len(items))
+        return np.arange(len(items)), []
     named = list(dict.fromkeys([*columns, *entity]))
     links = [items.required_keys(column, "group") for column in named]
     shared = [quoted(column) for column in named]
@@ -47,7 +51,7 @@ def find_groups(
         )
     elif shared:
         note(f"Groups: there are no {rule}, so each of the {len(items):,} rows is its own group.")
-    return group
+    return group, links
 
 
 def deal_folds(ratings: Ratings, group: Ints, folds: int, seed: int) -> Ints:

@@ -96,6 +96,13 @@ class Histories:
             np.append(self.moment, more.moment),
         )
 
+    def ends(self, column: int) -> tuple[Floats, Floats]:
+        """Each row's first and last value in a column of numbers; NaN where it has none."""
+        (places,) = np.nonzero(~np.isnan(self.events.numbers[:, column]))
+        values = np.append(self.events.numbers[places, column], np.nan)
+        low, high = np.searchsorted(places, self.start), np.searchsorted(places, self.stop)
+        return values[np.where(low < high, low, -1)], values[np.where(low < high, high - 1, -1)]
+
     def first_from(self, times: Ints) -> Ints:
         """Each row's first event at or after its entry of `times`, by bisection."""
         low, high = self.start.copy(), self.stop.copy()

@@ -12,7 +12,7 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import listed
 from ordinate.progress import note
 from ordinate.tables.histories import Events, Histories, LogSchema, event_code
-from ordinate.tables.table import Table, plain
+from ordinate.tables.table import Table, plain, plain_label
 
 _NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
 _FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"
@@ -59,14 +59,6 @@ class Inputs:
             np.zeros((1, len(schema.categories)), np.int64),
         )
         return cls(schema, [[""] for _ in schema.texts], *features, zero, histories)
-
-    def digests(self) -> pl.Series:
-        """A hash of each row's texts, by which a run knows the rows that it learned from."""
-        rows = zip(*self.texts, strict=True) if self.texts else [()] * len(self)
-        return pl.Series(
-            [hashlib.blake2b("\0".join(row).encode(), digest_size=8).digest() for row in rows],
-            dtype=pl.Binary,
-        )
 
     def __len__(self) -> int:
         return len(self.task)
@@ -124,7 +116,7 @@ def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...],
     return tuple(numeric), tuple(name for name in names if name not in numeric)
 
 
-def holds_numbers(table: Table, name: str, copies: Ints | int = 1) -> bool:
+def holds_numbers(table: Table, name: str, copies: Ints | Mask | int = 1) -> bool:
     """Whether a column is of amounts and not codes. Each row counts as its number of `copies`.
 
     A few words among numbers are a slip, and amounts such as 45% are numbers, so that reading
@@ -195,7 +187,7 @@ def category_codes(table: Table, name: str) -> Ints:
 
 def category_code(value: str) -> int:
     """A stable number for a category, so that a model can know it without storing it."""
-    return int.from_bytes(hashlib.blake2b(plain(value).encode(), digest_size=7).digest())
+    return int.from_bytes(hashlib.blake2b(plain_label(value).encode(), digest_size=7).digest())
 
 
 def _task(table: Table, schema: Schema) -> Ints:

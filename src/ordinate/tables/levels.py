@@ -11,7 +11,7 @@ from ordinate import limits
 from ordinate.arrays import Floats, Mask
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.scale import SHORT, Scale
-from ordinate.tables.table import EMPTY_WORDS, Table, plain, to_numbers
+from ordinate.tables.table import EMPTY_WORDS, Table, plain_label, to_numbers
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
@@ -45,7 +45,7 @@ def declared_scale(spec: str) -> Scale:
         limits.refuse_over(limits.LEVELS, round(steps) + 1, "Levels", "Use a larger step.")
         return Scale.of_levels(np.linspace(low, high, round(steps) + 1))
     names = [name.strip() for name in spec.split(",")]
-    if len(names) < 2 or not all(names) or len(set(map(plain, names))) < len(names):
+    if len(names) < 2 or not all(names) or len(set(map(plain_label, names))) < len(names):
         raise OrdinateError(
             f"--levels {spec} must name two or more different levels, lowest first.\n"
             "Write it like poor,fair,good or 1..5:0.5."
@@ -75,10 +75,10 @@ def read_ratings(
 
 def read_names(table: Table, column: str, scale: Scale) -> Floats:
     values = dict.fromkeys(EMPTY_WORDS, np.nan) | dict(
-        zip(map(plain, scale.names), scale.levels, strict=True)
+        zip(map(plain_label, scale.names), scale.levels, strict=True)
     )
     cells = table.cells(column)
-    known = {cell: values.get(plain(cell)) for cell in cells.drop_nulls().unique()}
+    known = {cell: values.get(plain_label(cell)) for cell in cells.drop_nulls().unique()}
     ratings = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
     unknown = (ratings.is_null() & cells.is_not_null()).to_numpy()
     if unknown.any():
@@ -123,7 +123,7 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
         return None
     cells = pl.concat([table.cells(name) for name in columns]).drop_nulls()
     counted = cells.alias("cell").value_counts().sort("count", "cell", descending=[False, True])
-    commonest = {plain(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
+    commonest = {plain_label(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
     spelling = {key: cell for key, cell in commonest.items() if key not in EMPTY_WORDS}
     for order in _EVIDENT_ORDERS:
         if set(spelling) <= set(order):

@@ -1,7 +1,7 @@
 """Whose history a row of a table stands for, and the moment at which that history ends."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from ordinate.arrays import Ints
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.recipe import Columns
 from ordinate.tables.table import Table
-from ordinate.tables.times import Clock
+from ordinate.tables.times import Clock, example
 
 END = "end"
 NEVER = np.iinfo(np.int64).max
@@ -20,6 +20,8 @@ NEVER = np.iinfo(np.int64).max
 class Moments:
     columns: Columns
     clock: Clock
+    _log_has: dict[str, str] = field(default_factory=dict)
+    """An example of a date with no hour, and of one with, if the log has any."""
 
     def entities(self, table: Table) -> pl.Series:
         return table.required_keys(self.columns.entities[0], "entity").alias("entity")
@@ -29,10 +31,25 @@ class Moments:
             if times := self._written(table):
                 self.clock.settle_order([times], self.columns.as_of or "")
 
+    def of_events(self, batch: Table) -> Ints:
+        column = self.columns.time or ""
+        times = self.clock.read(batch, column)
+        for kind, rows in (("date", times.is_date), ("hour", times.since_midnight > 0)):
+            if kind not in self._log_has and rows.any():
+                self._log_has[kind] = example(batch, column, rows)
+        return times.utc
+
     def given(self, table: Table) -> Ints:
         """Each row's moment; `NEVER` where only the log can tell."""
-        if times := self._written(table):
-            return np.broadcast_to(self.clock.read(times, self.columns.as_of or ""), len(table))
+        if written := self._written(table):
+            times = self.clock.read(written, self.columns.as_of or "")
+            if times.since_midnight.any():
+                self._refuse_some_hours()
+            # An event with only a date may have come at any hour, so the moment's own day is out.
+            by_day = self._log_has.keys() == {"date"}
+            return np.broadcast_to(times.utc - times.since_midnight * by_day, len(table))
+        if self.sessions_in(table):
+            self._refuse_some_hours()
         if self.columns.as_of is None and not self.sessions_in(table):
             raise OrdinateError(
                 f"Nothing says when each row of {table.name} is predicted, so later events could "
@@ -45,6 +62,14 @@ class Moments:
         """The table's column of sessions, if their starts are the moments."""
         by_session = self.columns.as_of is None and self.columns.session
         return table.find(self.columns.sessions[0]) if by_session else None
+
+    def _refuse_some_hours(self) -> None:
+        if len(self._log_has) == 2:
+            raise OrdinateError(
+                f"{self._log_has['date']} has no hour, as {self._log_has['hour']} has, so it "
+                "could lie "
+                "after a moment on its day.\nGive every event its hour, or give --as-of only dates."
+            )
 
     def _written(self, table: Table) -> Table | None:
         """A table with the moments in its column `as_of`: the given one, or one of one date."""

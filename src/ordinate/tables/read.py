@@ -61,12 +61,13 @@ def read_batches(
     expected: Sequence[str] = (),
     batch_rows: int = _BATCH_ROWS,
     most_rows: int = sys.maxsize,
+    frame_name: str = "the table",
 ) -> Iterator[Table]:
     """Read a table a batch at a time. There is always a first batch, even of no rows."""
     if isinstance(source, Records):
         batches = iter([source.table(range(1, len(source.objects) + 1))])
     elif not isinstance(source, str | os.PathLike):
-        batches = _lazy("the table", as_polars(source).lazy(), batch_rows, most_rows)
+        batches = _lazy(frame_name, as_polars(source).lazy(), batch_rows, most_rows)
     else:
         batches = _file(Path(source), reading, expected, batch_rows, most_rows)
     rows = 0

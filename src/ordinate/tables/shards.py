@@ -2,12 +2,16 @@
 
 import glob
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ordinate.errors import OrdinateError, listed
+from ordinate.progress import note
 from ordinate.tables.frames import Source
 
+RECORDS = ".ordinate-shards"
+"""In a folder of predictions, it holds what each was made from."""
 _TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xls", ".ods"}
 
 
@@ -18,28 +22,42 @@ class Shard:
     """Its path below the folder, or below the part of the glob that is no pattern."""
 
 
-def find_shards(table: Source, but: Path | None = None) -> list[Shard]:
-    """The files in order of name, without those in `but`. A file or a frame is one shard."""
+def find_shards(table: Source) -> list[Shard]:
+    """The files in order of name, with part-2 before part-10. A file or a frame is one shard."""
     if not isinstance(table, str | os.PathLike):
         return [Shard(table)]
     path = root = Path(table)
     if path.is_file() or not (path.is_dir() or glob.has_magic(str(path))):
         return [Shard(path, Path(path.name))]
-    if path.is_dir():
-        files = [file for file in path.rglob("*") if file.suffix.lower() in _TABLES]
-    else:
+    pattern = "**"
+    if not path.is_dir():
         root = next(each for each in path.parents if each.is_dir())
-        files = list(root.glob(str(path.relative_to(root))))
-    shards = [
-        Shard(file, file.relative_to(root))
-        for file in sorted(files)
-        if file.is_file()
-        # Hidden files, Spark's markers and Excel's locks are no data.
-        and not any(part.startswith((".", "_", "~$")) for part in file.relative_to(root).parts)
-        and not (but and file.resolve().is_relative_to(but.resolve()))
-    ]
-    if not shards:
+        pattern = str(path.relative_to(root))
+    # Unlike pathlib's, this glob follows links and leaves out hidden files.
+    names = map(Path, glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+    files = sorted((name for name in names if _is_data(root, name)), key=_natural)
+    tables = [name for name in files if name.suffix.lower() in _TABLES or not path.is_dir()]
+    if others := [name for name in files if name.suffix.lower() not in _TABLES and path.is_dir()]:
+        note(
+            f"{len(others):,} files in {table} are no tables, and are passed over: "
+            f"{listed(others, 3)}."
+        )
+    if not tables:
         raise OrdinateError(
             f"{table} holds no table to rate.\nOrdinate reads {listed(sorted(_TABLES))}."
         )
-    return shards
+    return [Shard(root / name, name) for name in tables]
+
+
+def _is_data(root: Path, name: Path) -> bool:
+    """Spark's markers, Excel's locks and the outputs of earlier predictions are not."""
+    rated = any((root / folder / RECORDS).is_dir() for folder in name.parents[:-1])
+    return (
+        (root / name).is_file()
+        and not rated
+        and not any(part.startswith(("_", "~$")) for part in name.parts)
+    )
+
+
+def _natural(name: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.as_posix())

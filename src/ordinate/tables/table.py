@@ -1,5 +1,6 @@
 """A table that remembers where its rows came from, so that a message can point at a cell."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,11 @@ _DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 def plain(name: str) -> str:
     """A name without the differences that people do not mean: case, padding, Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
+
+
+def plain_label(value: str) -> str:
+    """A category or a level, also without the full stop that people type after a word."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", plain(value))
 
 
 def to_numbers(cells: pl.Series) -> pl.Series:

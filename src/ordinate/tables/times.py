@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Ints
+from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
 from ordinate.tables.table import Table, to_numbers
@@ -18,6 +19,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
 UNITS = {
+    "excel": DAY,
     "days": DAY,
     "hours": 3600 * SECOND,
     "minutes": 60 * SECOND,
@@ -30,6 +32,7 @@ _PARTS = (
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
     r"(?<zone>(?:[Zz]|UTC|GMT)?(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
 )
+_FIRST_UNIX_TIME = 10**8 * SECOND
 _ZONE = r"(Z|[+-][0-9]{2}:?[0-9]{2})\s*$"
 _COMMONEST = {
     "%Y-%m-%dT%H:%M:%S%.fZ": 0,
@@ -37,6 +40,14 @@ _COMMONEST = {
     "%Y-%m-%dT%H:%M:%S%.f": None,
 }
 """Formats that polars reads ten times as fast as `_PARTS`, each with its offset from UTC."""
+
+
+class Times(NamedTuple):
+    utc: Ints
+    since_midnight: Ints
+    """On the clock that each was written by."""
+    is_date: Mask
+    """Those that were written with no hour."""
 
 
 @dataclass
@@ -67,27 +78,57 @@ class Clock:
                     note(f"{table.name}: dates are read {self.format}, as {date} shows.")
                     return
 
-    def read(self, table: Table, column: str) -> Ints:
+    def read(self, table: Table, column: str) -> Times:
         series = table.frame[table.column(column)]
         if series.dtype in (pl.Datetime, pl.Date):
             local, offset = _of_dates(series)
+        elif series.dtype == pl.Duration:
+            local, offset = series.dt.total_microseconds(), _always(0, series)
         else:
             local, offset = self._of_cells(table.cells(column))
-        if self.zone and offset.has_nulls():
-            zoned = local.cast(pl.Datetime("us")).dt.replace_time_zone(
-                self.zone, ambiguous="latest", non_existent="null"
-            )
-            offset = offset.fill_null(local - zoned.dt.epoch("us"))
-            local = local.set(offset.is_null(), None)
         if local.has_nulls():
             raise self._unreadable(table, column, local.is_null())
-        self._check_zones(table, column, offset)
-        return (local - offset.fill_null(0)).to_numpy()
+        if self.zone and offset.has_nulls():
+            offset = offset.fill_null(self._offsets(local)).fill_null(self._offsets(local - DAY))
+        since_midnight = (local % DAY).to_numpy()
+        is_date = np.full(len(local), series.dtype == pl.Date)
+        if not series.dtype.is_temporal() and (midnight := since_midnight == 0).any():
+            cells = table.cells(column)
+            is_date = (
+                midnight
+                & ~cells.str.contains(":").to_numpy()
+                & (offset.is_null() | (offset != 0)).to_numpy()
+            )
+        self._check_kinds(table, column, local, offset)
+        return Times((local - offset.fill_null(0)).to_numpy(), since_midnight, is_date)
+
+    def span(self, times: Ints) -> str:
+        """The first and last of some times, for a user to see whether they were read rightly."""
+        if not len(times) or "count" in self._examples:
+            return ""
+        first, last = (
+            np.datetime64(int(each), "us").astype("datetime64[m]")
+            for each in (times.min(), times.max())
+        )
+        return f", from {first} to {last}{' UTC' * bool(self._examples.keys() & {'local', 'UTC'})}"
+
+    def _offsets(self, local: pl.Series) -> pl.Series:
+        """In `zone`. Null in the hour that the clocks skip."""
+        zoned = local.cast(pl.Datetime("us")).dt.replace_time_zone(
+            self.zone, ambiguous="latest", non_existent="null"
+        )
+        return local - zoned.dt.epoch("us")
 
     def _of_cells(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """What the clock on the wall showed, and its offset from UTC where that is given."""
         local, offset = (pl.repeat(None, len(cells), dtype=pl.Int64, eager=True) for _ in range(2))
-        for reader in (self._as_declared, _as_commonest, self._as_numbers, self._as_written):
+        for reader in (
+            self._as_declared,
+            _as_commonest,
+            _as_digits,
+            self._as_numbers,
+            self._as_written,
+        ):
             unread = local.is_null() & cells.is_not_null()
             if unread.any():
                 for column, values in zip(
@@ -97,7 +138,7 @@ class Clock:
         return local, offset
 
     def _as_declared(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        if "%" not in (self.format or ""):
+        if "%" not in (self.format or "") or self.format == "%s":
             return _always(None, cells), _always(None, cells)
         format = (self.format or "").replace(".%f", "%.f")  # Python's spelling, and chrono's
         try:
@@ -124,6 +165,9 @@ class Clock:
         else:  # a count since 1970 shows its unit by its size, from 1973 on
             sizes = [numbers >= size for size in (1e17, 1e14, 1e11, 1e8)]
             unit = np.select(sizes, [1e-3, 1, 1000, SECOND], np.nan)
+        if self.format == "excel":  # days since 1899 on the wall's clock, good to a millisecond
+            times = pl.Series(np.round((numbers - 25569) * unit, -3), nan_to_null=True)
+            return times.cast(pl.Int64, strict=False), _always(None, cells)
         times = pl.Series(np.round(numbers * unit), nan_to_null=True).cast(pl.Int64, strict=False)
         return times, _always(0, cells)
 
@@ -164,19 +208,43 @@ class Clock:
             remedy = "Give --time-format day-first or month-first, or write dates like 2024-03-01."
         return table.mistake(unread.to_numpy(), column, problem, remedy)
 
-    def _check_zones(self, table: Table, column: str, offset: pl.Series) -> None:
-        """A time with no zone cannot be set beside a local one: the wrong guess leaks hours."""
-        for kind, rows in (("none", offset.is_null()), ("local", offset.fill_null(0) != 0)):
-            if kind not in self._examples and rows.any():
-                cell = table.take(rows.arg_true().head(1).to_numpy()).cells(column)[0]
-                self._examples[kind] = f"{quoted(cell)} in {table.name}"
-        if len(self._examples) == 2:
+    def _check_kinds(self, table: Table, column: str, local: pl.Series, offset: pl.Series) -> None:
+        """Refuse times that cannot be set beside each other: the wrong guess would leak."""
+        count, seen = (offset == 0).fill_null(False) & (local < _FIRST_UNIX_TIME), self._examples
+        kinds = {
+            "count": count,
+            "date": ~count,
+            "none": offset.is_null(),
+            "UTC": offset == 0,
+            "local": offset != 0,
+        }
+        for kind, rows in kinds.items():
+            if kind not in seen and rows.any():
+                seen[kind] = example(table, column, rows.fill_null(False).to_numpy())
+                if (
+                    kind in ("none", "UTC")
+                    and seen.keys() >= {"none", "UTC"}
+                    and "count" not in seen
+                ):
+                    note(f"{seen['none']} has no time zone, and is taken as UTC. See --time-zone.")
+        if seen.keys() >= {"count", "date"}:
             raise OrdinateError(
-                f"{self._examples['local']} has a time zone, and {self._examples['none']} has "
-                "none, "
-                "so it is unclear which came first.\n"
+                f"{seen['count']} is a count, and {seen['date']} a date, so it is unclear which "
+                "came first.\n"
+                "Write the log's times and the moments in the same way; a spreadsheet's counts "
+                "are --time-format excel."
+            )
+        if seen.keys() >= {"local", "none"}:
+            raise OrdinateError(
+                f"{seen['local']} has a time zone, and {seen['none']} has none, so it is unclear "
+                "which came first.\n"
                 "Name the zone of times that have none, like --time-zone Europe/Paris or UTC."
             )
+
+
+def example(table: Table, column: str, rows: Mask) -> str:
+    first = table.take(np.flatnonzero(rows)[:1])
+    return f"{quoted(first.frame[first.column(column)][0])} in {table.name}"
 
 
 def _always(value: int | None, like: pl.Series) -> pl.Series:
@@ -197,6 +265,14 @@ def _as_commonest(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
             times = cells.str.to_datetime(format, strict=False, time_unit="us", cache=False)
             return times.dt.epoch("us"), _always(offset, cells)
     return _always(None, cells), _always(None, cells)
+
+
+def _as_digits(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """202403141504 and 20240314150400. As Unix times these would lie in 1976 and 2611."""
+    digits = cells.set(~cells.str.contains(r"^(19|20)[0-9]{10}([0-9]{2})?$"), None).str.pad_end(
+        14, "0"
+    )
+    return _of_dates(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False, time_unit="us"))
 
 
 @lru_cache(100_000)

@@ -99,7 +99,7 @@ class _Target:
 
     @property
     def scored(self) -> Mask:
-        return ~np.isnan(self.truth + self.rated)
+        return ~np.isnan(self.truth + self.rated) & (self.scorer.ratings.weight > 0)
 
     def by_task(self) -> list[Ints]:
         scored = self.scored
@@ -109,24 +109,13 @@ class _Target:
         target = self.scorer.ratings.targets[self.place]
         cells = list(entry.get("tasks", {"": entry}).values())
         if len(target.items) > len(np.unique(target.items)):
-            sums = np.array([self._rater_sums(rows) for rows in self.by_task()])
-            for name, values in rater_figures(sums).items():
-                overall = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
-                for each, figure in zip([*cells, entry], [*values, overall], strict=True):
-                    each[name], each["intervals"][name] = (
-                        number(figure[0]),
-                        self.scorer.bootstrap.interval(figure),
-                    )
-                    if each[name] is None:
-                        each.setdefault(
-                            "reason", "too few rows have several ratings, or they do not vary"
-                        )
+            self._beside_raters(entry, cells)
         for cell, rows, scale in zip(cells, self.by_task(), target.scales, strict=True):
-            cell |= verdict(cell, self.scorer.metric, self.truth[rows])
             cell["confusion"] = _confusion(self.truth[rows], self.rated[rows], scale)
-            spread = self.truth[rows].std(ddof=1) if len(rows) > 1 else 0
-            if spread:
+            if len(rows) > 1 and (spread := self.truth[rows].std(ddof=1)):
                 cell["smd"] = float((self.rated - self.truth)[rows].mean() / spread)
+            cell |= verdict(cell, self.scorer.metric, self.truth[rows])
+        entry["unscored"] = int((~np.isnan(self.truth) & np.isnan(self.rated)).sum())
         if "tasks" in entry:
             words = [cell["verdict"] for cell in cells]
             counts = ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words)))
@@ -135,6 +124,27 @@ class _Target:
                 "verdict": worst,
                 "verdict_reason": f"As its worst task. Of the tasks: {counts}.",
             }
+
+    def _beside_raters(self, entry: Json, cells: list[Json]) -> None:
+        target, bootstrap = self.scorer.ratings.targets[self.place], self.scorer.bootstrap
+        several = np.bincount(target.items, minlength=len(self.truth)) > 1
+        by_task = self.by_task()
+        figures = rater_figures(np.array([self._rater_sums(rows) for rows in by_task]))
+        for place, (each, rows) in enumerate(
+            zip([*cells, entry], [*by_task, np.concatenate(by_task)], strict=True)
+        ):
+            each["n_several"] = int(several[rows].sum())
+            for name, values in figures.items():
+                of_tasks = values if each is entry else values[[place]]
+                figure = np.ma.masked_invalid(of_tasks).mean(axis=0).filled(np.nan)
+                each[name] = number(figure[0])
+                each["intervals"][name] = bootstrap.interval(
+                    figure, bootstrap.blocks_in(rows[several[rows]])
+                )
+                if each[name] is None:
+                    each.setdefault(
+                        "reason", "too few rows have several ratings, or they do not vary"
+                    )
 
     def standardised_gaps(self) -> Floats:
         """Each row's z-score among its task's predictions, less that among its ratings."""
@@ -154,7 +164,11 @@ class _Target:
             rows, np.column_stack([gaps[rows] * weights, weights])
         ).T
         means = total / np.where(mass > 0, mass, np.nan)
-        return {"smd": number(means[0]), "smd_interval": self.scorer.bootstrap.interval(means)}
+        interval = self.scorer.bootstrap.interval(means, self.scorer.bootstrap.blocks_in(rows))
+        difference = (
+            (self.rated - self.truth)[rows] @ weights / weights.sum() if len(rows) else np.nan
+        )
+        return {"smd": number(means[0]), "smd_interval": interval, "difference": number(difference)}
 
     def _rater_sums(self, rows: Ints) -> Floats:
         target = self.scorer.ratings.targets[self.place]

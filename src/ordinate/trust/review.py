@@ -21,7 +21,7 @@ _SHARES_SENT = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 def doubtful_ratings(
     ratings: Ratings,
-    ids: pl.Series,
+    about: pl.DataFrame,
     predictions: Predictions,
     errors: Floats,
     texts: list[str] | None,
@@ -47,9 +47,8 @@ def doubtful_ratings(
         "surprise": surprise[rows, worst].round(2),
         **({"text": [texts[row][:_EXCERPT] for row in rows]} if texts else {}),
     }
-    return pl.DataFrame(columns).insert_column(
-        0, ids[rows].alias(f"{ids.name}_id" if ids.name in columns else ids.name)
-    )
+    named = about[rows].rename(lambda name: f"{name} (given)" if name in columns else name)
+    return pl.DataFrame([*named, *pl.DataFrame(columns)])
 
 
 def _spelt(rating: float, scale: Scale) -> str:

@@ -24,6 +24,8 @@ class Tally:
     """[targets, tasks, 1 + resamples, terms]"""
     counts: Ints
     """[targets, tasks]"""
+    blocks: Ints
+    """[targets, tasks]: the groups that those rows are from."""
 
     def figure(self, name: str, targets: slice = slice(None), tasks: slice = slice(None)) -> Floats:
         """A figure's mean over tasks and then over targets, [1 + resamples].
@@ -52,17 +54,18 @@ class Scorer:
     def tally(self, predicted: Floats, resampled: bool = True) -> Tally:
         ratings = self.ratings
         sums: list[list[Floats]] = [[] for _ in ratings.targets]
-        counts = np.zeros((len(ratings.targets), len(ratings.tasks)), np.int64)
+        counts, blocks = np.zeros((2, len(ratings.targets), len(ratings.tasks)), np.int64)
         for target, task, rows in ratings.cells():
             truth, guess = ratings.mean[rows, target], predicted[rows, target]
-            known = ~np.isnan(truth + guess)
+            known = ~np.isnan(truth + guess) & (ratings.weight[rows] > 0)
             scale = ratings.targets[target].scales[task]
             terms = row_terms(truth[known], guess[known], ratings.weight[rows[known]], scale)
             sums[target].append(
                 self.bootstrap.sums(rows[known], terms) if resampled else terms.sum(axis=0)[None]
             )
             counts[target, task] = known.sum()
-        return Tally(np.array(sums), counts)
+            blocks[target, task] = self.bootstrap.blocks_in(rows[known])
+        return Tally(np.array(sums), counts, blocks)
 
     def undecoded(self, raw: Floats) -> Floats:
         """Estimates as they stand with no decoder: for QWK, each at its nearest level."""
@@ -105,16 +108,17 @@ class Scorer:
         """The figures of some targets on some tasks."""
         score = rated.figure(self.metric, targets, tasks)
         figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
+        blocks = min(int(rated.blocks[targets, tasks].sum(axis=1).max()), self.bootstrap.blocks)
         result: Json = {
             "score": number(score[0]),
-            "interval": self.bootstrap.interval(score),
+            "interval": self.bootstrap.interval(score, blocks),
             "n": int(rated.counts[targets, tasks].sum(axis=1).max()),
             **{
                 name: number(each.figure(self.metric, targets, tasks)[0])
                 for name, each in beside.items()
             },
             **{name: number(values[0]) for name, values in figures.items()},
-            "intervals": {name: self.bootstrap.interval(v) for name, v in figures.items()},
+            "intervals": {name: self.bootstrap.interval(v, blocks) for name, v in figures.items()},
         }
         if None in result.values():
             result["reason"] = self._reason(rated, targets, tasks)
@@ -128,7 +132,7 @@ class Scorer:
             return "every rating is the same"
         if np.isnan(tally.figure("spearman", targets, tasks)[0]):
             return "every prediction is the same"
-        if self.bootstrap.blocks < 2:
+        if tally.blocks[targets, tasks].sum(axis=1).max() < 2:
             return "an interval needs two or more groups"
         if np.isnan(tally.figure("exact", targets, tasks)[0]):
             return "exact and adjacent agreement need a scale with levels"

@@ -3,25 +3,29 @@
 import numpy as np
 
 from ordinate.arrays import Floats
+from ordinate.errors import OrdinateError
 from ordinate.recipe import Metric
 from ordinate.trust.scorer import Json
 
 USABLE = 0.7
 """The customary bar for automated scoring (Williamson, Xi and Breyer 2012)."""
-_LEAST_ROWS = 30
+LEAST_ROWS = 30
 _LEAST_UNCOMMON = 20
 _WIDE = 0.2
-_FOR_AVERAGES = 0.4
+_FOR_SORTING = 0.4
+_MOST_UNSCORED = 0.05
+_FAR_OFF = 0.5
+NO_DIFFERENCE = "no clear difference"
 TOO_FEW = "too few ratings to say"
 
 
 def verdict(entry: Json, metric: Metric, ratings: Floats) -> Json:
     """`ratings` are the mean ratings of the rows that `entry` scores."""
-    key, name = ("qwk", "QWK") if metric == "qwk" else ("spearman", "Spearman")
+    key, name = ("spearman", "Spearman") if metric == "spearman" else ("qwk", "QWK")
     rows = len(ratings)
     uncommon = rows - np.unique(ratings, return_counts=True)[1].max(initial=0)
-    if rows < _LEAST_ROWS:
-        return _said(TOO_FEW, f"Only {rows} rows are rated. Rate at least 100.")
+    if rows < LEAST_ROWS:
+        return _said(TOO_FEW, f"Only {rows} rows are rated. Rate 100 or more.")
     if uncommon < _LEAST_UNCOMMON:
         return _said(TOO_FEW, f"Only {uncommon} of {rows:,} ratings differ from the usual one.")
     if entry[key] is None:
@@ -34,12 +38,14 @@ def verdict(entry: Json, metric: Metric, ratings: Floats) -> Json:
             TOO_FEW, f"{name} may be anywhere from {low:.2f} to {high:.2f}. Rate more rows."
         )
     people = ""
-    if entry.get("human_qwk") is not None:
+    if entry.get("human_qwk") is not None and entry["n_several"] >= _LEAST_UNCOMMON:
         people = (
             f" It agrees with one rater at QWK {entry['single_rater_qwk'] or 0:.2f}; "
             f"raters agree with each other at {entry['human_qwk']:.2f}."
         )
-    narrowly = ", though within noise of it" * (low < USABLE < high)
+    if metric == "spearman" and abs(entry["smd"]) > _FAR_OFF:
+        people += " That is for its order only: its values are far from the people's."
+    narrowly = ", though within noise of it" if low < USABLE < high else ""
     if score >= USABLE:
         return _said(
             "usable", f"{name} {score:.2f} meets the usual bar of {USABLE}{narrowly}.{people}"
@@ -51,11 +57,30 @@ def verdict(entry: Json, metric: Metric, ratings: Floats) -> Json:
             f"{entry['prmse']:.2f}.{people}",
         )
     use = "Do not rely on it."
-    if low >= _FOR_AVERAGES:
-        use = "Use it to sort or average many rows, not to decide on one."
+    if low >= _FOR_SORTING:
+        use = "Use it to sort many rows, not to decide on one."
     return _said(
         "weak", f"{name} {score:.2f} is under the usual bar of {USABLE}{narrowly}.{people} {use}"
     )
+
+
+def shortfall(metrics: Json, bar: float) -> str | None:
+    """Why the overall score is not shown to be at least as good as `bar`, if it is not."""
+    if metrics["metric"] != "rmse" and not -1 <= bar <= 1:
+        raise OrdinateError(
+            f"--min {bar:g} is no value of {metrics['metric']}.\nGive one like 0.7."
+        )
+    for name, entry in metrics["targets"].items():
+        if entry["n"] < LEAST_ROWS:
+            return f"{name} has {entry['n']} scored rows, and a gate needs {LEAST_ROWS}"
+        if entry["unscored"] > _MOST_UNSCORED * (entry["n"] + entry["unscored"]):
+            return f"{entry['unscored']:,} rated rows have no prediction of {name}"
+    if metrics["interval"] is None:
+        return f"there is no interval to hold against --min, as {metrics['reason']}"
+    low, high = metrics["interval"]
+    if metrics["metric"] == "rmse":
+        return None if high <= bar else f"RMSE may be as high as {high:.4f}, which is over {bar:g}"
+    return None if low >= bar else f"the score may be as low as {low:.4f}, which is under {bar:g}"
 
 
 def _said(word: str, why: str) -> Json:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Floats, Mask
-from ordinate.decoders.calibration import Calibrations, Predictions
+from ordinate.decoders.calibration import Calibrations, Predictions, calibrate
 from ordinate.decoders.spread import Spreads, Uncertainty, fit_spreads
 from ordinate.inference.columns import prediction_columns
 from ordinate.inference.flags import UNCERTAIN_SHARE, row_flags
@@ -62,34 +62,41 @@ def assess(
     metrics |= {"members": _members(study, recipe, calibrations, ensemble, scorer)}
 
     doubts, errors = _cross_fitted_doubts(study, calibrations, predictions)
-    limit = float(np.quantile(doubts, 1 - UNCERTAIN_SHARE)) + 1e-9
-    metrics |= referrals(
-        scorer,
-        predictions.rated,
-        doubts,
-        row_flags(inputs, ensemble.cut, unfamiliar, doubts > limit),
+    flags = row_flags(inputs, ensemble.cut, unfamiliar, doubts > _doubt_limit(doubts))
+    metrics |= referrals(scorer, predictions.rated, doubts, flags)
+    spreads, shipped = (
+        fit_spreads(predictions, ratings),
+        calibrate(calibrations, ensemble.filled, ratings.task),
     )
+    limit = _doubt_limit(Uncertainty(spreads, calibrations).doubts(shipped, ratings.task))
+    named = [
+        name
+        for name in recipe.columns.group
+        if ratings.items.find(name) not in (None, study.ids.name)
+    ]
+    about = pl.DataFrame([study.ids, *(ratings.items.keys(name) for name in dict.fromkeys(named))])
     review = doubtful_ratings(
-        ratings, study.ids, predictions, errors, inputs.texts[-1] if inputs.texts else None
+        ratings, about, predictions, errors, inputs.texts[-1] if inputs.texts else None
     )
     columns = prediction_columns(study.targets, calibrations, predictions)
     oof = pl.DataFrame([study.ids, study.fold_names[study.fold], *columns])
-    about = {
-        "id": ratings.items.keys(study.ids.name)
-        if ratings.items.find(study.ids.name)
-        else study.ids.cast(pl.String)
-    }
-    scored = pl.DataFrame(
-        about
-        | {"inputs": inputs.digests(), "fold": study.fold}
+    return Assessment(_scored(study, predictions), oof, review, metrics, spreads, limit)
+
+
+def _doubt_limit(doubts: Floats) -> float:
+    return float(np.quantile(doubts, 1 - UNCERTAIN_SHARE)) + 1e-9
+
+
+def _scored(study: Study, predictions: Predictions) -> pl.DataFrame:
+    ratings, name = study.ratings, study.ids.name
+    ids = ratings.items.keys(name) if ratings.items.find(name) else study.ids.cast(pl.String)
+    return pl.DataFrame(
+        {"id": ids.fill_null(""), "fold": study.fold}
+        | study.digests().to_dict()
         | {"group": study.group, "task": ratings.task, "weight": ratings.weight}
-        | {f"human:{name}": each for name, each in zip(study.targets, ratings.mean.T, strict=True)}
-        | {
-            f"model:{name}": each
-            for name, each in zip(study.targets, predictions.rated.T, strict=True)
-        }
+        | {f"human:{t}": each for t, each in zip(study.targets, ratings.mean.T, strict=True)}
+        | {f"model:{t}": each for t, each in zip(study.targets, predictions.rated.T, strict=True)}
     )
-    return Assessment(scored, oof, review, metrics, fit_spreads(predictions, ratings), limit)
 
 
 def _members(

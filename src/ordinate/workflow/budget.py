@@ -11,7 +11,8 @@ from ordinate.recipe import AnyMember, Folded, Frozen, Ngrams, Recipe, Trees
 from ordinate.workflow.cost import Cost, cost_of
 from ordinate.workflow.plan import with_folds, without_the_unused
 from ordinate.workflow.study import Study
-from ordinate.workflow.units import Workshop, units_of
+from ordinate.workflow.units import units_of
+from ordinate.workflow.workshop import Workshop
 
 _PLANNED_SHARE = 0.85
 """The rest of a time limit is for estimates that run over, and for blending and saving."""

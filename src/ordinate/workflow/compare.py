@@ -10,19 +10,20 @@ import polars as pl
 from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import collecting_notes, note
-from ordinate.report.summary import NO_DIFFERENCE
 from ordinate.scale import Scale
-from ordinate.store.run_folder import read_metrics, read_scored
+from ordinate.store.run_folder import ratings_in, read_metrics, read_scored
 from ordinate.tables.folds import connect
 from ordinate.tables.ratings import Ratings, Target, codes
 from ordinate.tables.table import Table
 from ordinate.trust.scorer import Json, Scorer, number
+from ordinate.trust.verdict import NO_DIFFERENCE, TOO_FEW
 
 
 def compare_runs(runs: Sequence[Path]) -> Json:
     """Each later run against the first, by the first one's metric, tasks and weights."""
     if len(runs) < 2:
         raise OrdinateError("There is nothing to compare.\nGive two or more runs.")
+    runs = [run.parent if (run / "model.json").exists() else run for run in runs]
     metrics = [read_metrics(run) for run in runs]
     metric = metrics[0]["metric"]
     targets = [name for name in metrics[0]["targets"] if all(name in m["targets"] for m in metrics)]
@@ -36,11 +37,9 @@ def compare_runs(runs: Sequence[Path]) -> Json:
             )
         if any(len(each["targets"]) > len(targets) for each in metrics):
             note(f"Only the {len(targets)} targets that all runs have are compared.")
-        tables = _shared_rows(runs)
-        human, rated = (
-            np.array([t.select(f"{kind}:{name}" for name in targets) for t in tables])
-            for kind in ("human", "model")
-        )
+        tables = _shared_rows(runs, targets)
+        human = np.array([ratings_in(table, "human", targets) for table in tables])
+        rated = np.array([ratings_in(table, "model", targets) for table in tables])
         rated[:, np.isnan(human + rated).any(axis=0)] = np.nan
         for run, each in zip(runs, human, strict=True):
             if (differing := (np.abs(each - human[0]) > 1e-6).any(axis=1)).any():
@@ -56,7 +55,7 @@ def compare_runs(runs: Sequence[Path]) -> Json:
 
     def difference(other: Floats, base: Floats) -> Json:
         interval = scorer.bootstrap.interval(other - base)
-        verdict = NO_DIFFERENCE
+        verdict = NO_DIFFERENCE if interval else TOO_FEW
         if interval and interval[0] * interval[1] > 0:
             verdict = "better" if (interval[0] > 0) != (metric == "rmse") else "worse"
         return {
@@ -86,9 +85,17 @@ def compare_runs(runs: Sequence[Path]) -> Json:
     }
 
 
-def _shared_rows(runs: Sequence[Path]) -> list[pl.DataFrame]:
+def _shared_rows(runs: Sequence[Path], targets: Sequence[str]) -> list[pl.DataFrame]:
     tables = [read_scored(run) for run in runs]
-    # Ids need not be unique in a fit, so the n-th row with an id is paired with the n-th.
+    if all(
+        table["inputs"].n_unique() > 1 and table["inputs"].sort().equals(tables[0]["inputs"].sort())
+        for table in tables
+    ):
+        # The same texts are the same rows, whatever their order and ids.
+        return [
+            table.sort("inputs", *(f"human:{name}" for name in targets), "id") for table in tables
+        ]
+    # A column `id` that no --id named may repeat. Its n-th row is paired with the n-th.
     tables = [table.with_columns(turn=pl.int_range(pl.len()).over("id")) for table in tables]
     key = ["id", "turn"]
     shared = reduce(

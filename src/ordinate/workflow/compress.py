@@ -14,8 +14,8 @@ from ordinate.inference.engine import Engine
 from ordinate.inference.model import Model
 from ordinate.job import Job
 from ordinate.progress import collecting_notes, quiet, stopwatch
-from ordinate.recipe import Frozen, Ngrams, load_recipe
-from ordinate.store.run_folder import check_free
+from ordinate.recipe import Frozen, Ngrams, Recipe, load_recipe
+from ordinate.store.run_folder import check_free, ratings_in
 from ordinate.tables.inputs import Inputs
 from ordinate.trust.scorer import Json, Scorer, number
 from ordinate.workflow.ensemble import train_ensemble
@@ -41,24 +41,17 @@ def compress_run(run: Path, request: Request) -> None:
             f"{run} does not rate texts alone, and has no encoder to shrink.\nCompress a text run."
         )
     with collecting_notes() as notes:
-        recipe = model.recipe.override(request.recipe.reading.model_dump(exclude_defaults=True))
-        teacher = Teacher.of(model, request.table, recipe)
+        teacher = Teacher.of(
+            model,
+            request.table,
+            model.recipe.override(request.recipe.reading.model_dump(exclude_defaults=True)),
+        )
         study = prepare_study(request.table, None, teacher.recipe)
         inputs = with_unlabelled(study, replace(request, recipe=teacher.recipe))
         name, student = _student_encoder(model, request.encoder)
-        members = [
-            each for each in load_recipe("fast").members if isinstance(each, Frozen | Ngrams)
-        ]
-        changes = {
-            "members": members,
-            "tagger": None,
-            "unlabelled": None,
-            "description": "A distilled student.",
-        }
-        recipe = teacher.recipe.model_copy(
-            update=changes | {"decoding": recipe.decoding.model_copy(update={"blend": "stack"})}
+        recipe = resolve(
+            _student_recipe(teacher.recipe), study, name, model.engine.device, unlabelled=False
         )
-        recipe = resolve(recipe, study, name, model.engine.device, unlabelled=False)
         encoders = {**model.engine.saved.encoders, name: student}
         with open_workshop(out, study, inputs, recipe, encoders, model.engine.device) as workshop:
             job = Job(recipe.seed)
@@ -66,7 +59,7 @@ def compress_run(run: Path, request: Request) -> None:
             workshop = replace(workshop, labels=taught.labels)
             saved, assessment = assemble(workshop, train_ensemble(workshop, job), job, out)
             scorer = Scorer(study.ratings, study.group, study.metric)
-            rated = assessment.scored.select(f"model:{each}" for each in study.targets).to_numpy()
+            rated = ratings_in(assessment.scored, "model", study.targets)
             seconds = [
                 _seconds(each, study.inputs)
                 for each in (model.engine, Engine(saved, model.engine.device))
@@ -81,6 +74,20 @@ def compress_run(run: Path, request: Request) -> None:
                     "seconds": round(time.monotonic() - start, 1),
                 },
             )
+
+
+def _student_recipe(teacher: Recipe) -> Recipe:
+    return teacher.model_copy(
+        update={
+            "description": "A distilled student. Fitting from this file trains it with no teacher.",
+            "members": [
+                each for each in load_recipe("fast").members if isinstance(each, Frozen | Ngrams)
+            ],
+            "decoding": teacher.decoding.model_copy(update={"blend": "stack"}),
+            "tagger": None,
+            "unlabelled": None,
+        }
+    )
 
 
 def _student_encoder(model: Model, given: str | None) -> tuple[str, Encoder]:

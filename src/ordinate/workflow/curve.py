@@ -3,12 +3,13 @@
 import numpy as np
 
 from ordinate.job import Job
-from ordinate.members.ridge import ENOUGH_HELD_OUT
+from ordinate.members.lesson import ENOUGH_HELD_OUT
 from ordinate.recipe import Folded
 from ordinate.trust.scorer import Json, Scorer, number
 from ordinate.workflow.budget import quickest
 from ordinate.workflow.ensemble import Ensemble
-from ordinate.workflow.units import Unit, Workshop
+from ordinate.workflow.units import Unit
+from ordinate.workflow.workshop import Workshop
 
 SHARES = (0.25, 0.5, 1.0)
 _WORTH_IT = 0.01
@@ -28,14 +29,8 @@ def learning_curve(
         max(heads, key=lambda head: head[0])[1] if heads else workshop.member(quickest(study)[-1])
     )
     sizes = np.bincount(study.fold)
-    folds = range(
-        int(
-            np.searchsorted(
-                np.cumsum(sizes)[:-1], ENOUGH_HELD_OUT * len(study.ratings.tasks) ** 0.5
-            )
-        )
-        + 1
-    )
+    enough = ENOUGH_HELD_OUT * len(study.ratings.tasks) ** 0.5
+    folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]
     units = [Unit(member, fold, share) for share in SHARES for fold in folds]
     if job.is_late:
         return None
@@ -48,10 +43,10 @@ def learning_curve(
         scores.append(scorer.tally(held_out).figure("spearman"))
     gain = scorer.bootstrap.interval(scores[-1] - scores[-2])
     outlook = "unclear"
-    if gain and (gain[0] > 0 or gain[1] < _WORTH_IT):
-        outlook = (
-            "would help" if scores[-1][0] - scores[-2][0] >= _WORTH_IT else "would help little"
-        )
+    if gain and gain[1] < _WORTH_IT:
+        outlook = "would help little"
+    elif gain and gain[0] > 0:
+        outlook = "would help"
     rows = len(study.fold) - sizes[folds].mean()
     return {
         "member": member.label,

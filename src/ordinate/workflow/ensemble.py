@@ -12,7 +12,8 @@ from ordinate.members.member import Member
 from ordinate.progress import log, note
 from ordinate.recipe import Folded
 from ordinate.workflow.calibrate import fill_missing_folds
-from ordinate.workflow.units import Unit, Workshop, units_of
+from ordinate.workflow.units import Unit, units_of
+from ordinate.workflow.workshop import Workshop
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,10 @@ def evaluate_tables(
             rated.append(of_items(column, scores))
             raw.append(of_items(estimate, table.numbers(estimate)) if estimate else rated[-1])
         predictions = Predictions(np.column_stack(raw), np.column_stack(rated))
+        if np.isnan(predictions.rated + ratings.mean).all():
+            raise OrdinateError(
+                f"{table.name} has no prediction for any rated row.\nCheck --prediction and --id."
+            )
         unscored = np.isnan(predictions.rated) & ~np.isnan(ratings.mean)
         unscored &= truth is None or (rows >= 0)[:, None]
         for target, count in zip(ratings.targets, unscored.sum(axis=0), strict=True):

@@ -37,7 +37,7 @@ from ordinate.workflow.ensemble import Ensemble, train_ensemble
 from ordinate.workflow.plan import resolve, without_the_unused
 from ordinate.workflow.study import Study, prepare_study
 from ordinate.workflow.tagging import read_posts, trained_tagger
-from ordinate.workflow.units import Workers, Workshop
+from ordinate.workflow.workshop import Workers, Workshop
 
 _TAGGER_SHARE = 0.25
 _TRAINING_SHARE = 0.9

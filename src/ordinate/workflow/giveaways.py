@@ -11,6 +11,7 @@ from ordinate.tables.inputs import Inputs
 from ordinate.tables.ratings import Ratings, Target, codes
 
 _SUSPICIOUS = 0.95
+_CERTAIN = 0.99
 _SAMPLE = 5000
 _LEAST_ROWS = 20
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
@@ -35,10 +36,14 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
     numbers = [*zip(schema.numbers, inputs.numbers[::step].T, strict=True)]
     categories = [*zip(schema.categories, inputs.categories[::step].T, strict=True)]
     if schema.log and inputs.histories:
-        events = inputs.histories.events
-        last, known = inputs.histories.stop[::step] - 1, inputs.histories.lengths[::step] > 0
-        latest = np.where(known[:, None], events.numbers[last], np.nan)
-        numbers += zip(schema.log.numbers, latest.T, strict=True)
+        events, histories = (
+            inputs.histories.events,
+            inputs.histories.take(np.arange(len(inputs))[::step]),
+        )
+        numbers += [
+            (name, histories.ends(column)[1]) for column, name in enumerate(schema.log.numbers)
+        ]
+        last, known = histories.stop - 1, histories.lengths > 0
         kinds = np.where(known[:, None], events.categories[last], -1)
         categories += zip(schema.log.categories, kinds.T, strict=True)
     for name, text in zip(schema.texts, texts, strict=True):
@@ -68,12 +73,13 @@ def _refuse_early_outcomes(ratings: Ratings, inputs: Inputs) -> None:
     log, histories = inputs.schema.log, inputs.histories
     if not (log and histories):
         return
-    rows = np.flatnonzero(histories.lengths)
     for name, target, _ in log.outcomes:
-        first = histories.events.numbers[histories.start[rows], log.numbers.index(name)]
-        if np.isclose(first, ratings.mean[rows, target]).mean() > _SUSPICIOUS:
+        (first, last), wanted = histories.ends(log.numbers.index(name)), ratings.mean[:, target]
+        rows = ~np.isnan(first + wanted)
+        same = np.isclose(first, wanted) & np.isclose(last, wanted)
+        if rows.sum() >= _LEAST_ROWS and same[rows].mean() > _CERTAIN:
             raise OrdinateError(
-                f"The log's {quoted(name)} holds each row's outcome from its very first event, "
+                f"The log's {quoted(name)} holds each row's own outcome, "
                 "before it was known.\nTake it out of --event, or fill it in only on the event "
                 "that made each outcome known."
             )

@@ -1,5 +1,6 @@
 """A rated table, checked and split: all that can be settled before any slow work."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,10 +10,12 @@ from ordinate.arrays import Ints
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.recipe import Columns, Metric, Reading, Recipe
-from ordinate.tables.folds import deal_folds, find_groups, given_folds, split_groups
+from ordinate.tables.folds import deal_folds, given_folds, link_rows, split_groups
 from ordinate.tables.frames import Source
+from ordinate.tables.histories import Histories
 from ordinate.tables.inputs import Inputs, Schema, read_inputs, split_features
-from ordinate.tables.log import read_log
+from ordinate.tables.log import Log, read_log
+from ordinate.tables.moments import NEVER
 from ordinate.tables.predictions import RAW, id_column, refuse_clashes
 from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.read import read_table
@@ -31,6 +34,8 @@ class Study:
     metric: Metric
     ids: pl.Series
     group: Ints
+    links: list[pl.Series]
+    """The keys by which rows were grouped."""
     fold: Ints
     """Each item's fold, from 0."""
     fold_names: pl.Series
@@ -38,9 +43,28 @@ class Study:
     reading: Reading
     """With the order of days and months, if the files showed it."""
 
+    def digests(self) -> pl.DataFrame:
+        """Hashes of each row's texts and links, by which a run knows what it learned from."""
+        texts = pl.Series(
+            ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
+            or [""] * len(self.fold)
+        )
+        links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.links)}
+        return pl.DataFrame({"inputs": _hashed(texts), **links})
+
     @property
     def targets(self) -> tuple[str, ...]:
         return tuple(target.name for target in self.ratings.targets)
+
+
+def _hashed(keys: pl.Series) -> pl.Series:
+    """Case and spacing are left out, since exporting a table again may change them."""
+    bare = keys.str.to_lowercase().str.replace_all(r"\s", "")
+    hashes = [
+        None if key is None else hashlib.blake2b(key.encode(), digest_size=8).digest()
+        for key in bare
+    ]
+    return pl.Series(hashes, dtype=pl.Binary)
 
 
 def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Study:
@@ -55,14 +79,10 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
     task = columns.task and items.column(columns.task)
     schema, histories = Schema(texts, *split_features(items, features), task, ratings.tasks), None
     if events is not None:
-        log = read_log(events, lambda: [items], columns, reading, ratings.targets)
+        log = read_log(events, lambda: [items], columns, reading, targets=ratings.targets)
         schema, histories = replace(schema, log=log.schema), log.histories(items)
         reading = reading.model_copy(update={"time_format": log.moments.clock.format})
-        if not histories.lengths.any():
-            raise OrdinateError(
-                f"No row of {items.name} has an event in {log.name} before its moment.\n"
-                "Check that --entity is spelt alike in both files, and --as-of."
-            )
+        _check_histories(items, log, histories, columns)
     inputs = read_inputs(items, schema, histories)
     check_inputs(ratings, inputs)
     for name in set(map(items.column, columns.subgroup)).intersection([*texts, *features]):
@@ -91,7 +111,7 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
     refuse_clashes([ids.name, "fold", *targets, *(name + RAW for name in targets)])
     metric = choose_metric(ratings, recipe)
     by_name = dict(zip(texts, inputs.texts, strict=True))
-    group = find_groups(ratings, columns.group, by_name, columns.entities[:1])
+    group, links = link_rows(ratings, columns.group, by_name, columns.entities[:1])
     subgroups = read_subgroups(items, columns.subgroup)
     return Study(
         ratings,
@@ -99,6 +119,7 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
         metric,
         ids,
         group,
+        links,
         *choose_folds(ratings, group, recipe),
         subgroups,
         reading,
@@ -121,6 +142,21 @@ def _check_flags(columns: Columns, has_log: bool) -> None:
         raise OrdinateError(
             "There is nothing to learn from.\n"
             "Name a column of text with --text, or a log with --events."
+        )
+
+
+def _check_histories(items: Table, log: Log, histories: Histories, columns: Columns) -> None:
+    if not histories.lengths.any():
+        raise OrdinateError(
+            f"No row of {items.name} has an event in {log.name} before its moment.\n"
+            "Check that --entity is spelt alike in both files, and --as-of."
+        )
+    at_the_end = columns.as_of and (log.moments.given(items) == NEVER).any()
+    in_turns = log.schema.outcomes or (columns.session and items.find(columns.sessions[0]))
+    if at_the_end and in_turns and not log.moments.entities(items).is_unique().all():
+        raise OrdinateError(
+            "With --as-of end, an entity's earlier rows would see its later sessions.\n"
+            "Give each row its moment: a column for --as-of, or only the --session column."
         )
 
 

@@ -10,7 +10,6 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.metrics.system_means import SystemMeans
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
-from ordinate.report.summary import NO_DIFFERENCE
 from ordinate.tables.folds import connect
 from ordinate.tables.frames import Source
 from ordinate.tables.levels import read_ratings
@@ -20,6 +19,7 @@ from ordinate.tables.read import read_table
 from ordinate.tables.table import Table, plain
 from ordinate.tables.targets import declared_scales, expand_targets
 from ordinate.trust.scorer import Json, number
+from ordinate.trust.verdict import NO_DIFFERENCE, TOO_FEW
 from ordinate.workflow.matching import match_rows, read_scores
 from ordinate.workflow.study import expected_columns
 
@@ -130,14 +130,12 @@ def _summary(
             "predicted_mean": number(plain_means.means[place]),
             "n": int((given[0] == place).sum()),
             "n_rated": int(rated[place]),
-            **(
-                {} if interval else {"reason": "too few of its rows, or of their groups, are rated"}
-            ),
+            **({} if interval else {"reason": "too few of its rows or groups have a figure"}),
         }
     differences = []
     for first, second in combinations(order, 2):
         difference, interval = means.estimate(first, second)
-        verdict = "higher" if interval and interval[0] > 0 else NO_DIFFERENCE
+        verdict = TOO_FEW if interval is None else "higher" if interval[0] > 0 else NO_DIFFERENCE
         pair = {"first": names[first], "second": names[second]}
         differences.append(
             pair | {"difference": number(difference), "interval": interval, "verdict": verdict}

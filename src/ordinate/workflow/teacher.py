@@ -15,13 +15,14 @@ from ordinate.job import Job
 from ordinate.members.member import Member
 from ordinate.progress import progress
 from ordinate.recipe import Folded, Recipe
-from ordinate.store.run_folder import read_scored
+from ordinate.store.run_folder import ratings_in, read_scored
 from ordinate.tables.frames import Source
 from ordinate.tables.read import read_table
 from ordinate.tables.table import plain
 from ordinate.workflow.calibrate import fit_calibrations
 from ordinate.workflow.study import expected_columns
-from ordinate.workflow.units import Unit, Workshop
+from ordinate.workflow.units import Unit
+from ordinate.workflow.workshop import Workshop
 
 _LEAST_NEW = 0.9
 """Short texts recur by chance, so a table counts as new where this share of its rows are."""
@@ -43,7 +44,7 @@ class Teacher:
 
     @classmethod
     def of(cls, model: Model, table: Source, recipe: Recipe) -> Self:
-        scored, columns = read_scored(model.folder.parent), recipe.columns
+        scored, columns = read_scored(model.engine.saved.folder.parent), recipe.columns
         if columns.fold and not read_table(table, recipe.reading, expected_columns(columns)).find(
             columns.fold
         ):
@@ -52,19 +53,25 @@ class Teacher:
 
     def teach(self, workshop: Workshop, job: Job) -> Teaching:
         study, scored = workshop.study, self.scored
-        digests = study.inputs.digests()
+        digests, human = study.digests(), ratings_in(scored, "human", self.model.targets)
         if (
-            len(scored) == len(digests)
-            and (scored["inputs"] == digests).all()
-            and (scored["fold"] == pl.Series(study.fold)).all()
+            scored["inputs"].equals(digests["inputs"])
+            and np.array_equal(scored["fold"], study.fold)
+            and np.array_equal(human, study.ratings.mean, equal_nan=True)
         ):
             return self._of_its_own_rows(workshop, job)
-        new = ~digests.is_in(scored["inputs"].implode()).to_numpy()
+        known = pl.concat(scored.select(pl.col(pl.Binary))).drop_nulls().implode()
+        new = (
+            ~digests.select(pl.any_horizontal(pl.all().is_in(known).fill_null(False)))
+            .to_series()
+            .to_numpy()
+        )
         if new.mean() < _LEAST_NEW:
             raise OrdinateError(
-                f"The run learned from {(~new).sum():,} of these {len(new):,} rows, so the "
-                "student could not be scored fairly.\n"
-                "Give the very table that it was fitted on, or rated rows that it never saw."
+                f"The run learned from {(~new).sum():,} of these {len(new):,} rows, or from their "
+                "groups, so the student could not be scored fairly.\n"
+                "Give the very table that it was fitted on, with the same ratings, or rated rows "
+                "that it never saw."
             )
         return self._of_new_rows(workshop, new)
 
@@ -123,9 +130,7 @@ class Teacher:
                 labels[fold] = calibrate(
                     blends, scores[fold][..., able], featuriser.inputs.task
                 ).raw
-        return Teaching(
-            labels, self.scored.select(f"model:{each}" for each in study.targets).to_numpy()
-        )
+        return Teaching(labels, ratings_in(self.scored, "model", study.targets))
 
 
 def _state_without(
