@@ -26,8 +26,7 @@ def main():
     )
     print(
         f"{given.preset} on fold 0: undecoded {metrics['raw']:.4f}, decoded "
-        f"{metrics['score']:.4f}; "
-        f"fitted in {run.metrics['seconds']:.0f} s"
+        f"{metrics['score']:.4f}; fitted in {run.metrics['seconds']:.0f} s"
     )
 
 

@@ -55,3 +55,6 @@ def test_frames_named_levels_and_pickling(simulate, encoder):
     assert np.array_equal(copy.decision_function(texts), wanted)
     assert (copy.predict(texts) == names).mean() > 0.9
     assert copy.score(texts, names) > 0.8
+    with pytest.raises(ValueError, match="same order"):
+        copy.predict(texts[["answer", "question"]])
+    assert len(copy.predict(texts[:0])) == 0

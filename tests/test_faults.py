@@ -1,5 +1,6 @@
 """A full disk, no network, an interruption and a stranger's model."""
 
+import hashlib
 import json
 import os
 import resource
@@ -81,6 +82,8 @@ def forged(run, folder, change=lambda manifest: None, **config):
     file.write_text(json.dumps(json.loads(file.read_text()) | config))
     next(iter(manifest["encoders"].values()))["config.json"] = file_digest(file)
     change(manifest)
+    del manifest["checksum"]
+    manifest["checksum"] = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
     (folder / "model.json").write_text(json.dumps(manifest))
     return folder
 
@@ -102,7 +105,7 @@ def test_a_strangers_encoder_can_only_be_a_plain_text_model(run, simulate, tmp_p
     ],
 )
 def test_a_manifest_that_contradicts_itself_is_refused(run, tmp_path, change):
-    with pytest.raises(OrdinateError, match="damaged"):
+    with pytest.raises(OrdinateError, match="cannot read it"):
         ordinate.load(forged(run, tmp_path / "model", change))
 
 

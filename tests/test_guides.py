@@ -16,7 +16,7 @@ def essays(table):
     table = table.select(pupil="id", essay="answer", mark="quality")
     table.write_excel("marks.xlsx")
     table.drop("mark")[:4].write_excel("new.xlsx")
-    return "rated.xlsx", ["pupil", "mark", "mark_raw", "mark_low", "mark_high", "flags"]
+    return "rated.xlsx", ["pupil", "essay", "mark", "mark_raw", "mark_low", "mark_high", "flags"]
 
 
 def judge(table):

@@ -82,6 +82,13 @@ def test_a_damaged_model_is_named(copy, file):
         ordinate.load(copy)
 
 
+def test_a_changed_figure_in_a_model_is_noticed(copy):
+    file = copy / "model.json"
+    file.write_text(file.read_text().replace('"weights":[', '"weights":[7,', 1))
+    with pytest.raises(OrdinateError, match="not the file that was saved"):
+        ordinate.load(copy)
+
+
 def test_a_newer_model_asks_for_an_upgrade(copy):
     (copy / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(OrdinateError, match="Upgrade"):

@@ -10,6 +10,7 @@ import xlsxwriter
 from ordinate import OrdinateError, limits
 from ordinate.recipe import Reading
 from ordinate.tables.read import read_batches, read_table
+from ordinate.tables.table import to_numbers
 from ordinate.tables.write import FORMATS, write_table
 
 CLEAN = 'id,text,score\n007,"Café, ""au lait""\nplease",3.5\n8,NA,4\n'
@@ -73,6 +74,13 @@ def test_a_windows_encoding_is_named_and_never_guessed(tmp_path):
 def test_a_doubtful_file_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(OrdinateError, match=message):
         cells(read(tmp_path / "a.csv", content))
+
+
+@pytest.mark.parametrize(
+    "spelt", ["1,234.5;2,000;7.5", "1.234,5;2.000;7,5", "1\xa0234,5;2 000;7,5", "1'234.5;2'000;7.5"]
+)
+def test_marks_of_thousands_are_read_where_a_cell_shows_what_they_are(spelt):
+    assert to_numbers(pl.Series(spelt.split(";"))).to_list() == [1234.5, 2000, 7.5]
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -4,7 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordinate.api import Run, compare, compress, decode, evaluate, fit, load, predict, summarise
+    from ordinate.api import (
+        Run,
+        compare,
+        compress,
+        decode,
+        evaluate,
+        explain,
+        fit,
+        load,
+        predict,
+        summarise,
+    )
     from ordinate.decoders.any_scores import fit_decoder
     from ordinate.errors import OrdinateError
     from ordinate.inference.model import Model
@@ -18,6 +29,7 @@ __all__ = [
     "compress",
     "decode",
     "evaluate",
+    "explain",
     "fit",
     "fit_decoder",
     "load",

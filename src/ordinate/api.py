@@ -12,7 +12,7 @@ import polars as pl
 
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.extras import require
-from ordinate.files import write_text
+from ordinate.files import as_json, write_text
 from ordinate.options import (
     DecodeOptions,
     FitOptions,
@@ -22,9 +22,12 @@ from ordinate.options import (
     RatingOptions,
     ReadingOptions,
     SummaryOptions,
+    only,
 )
 from ordinate.recipe import PRESETS, Recipe, load_recipe
-from ordinate.store.run_folder import read_metrics
+from ordinate.report.figures import Figures
+from ordinate.report.summary import comparison_table, headline, summary_table, systems_table
+from ordinate.store.run_folder import own_files, read_metrics, run_of
 from ordinate.tables.frames import Source
 from ordinate.tables.write import check_destination
 
@@ -40,7 +43,7 @@ class Run:
     """A finished fit: its figures, its out-of-fold predictions and its model."""
 
     def __init__(self, path: StrPath, device: str = "auto") -> None:
-        self.path = Path(path)
+        self.path = run_of(Path(path))
         self.metrics = read_metrics(self.path)
         """The contents of metrics.json."""
         self._device = device
@@ -70,8 +73,6 @@ class Run:
         return os.fspath(self.path)
 
     def __repr__(self) -> str:
-        from ordinate.report.summary import headline
-
         return f"<Run {self.path}: {headline(self.metrics)}>"
 
     def _repr_html_(self) -> str:
@@ -79,8 +80,6 @@ class Run:
         return f'<iframe sandbox srcdoc="{page}" width="100%" height="600"></iframe>'
 
     def __str__(self) -> str:
-        from ordinate.report.summary import summary_table
-
         return summary_table(self.metrics)
 
 
@@ -103,6 +102,16 @@ def fit(
 
     `table` is a path, or a polars or pandas frame. An interrupted fit resumes when it is called
     again with the same `out`. A mistake in the input raises `OrdinateError`.
+
+        run = fit("marks.xlsx", text=["question", "answer"], targets="mark", out="runs/marks")
+
+    The options are the flags of `ordinate fit --help`. One that repeats there takes a list.
+
+        inputs    text, feature; with `events`: entity, time, event, session, as_of
+        ratings   targets, id, rater, levels, task, subgroup, weight
+        folds     group, fold, folds, seed
+        method    metric, decoder
+        reading   sheet, encoding, missing, time_format, time_zone
     """
     from ordinate.workflow.fit import Request, fit_run
 
@@ -110,7 +119,8 @@ def fit(
         raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
     if preset and preset not in PRESETS:
         raise OrdinateError(f"There is no preset {quoted(preset)}.\n{suggestion(preset, PRESETS)}")
-    settings = load_recipe(os.fspath(recipe or preset or PRESETS[0])).override(options)
+    settings = load_recipe(os.fspath(recipe or preset or PRESETS[0]))
+    settings = settings.override(only(FitOptions, options))
     if code_posts:
         settings = settings.with_posts(os.fspath(code_posts))
     if unlabelled is None:
@@ -145,9 +155,8 @@ def compress(
     from ordinate.workflow.fit import Request
 
     name = os.fspath(encoder) if encoder else None
-    compress_run(
-        Path(run), Request(table, Recipe().override(reading), Path(out), name, unlabelled, device)
-    )
+    settings = Recipe().override(only(ReadingOptions, reading))
+    compress_run(Path(run), Request(table, settings, Path(out), name, unlabelled, device))
     return Run(out, device)
 
 
@@ -165,14 +174,33 @@ def predict(
     In a folder, shards that are already rated are skipped. For a frame back, see `Model.predict`.
     """
     from ordinate.inference.corpus import rate_corpus
-    from ordinate.inference.predictor import Predictor, rate_here
+    from ordinate.inference.predictor import rate_here
 
-    predictor = Predictor(load(run, device="cpu" if ray else device).engine)
-    output = predictor.output(options)
+    predictor = load(run, device="cpu" if ray else device).predictor
+    output = predictor.output(only(PredictOptions, options))
     with _cluster(ray, device) as cluster:
         rate_corpus(
             predictor, table, os.fspath(out), output, cluster.rate if cluster else rate_here
         )
+
+
+def explain(
+    run: StrPath,
+    table: Source,
+    *,
+    out: StrPath,
+    device: str = "auto",
+    **options: Unpack[NewRowOptions],
+) -> None:
+    """Write what moved each row's ratings, as .html or .json. For a dict, see `Model.explain`."""
+    from ordinate.report.page import render
+
+    model, out = load(run, device=device), Path(out)
+    inputs = [table, options.get("events"), *own_files(model.engine.saved.folder)]
+    check_destination(out, inputs, [".html", ".json"])
+    found = model.explain(table, **options)
+    is_json = out.suffix.lower() == ".json"
+    write_text(out, as_json(found) if is_json else render("explanation", explanation=found))
 
 
 def _cluster(address: str | None, device: str) -> "AbstractContextManager[Cluster | None]":
@@ -199,7 +227,7 @@ def evaluate(
     text: OneOrMore | None = None,
     report: StrPath | None = None,
     **options: Unpack[RatingOptions],
-) -> dict[str, Any]:
+) -> Figures:
     """Score any scorer's predictions against human ratings, in the shape of metrics.json.
 
     `prediction` maps a target to the column that predicts it, where their names differ. With no
@@ -209,36 +237,46 @@ def evaluate(
     from ordinate.report.page import render
     from ordinate.workflow.evaluate import evaluate_tables
 
-    if isinstance(prediction, Mapping):
-        prediction = [f"{target}={column}" for target, column in prediction.items()]
-    specs = [prediction] if isinstance(prediction, str) else prediction or []
     if report:
         check_destination(Path(report), [predictions, truth], [".html"], "--report")
-    metrics = evaluate_tables(
-        predictions, truth, specs, Recipe().override({**options, "text": text})
-    )
+    settings = Recipe().override({**only(RatingOptions, options), "text": text})
+    metrics = evaluate_tables(predictions, truth, _specs(prediction), settings)
     if report:
         write_text(Path(report), render("report", metrics=metrics))
-    return metrics
+    return Figures(metrics, summary_table)
 
 
-def compare(*runs: StrPath) -> dict[str, Any]:
+def _specs(prediction: OneOrMore | Mapping[str, str] | None) -> Sequence[str]:
+    if isinstance(prediction, Mapping):
+        return [f"{target}={column}" for target, column in prediction.items()]
+    return [prediction] if isinstance(prediction, str) else prediction or []
+
+
+def compare(*runs: StrPath) -> Figures:
     """Each later run's paired difference from the first, with its interval and a verdict."""
     from ordinate.workflow.compare import compare_runs
 
-    return compare_runs(list(map(Path, runs)))
+    return Figures(compare_runs(list(map(Path, runs))), comparison_table)
 
 
 def summarise(
-    predictions: Source, truth: Source | None = None, *, by: str, **options: Unpack[SummaryOptions]
-) -> dict[str, Any]:
+    predictions: Source,
+    truth: Source | None = None,
+    *,
+    by: str,
+    prediction: OneOrMore | Mapping[str, str] | None = None,
+    **options: Unpack[SummaryOptions],
+) -> Figures:
     """The mean rating of each system named in `by`, and their differences, with intervals.
 
     `truth` holds human ratings of a random sample of the rows, which correct the model's bias.
+    `prediction` is as in `evaluate`.
     """
     from ordinate.workflow.summarise import summarise_tables
 
-    return summarise_tables(predictions, by, truth, Recipe().override(options))
+    settings = Recipe().override(only(SummaryOptions, options))
+    summary = summarise_tables(predictions, by, truth, _specs(prediction), settings)
+    return Figures(summary, systems_table)
 
 
 def decode(
@@ -248,4 +286,4 @@ def decode(
     from ordinate.workflow.decode import decode_tables
 
     sources = scores if isinstance(scores, list | tuple) else [scores]
-    return decode_tables(sources, truth, Recipe().override(options))
+    return decode_tables(sources, truth, Recipe().override(only(DecodeOptions, options)))

@@ -18,14 +18,14 @@ from ordinate.extras import require
 from ordinate.metrics.agreement import agreement
 from ordinate.progress import quiet
 from ordinate.recipe import DecoderName, Metric
-from ordinate.scale import Scale
+from ordinate.scale import default_metric
 from ordinate.tables.predictions import RAW
 
 require("sklearn")
 
 from sklearn.base import BaseEstimator, RegressorMixin, clone  # noqa: E402
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, column_or_1d  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 
 class RatingDecoder(RegressorMixin, BaseEstimator):
@@ -53,17 +53,31 @@ class RatingDecoder(RegressorMixin, BaseEstimator):
         self.levels = levels
         self.cv = cv
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        y = column_or_1d(y)
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        y = column_or_1d(y, warn=True)
+        validate_data(self, X, skip_check_array=True)
         if self.estimator is not None:
-            default = (KFold if groups is None else GroupKFold)(5, shuffle=True, random_state=0)
-            self.estimator_ = clone(self.estimator).fit(X, y)
-            X = cross_val_predict(self.estimator, X, y, groups=groups, cv=self.cv or default)
+            cv = self.cv or 5
+            if isinstance(cv, int):
+                cv = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=0)
+            params = {} if sample_weight is None else {"sample_weight": sample_weight}
+            self.estimator_ = clone(self.estimator).fit(X, y, **params)
+            X = cross_val_predict(self.estimator, X, y, groups=groups, cv=cv, params=params)
         self.decoder_ = fit_decoder(
-            column_or_1d(X), y, metric=self.metric, method=self.method, levels=self.levels
+            column_or_1d(X),
+            y,
+            metric=self.metric,
+            method=self.method,
+            levels=self.levels,
+            weights=sample_weight,
         )
-        scale: Scale = self.decoder_.decoder.scale
-        self.metric_ = self.metric or ("qwk" if scale.is_short else "spearman")
+        self.metric_ = self.metric or default_metric([self.decoder_.decoder.scale])
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -115,7 +129,7 @@ class TextRater(RegressorMixin, BaseEstimator):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        texts, ratings = _columns(X, "text"), _columns(y, "rating")
+        texts, ratings = self._texts(X, reset=True), _columns(y, "rating")
         extra = {
             name: np.asarray(each).tolist()
             for name, each in (("group", groups), ("weight", sample_weight))
@@ -159,13 +173,22 @@ class TextRater(RegressorMixin, BaseEstimator):
         }
         with quiet():
             score = api.evaluate(
-                self.run_.predict(_columns(X, "text")), truth.with_columns(weights), **options
+                self.run_.predict(self._texts(X)), truth.with_columns(weights), **options
             )["score"]
         return np.nan if score is None else float(-score if metric == "rmse" else score)
 
+    def _texts(self, X: Any, reset: bool = False) -> pl.DataFrame:
+        """Columns are read by their place, so they must be those of the fit, in its order."""
+        if isinstance(X, str):
+            raise OrdinateError("X is one text.\nGive a list of them.")
+        texts = _columns(X, "text")
+        named = X if hasattr(X, "columns") else np.empty(texts.shape)
+        validate_data(self, named, reset=reset, skip_check_array=True)
+        return texts
+
     def _predicted(self, X: Any, suffix: str) -> NDArray[Any]:
         check_is_fitted(self)
-        rated = self.run_.predict(_columns(X, "text"))
+        rated = self.run_.predict(self._texts(X))
         values: NDArray[Any] = rated.select(
             name + suffix for name in self.run_.model.targets
         ).to_numpy()
@@ -191,7 +214,7 @@ class TextRater(RegressorMixin, BaseEstimator):
 def _columns(values: Any, name: str) -> pl.DataFrame:
     """A list, an array or a frame as columns, named by their place."""
     array = np.array(values.to_numpy() if hasattr(values, "to_numpy") else values, object)
-    columns = array.reshape(len(array), -1).T
+    columns = np.atleast_2d(array.T)
     return pl.DataFrame(
         [
             pl.Series(

@@ -24,6 +24,10 @@ def atomic(path: Path) -> Iterator[Path]:
                 with file.open("r+b") as written:
                     os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
     finally:
         remove(partial)
 

@@ -1,9 +1,10 @@
 """The keyword arguments of the Python API. Each has the name and meaning of a command's flag."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, TypedDict
 
+from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.recipe import DecoderName, Metric
 
 OneOrMore = str | Sequence[str]
@@ -61,3 +62,14 @@ class FitOptions(DecodeOptions, total=False):
     event: OneOrMore | None
     session: str | None
     as_of: AsOf | None
+    idle_minutes: float | None
+
+
+def only(kind: type, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Refuse a keyword that is not one of `kind`'s, which would otherwise do nothing."""
+    for name in options:
+        if name not in kind.__annotations__:
+            raise OrdinateError(
+                f"There is no option {quoted(name)}.\n{suggestion(name, kind.__annotations__)}"
+            )
+    return options

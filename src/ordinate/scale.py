@@ -1,7 +1,8 @@
 """A rating scale: its range and, where it has them, its levels and their names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -71,6 +72,12 @@ class Scale:
         levels = np.array(self.levels)
         return np.searchsorted((levels[:-1] + levels[1:]) / 2, values, side="right")
 
+    def steps(self, values: Floats) -> Floats:
+        """As `nearest`, but counting on past the ends: a 5 does not agree with a top level of 4."""
+        step = self.span / max(len(self.levels) - 1, 1)
+        beyond = np.round((values - np.clip(values, self.low, self.high)) / step)
+        return np.add(self.nearest(values), beyond)
+
     def snap(self, values: Floats) -> Floats:
         return np.where(np.isnan(values), np.nan, np.array(self.levels)[self.nearest(values)])
 
@@ -83,3 +90,7 @@ class Scale:
         beyond = np.clip(values - inside, -1e300, 1e300)
         squeezed: Floats = inside + edge * beyond / (edge + np.abs(beyond))
         return squeezed
+
+
+def default_metric(scales: Iterable[Scale]) -> Literal["qwk", "spearman"]:
+    return "qwk" if all(scale.is_short for scale in scales) else "spearman"

@@ -28,6 +28,12 @@ Targets = Annotated[
         "--target",
     ),
 ]
+Prediction = Annotated[
+    Many,
+    flag(
+        "Ratings", "TARGET=COL", "The column that predicts a target, if not its namesake. Repeats."
+    ),
+]
 Id = Annotated[One, flag("Ratings", "COL", "The column that names each item.")]
 Rater = Annotated[
     One, flag("Ratings", "COL", "The rater's column, where each row is one rating of an item.")

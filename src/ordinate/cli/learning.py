@@ -145,29 +145,13 @@ def explain(
     time_zone: flags.TimeZone = None,
 ) -> None:
     """Show which sentences, features or kinds of event moved each rating."""
-    from ordinate.files import as_json, write_text
-    from ordinate.report.page import render
-    from ordinate.store.run_folder import own_files
-    from ordinate.tables.write import check_destination
-
-    check_destination(
-        out, [table, events, *own_files(run), *own_files(run / "model")], [".html", ".json"]
-    )
-    found = ordinate.load(run, device=device).explain(
-        **flags.given(context, but=("run", "out", "device"))
-    )
-    write_text(
-        out,
-        as_json(found)
-        if out.suffix.lower() == ".json"
-        else render("explanation", explanation=found),
-    )
+    ordinate.explain(**flags.given(context))
 
 
 def show_run(run: Any, *inputs: str) -> None:
+    command = shlex.join(["ordinate", "predict", str(run.path), *inputs, "--out", "rated.csv"])
     print(
         f"\nAgreement with the ratings, on rows that the model never saw:\n\n{run}\n\n"
         f"Report:        {run.path / 'report.html'}\n"
-        f"Rate new rows: {shlex.join(['ordinate', 'predict', str(run.path), *inputs])} --out "
-        "rated.csv"
+        f"Rate new rows: {command}"
     )

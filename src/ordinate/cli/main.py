@@ -48,7 +48,7 @@ def main() -> None:
     try:
         app(prog_name="ordinate")
     except SystemExit as stopped:
-        if stopped.code == _INTERRUPTED and sys.argv[1:2] != ["serve"]:
+        if stopped.code == _INTERRUPTED and sys.argv[1:2] in (["fit"], ["compress"]):
             print(
                 "Stopped. The same command goes on from the work that was finished.",
                 file=sys.stderr,
@@ -65,7 +65,7 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         print(
-            f"error: {error}\nPut that right and run the command again; a fit resumes.",
+            f"error: {error}\nPut that right and run the command again: finished work is kept.",
             file=sys.stderr,
         )
         sys.exit(2)

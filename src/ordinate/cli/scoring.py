@@ -20,14 +20,7 @@ def evaluate(
         Path | None, flag("Ratings", "TABLE", "The human ratings, if they are in another table.")
     ] = None,
     targets: flags.Targets = None,
-    prediction: Annotated[
-        Many,
-        flag(
-            "Ratings",
-            "TARGET=COL",
-            "The column that predicts a target, if not its namesake. Repeats.",
-        ),
-    ] = None,
+    prediction: flags.Prediction = None,
     id: flags.Id = None,
     rater: flags.Rater = None,
     levels: flags.Levels = None,
@@ -69,10 +62,7 @@ def compare(
     json: flags.AsJson = False,
 ) -> None:
     """Say whether runs really differ, from paired differences on the same rows."""
-    from ordinate.report.summary import comparison_table
-
-    comparison = ordinate.compare(*runs)
-    print(as_json(comparison).rstrip() if json else comparison_table(comparison))
+    _show(ordinate.compare(*runs), json)
 
 
 def summarise(
@@ -86,6 +76,7 @@ def summarise(
         Path | None,
         flag("Ratings", "TABLE", "Human ratings of a random sample, to correct the means."),
     ] = None,
+    prediction: flags.Prediction = None,
     id: flags.Id = None,
     rater: flags.Rater = None,
     levels: flags.Levels = None,
@@ -97,10 +88,7 @@ def summarise(
     time_format: flags.TimeFormat = None,
 ) -> None:
     """Give each system's mean rating, and the differences between systems, with intervals."""
-    from ordinate.report.summary import systems_table
-
-    summary = ordinate.summarise(**flags.given(context, but=("json",)))
-    print(as_json(summary).rstrip() if json else systems_table(summary))
+    _show(ordinate.summarise(**flags.given(context, but=("json",))), json)
 
 
 def decode(
@@ -144,7 +132,5 @@ def decode(
     _show(decoded.metrics, json)
 
 
-def _show(metrics: dict[str, Any], json: bool) -> None:
-    from ordinate.report.summary import summary_table
-
-    print(as_json(metrics).rstrip() if json else summary_table(metrics))
+def _show(figures: dict[str, Any], json: bool) -> None:
+    print(as_json(figures).rstrip() if json else figures)

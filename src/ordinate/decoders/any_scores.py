@@ -9,9 +9,13 @@ from ordinate.decoders.blend import Evidence, mean_blend
 from ordinate.decoders.calibration import Calibration
 from ordinate.decoders.choice import fit_map
 from ordinate.errors import OrdinateError
+from ordinate.metrics.agreement import agreement
+from ordinate.progress import note
 from ordinate.recipe import DecoderName, Metric, Recipe
-from ordinate.scale import Scale
+from ordinate.scale import Scale, default_metric
 from ordinate.tables.levels import declared_scale, strays
+
+REVERSED = "The scores fall as the ratings rise. A decoder needs them the other way round."
 
 
 def fit_decoder(
@@ -55,6 +59,11 @@ def fit_decoder(
     scale = Scale.infer(y)
     if levels is not None:
         scale = declared_scale(levels if isinstance(levels, str) else ",".join(map(str, levels)))
+        if (off := (y < scale.low) | (y > scale.high)).any():
+            raise OrdinateError(
+                f"The rating {y[off][0]:g} is off the scale, {scale}.\n"
+                "Make it NaN, or change levels=."
+            )
     elif (far := strays(y)).any():
         raise OrdinateError(
             f"The rating {y[far][0]:g} is far from every other.\nMake it NaN, or give levels=."
@@ -63,8 +72,10 @@ def fit_decoder(
         raise OrdinateError(
             "These ratings look continuous.\nGive levels=, or use metric='spearman'."
         )
+    if np.ptp(x) and np.ptp(y) and agreement("spearman", y, x, w) < -2 / np.sqrt(len(x)):
+        note(REVERSED)
     blend = mean_blend(Evidence.of(x[:, None], y, w, scale.low))
-    metric = decoding.metric or ("qwk" if scale.is_short else "spearman")
+    metric = decoding.metric or default_metric([scale])
     return Calibration(
         blend, fit_map(scale.squeeze(blend(x[:, None])), y, w, scale, metric, decoding)
     )

@@ -19,6 +19,9 @@ class Calibration:
     is_rated: bool = True
     """False where nobody rated this target on this task. It then gives no ratings."""
 
+    def __repr__(self) -> str:
+        return f"<Calibration: rates {self.decoder.scale}>"
+
     def raw(self, scores: Floats) -> Floats:
         return np.where(self.is_rated, self.decoder.scale.squeeze(self.blend(scores)), np.nan)
 

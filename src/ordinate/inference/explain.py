@@ -1,15 +1,22 @@
 """What moved a row's ratings: each part is taken out in turn, and the row is rated again."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from ordinate.arrays import Floats
+from ordinate import limits
+from ordinate.inference.engine import Engine
+from ordinate.inference.predictor import Predictor
+from ordinate.progress import progress
+from ordinate.recipe import Output
+from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, category_code
+from ordinate.tables.predictions import RAW
 
 _MOST_SENTENCES = 40
 _MOST_KINDS = 12
@@ -28,19 +35,37 @@ class Part:
     without: Inputs
 
 
-def explain_row(
-    row: Inputs,
-    features: dict[str, str],
-    labels: Sequence[dict[int, str]],
-    estimate: Callable[[Inputs], Floats],
-    targets: Sequence[str],
+def explain_rows(predictor: Predictor, table: Source, output: Output) -> list[dict[str, Any]]:
+    """Each row's id, ratings and parts."""
+    rows: list[dict[str, Any]] = []
+    engine = predictor.engine
+    schema, targets = engine.blueprint.inputs, engine.blueprint.targets
+    remedy = "Explain a sample: each row is rated again for each of its sentences."
+    for batch, inputs, log in predictor.read(table, output):
+        limits.refuse_over(limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy)
+        ids = predictor.given_columns(batch, output, first=len(rows) + 1)[0].cast(pl.String)
+        rated = pl.DataFrame(predictor.rate(batch, inputs, output)[0])
+        cells = {name: batch.keys(name) for name in (*schema.numbers, *schema.categories)}
+        with progress("Explaining", len(batch)) as advance:
+            for place, row in enumerate(rated.iter_rows(named=True)):
+                features = {name: column[place] or "" for name, column in cells.items()}
+                labels = log.labels if log else ()
+                parts = _effects(engine, inputs.take(np.array([place])), features, labels)
+                ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in targets}
+                rows.append({"id": ids[place], "ratings": ratings, "parts": parts})
+                advance(1)
+    return rows
+
+
+def _effects(
+    engine: Engine, row: Inputs, features: dict[str, str], labels: Sequence[dict[int, str]]
 ) -> list[dict[str, Any]]:
     """Each part's effect: the row's estimate, less the estimate without the part."""
     parts = [*_sentences(row), *_features(row, features), *_kinds_of_event(row, labels)]
     variants = row
     for part in parts:
         variants = variants.followed_by(part.without)
-    whole, *others = estimate(variants)
+    whole, *others = engine.predict(engine.featurise(variants)).raw
     return [
         {
             "kind": part.kind,
@@ -48,7 +73,7 @@ def explain_row(
             "part": part.label,
             "effects": {
                 t: None if np.isnan(e) else float(e)
-                for t, e in zip(targets, whole - other, strict=True)
+                for t, e in zip(engine.blueprint.targets, whole - other, strict=True)
             },
         }
         for part, other in zip(parts, others, strict=True)

@@ -5,23 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
-from ordinate import limits
 from ordinate.encoders.device import choose_device
 from ordinate.errors import listed
 from ordinate.inference.engine import Engine
-from ordinate.inference.explain import explain_row
+from ordinate.inference.explain import explain_rows
 from ordinate.inference.predictor import Predictor
-from ordinate.options import NewRowOptions, PredictOptions
-from ordinate.progress import progress
+from ordinate.options import NewRowOptions, PredictOptions, only
 from ordinate.recipe import Recipe
 from ordinate.scale import Scale
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Schema
-from ordinate.tables.predictions import RAW
 from ordinate.tables.shards import find_shards
 
 
@@ -30,7 +26,7 @@ class Model:
 
     def __init__(self, path: str | os.PathLike[str], device: str = "auto") -> None:
         self.engine = Engine(load_model(Path(path)), choose_device(device))
-        self._predictor = Predictor(self.engine)
+        self.predictor = Predictor(self.engine)
         self._blueprint = self.engine.blueprint
 
     @property
@@ -59,7 +55,7 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that a table must have to be rated."""
-        return self._predictor.columns
+        return self.predictor.columns
 
     def __repr__(self) -> str:
         inputs = listed(
@@ -82,36 +78,11 @@ class Model:
         self, table: Source, **options: Unpack[PredictOptions]
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
-        frames = self._predictor.frames(find_shards(table), self._predictor.output(options))
+        output = self.predictor.output(only(PredictOptions, options))
+        frames = self.predictor.frames(find_shards(table), output)
         return (frame for frame, _ in frames)
 
     def explain(self, table: Source, **options: Unpack[NewRowOptions]) -> dict[str, Any]:
         """For each row, its ratings and how each sentence, feature and kind of event moved them."""
-        output, rows = self._predictor.output(options), list[dict[str, Any]]()
-        schema, engine = self._blueprint.inputs, self.engine
-        for batch, inputs, log in self._predictor.read(table, output):
-            remedy = "Explain a sample: each row is rated again for each of its sentences."
-            limits.refuse_over(
-                limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy
-            )
-            ids, *_ = self._predictor.given_columns(batch, output, first=len(rows) + 1)
-            rated = pl.DataFrame(self._predictor.rate(batch, inputs, output)[0])
-            features = {
-                name: batch.keys(name).fill_null("")
-                for name in (*schema.numbers, *schema.categories)
-            }
-            with progress("Explaining", len(batch)) as advance:
-                for place, (name, row) in enumerate(
-                    zip(ids.cast(pl.String), rated.iter_rows(named=True), strict=True)
-                ):
-                    parts = explain_row(
-                        inputs.take(np.array([place])),
-                        {column: cells[place] for column, cells in features.items()},
-                        log.labels if log else (),
-                        lambda variants: engine.predict(engine.featurise(variants)).raw,
-                        self.targets,
-                    )
-                    ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in self.targets}
-                    rows.append({"id": name, "ratings": ratings, "parts": parts})
-                    advance(1)
-        return {"targets": list(self.targets), "rows": rows}
+        output = self.predictor.output(only(NewRowOptions, options))
+        return {"targets": list(self.targets), "rows": explain_rows(self.predictor, table, output)}

@@ -2,9 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +15,6 @@ from ordinate.inference.columns import prediction_columns
 from ordinate.inference.engine import Engine
 from ordinate.inference.flags import flags_column
 from ordinate.inference.rules import apply_rules
-from ordinate.options import NewRowOptions
 from ordinate.progress import note, progress
 from ordinate.recipe import NewRows, Output, Recipe
 from ordinate.tables.frames import Source
@@ -102,7 +102,7 @@ class Predictor:
                 rows += len(batch)
                 yield batch, inputs, given, following is None
 
-    def output(self, options: NewRowOptions) -> Output:
+    def output(self, options: Mapping[str, Any]) -> Output:
         """Checked options, with what the fit settled as their defaults."""
         saved = self.recipe.reading.model_dump(include={"missing", "time_format", "time_zone"})
         output = Output.checked(saved | {name: v for name, v in options.items() if v is not None})
@@ -113,8 +113,7 @@ class Predictor:
             stored = min((each for each in COVERAGES if each >= coverage - 1e-9), default=coverage)
             note(
                 f"An interval of {coverage:g} needs {math.ceil(stored / (1 - stored) - 1e-6)} "
-                "rated "
-                "rows of a target. Where the fit had fewer, it is the whole scale."
+                "rated rows of a target. Where the fit had fewer, it is the whole scale."
             )
         return output
 

@@ -33,7 +33,7 @@ def row_terms(truth: Floats, predicted: Floats, weights: Floats, scale: Scale | 
     ):
         terms += [y, p, y * y, p * p, y * p]
     if scale and scale.levels:
-        apart = np.abs(scale.nearest(truth) - scale.nearest(predicted))
+        apart = np.abs(scale.nearest(truth) - scale.steps(predicted))
         terms += [apart == 0, apart <= 1]
     else:
         terms += [np.full(len(truth), np.nan)] * 2

@@ -1,5 +1,6 @@
 """What all settings share."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
@@ -23,9 +24,12 @@ class Settings(BaseModel):
             return cls.model_validate(settings)
         except ValidationError as invalid:
             error = invalid.errors()[0]
-        fields = {
-            name: field for kind in _sections(Settings) for name, field in kind.model_fields.items()
-        }
+        # Sections share some names, and the one that the error lies in must have the last word.
+        kinds = sorted(
+            _sections(Settings),
+            key=lambda kind: kind is cls or kind.__name__.lower() in error["loc"],
+        )
+        fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
         unknown = error["type"] == "extra_forbidden"
         # The location also names the branches of unions, which mean nothing to a user.
         path = [part for part in error["loc"] if isinstance(part, int) or part in fields]
@@ -38,7 +42,7 @@ class Settings(BaseModel):
         place = (
             f"{file}, {'.'.join(dict.fromkeys([*steps, name]))}"
             if file
-            else f"--{name.replace('_', '-')}"
+            else f"--{name.replace('_', '-').replace('targets', 'target')}"
         )
         if unknown and name in fields:
             homes = (
@@ -46,8 +50,13 @@ class Settings(BaseModel):
             )
             problem = f"this setting does not belong here.\nIt is a {next(homes)} setting."
         elif unknown:
-            known = fields if file else cls.model_fields
+            known = list(fields if file else cls.model_fields)
             problem = f"there is no such setting.\n{suggestion(name, known)}"
+        elif error["type"] in ("literal_error", "union_tag_invalid"):
+            context = error["ctx"]
+            given = context.get("tag", error["input"])
+            known = re.findall(r"'(.*?)'", context.get("expected_tags") or context["expected"])
+            problem = f"{quoted(given)} is not allowed.\n{suggestion(str(given), known)}"
         else:
             meaning = (
                 f" {name}: {fields[name].description}"
@@ -55,6 +64,7 @@ class Settings(BaseModel):
                 else ""
             )
             why = error["msg"].removeprefix("Value error, ")
+            why = "It has none of the allowed forms" if "pattern" in error["type"] else why
             problem = f"{quoted(error['input'])} is not allowed.\n{why}.{meaning}"
         raise OrdinateError(f"{place}: {problem}")
 

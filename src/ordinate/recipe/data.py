@@ -95,6 +95,11 @@ class Columns(Settings):
     def sessions(self) -> tuple[str, ...]:
         return _in_both(self.session)
 
+    @property
+    def groups(self) -> list[str]:
+        """The columns that `group` names."""
+        return [name for name in self.group if name != "none"]
+
     def of_the_log(self) -> list[str]:
         return [*self.entities[1:], *self.sessions[1:], *self.event, *filter(None, [self.time])]
 
@@ -109,11 +114,10 @@ class Columns(Settings):
 
     def of_an_item(self) -> list[str]:
         """The columns that describe an item, and not one rating of it."""
-        groups = [name for name in self.group if name != "none"]
         return [
             *self.text,
             *self.feature,
-            *groups,
+            *self.groups,
             *self.subgroup,
             *self.entities[:1],
             *filter(None, [self.task, self.weight, self.fold]),

@@ -43,10 +43,6 @@ class Recipe(Settings):
         for section in ("columns", "reading", "decoding"):
             homes |= dict.fromkeys(settings[section], settings[section])
         for name, value in options.items():
-            if name not in homes:
-                raise OrdinateError(
-                    f"There is no option {quoted(name)}.\n{suggestion(name, homes)}"
-                )
             if value is not None:
                 homes[name][name] = value
         if options.get("folds") is not None:

@@ -5,11 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from ordinate.errors import listed
 
 Entry = Mapping[str, Any]
@@ -171,6 +166,11 @@ def systems_table(summary: Entry) -> str:
 
 
 def _table(header: Sequence[str], *rows: Sequence[str]) -> str:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.MARKDOWN, show_edge=False, pad_edge=False)
     for place, title in enumerate(header):
         in_words = not place or title in ("verdict", "clearly above")

@@ -3,6 +3,7 @@
 Every path is made from a place in a list, never from a string in the folder.
 """
 
+import hashlib
 import json
 import shutil
 from collections.abc import Mapping, Sequence
@@ -108,7 +109,9 @@ def save_model(model: SavedModel) -> None:
             tagger=_save(partial / _TAGGER, model.tagger) if model.tagger else None,
             familiar=_save(partial / _FAMILIAR, model.familiar),
         )
-        (partial / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
+        contents = json.loads(manifest.model_dump_json())
+        text = json.dumps(contents | {"checksum": _checksum(contents)}, separators=(",", ":"))
+        (partial / MANIFEST).write_text(text, encoding="utf-8")
 
 
 def load_model(path: Path) -> SavedModel:
@@ -154,15 +157,29 @@ def _read_manifest(folder: Path) -> _Manifest:
     file = _inside(folder, folder / MANIFEST)
     text = file.read_bytes()
     try:
-        version = json.loads(text)["format"]
-        if version <= FORMAT:
-            return _Manifest.model_validate_json(text)
-    except (ValueError, ValidationError, LookupError, TypeError) as error:
+        contents = json.loads(text)
+        version = contents["format"]
+        newer = version > FORMAT
+    except (ValueError, LookupError, TypeError) as error:
         raise _damaged(file, "cannot be read") from error
+    if not newer:
+        saved = contents.pop("checksum", None)
+        _check_digest(file, _checksum(contents), saved)
+        try:
+            return _Manifest.model_validate_json(text)
+        except ValidationError as error:
+            raise OrdinateError(
+                f"{file} is whole, but this Ordinate cannot read it.\n"
+                "If a newer one saved it, upgrade."
+            ) from error
     raise OrdinateError(
         f"{folder} was saved in format {version} by a newer Ordinate; this one reads up to format "
         f"{FORMAT}.\nUpgrade Ordinate."
     )
+
+
+def _checksum(contents: object) -> str:
+    return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()
 
 
 def _encoder_folder(folder: Path, place: int) -> Path:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,9 +79,15 @@ def ratings_in(
     return np.column_stack([scored[f"{whose}:{name}"] for name in targets])
 
 
+def run_of(path: Path) -> Path:
+    """A run folder, given itself or its model folder."""
+    return path.parent if (path / "model.json").exists() else path
+
+
 def read_metrics(run: Path) -> dict[str, Any]:
     try:
         metrics: dict[str, Any] = json.loads((run / METRICS).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        itemgetter("metric", "score", "targets")(metrics)
+    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError) as error:
         raise OrdinateError(f"{run} is not a finished run: it has no whole {METRICS}.") from error
     return metrics

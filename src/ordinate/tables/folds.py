@@ -36,7 +36,7 @@ def link_rows(
     if list(columns) == ["none"] and not items.find("none"):
         return np.arange(len(items)), []
     named = list(dict.fromkeys([*columns, *entity]))
-    links = [items.required_keys(column, "group") for column in named]
+    links = group_keys(items, named)
     shared = [quoted(column) for column in named]
     if texts and not columns:
         links += _shared_texts(texts, ratings.task)
@@ -52,6 +52,10 @@ def link_rows(
     elif shared:
         note(f"Groups: there are no {rule}, so each of the {len(items):,} rows is its own group.")
     return group, links
+
+
+def group_keys(table: Table, columns: Sequence[str]) -> list[pl.Series]:
+    return [table.required_keys(column, "group").str.to_lowercase() for column in columns]
 
 
 def deal_folds(ratings: Ratings, group: Ints, folds: int, seed: int) -> Ints:

@@ -18,7 +18,13 @@ Row = Sequence[str]
 HEADER_SEARCH_ROWS = 40
 _CHUNK_ROWS = 4096
 _BATCH_BYTES = 30_000_000
-_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand|overall|class|group|course) )?(totals?|sum|average|avg|mean|median):?"
+    r"|points possible|max(imum)? (points|marks)",
+    re.IGNORECASE,
+)
+_SUMMARY_ROWS = 5
+"""Gradebooks put their summaries within so many rows of the header or the end."""
 
 
 def header_evidence(row: Row, expected: Sequence[str]) -> tuple[int, int]:
@@ -59,6 +65,7 @@ def tables_from_grid(
     width = len(header)
     rest, number = chain(head[place + 1 :], rows), place + 2
     chunks: list[Table] = []
+    filled_rows = 0
     # Few rows at a time, because Python's collector walks all live lists again and again.
     while chunk := list(islice(rest, min(_CHUNK_ROWS, batch_rows - sum(map(len, chunks))) or 1)):
         if set(map(len, chunk)) != {width}:
@@ -68,6 +75,9 @@ def tables_from_grid(
             ]
         table, number = _table(name, header, chunk, number), number + len(chunk)
         if len(table):
+            if not filled_rows:
+                _refuse_totals(table, range(min(len(table), _SUMMARY_ROWS)))
+            filled_rows += len(table)
             size = sum(each.frame.estimated_size() for each in chunks)
             if sum(map(len, chunks)) == batch_rows or size > _BATCH_BYTES:
                 yield stacked(chunks)
@@ -75,7 +85,9 @@ def tables_from_grid(
             chunks.append(table)
     last = stacked(chunks or [_table(name, header, [], number)])
     if len(last):
-        _refuse_totals(name, last.row_numbers[-1], last.frame.tail(100).rows())
+        _refuse_totals(last, range(len(last))[-_SUMMARY_ROWS:])
+        if empty := last.row_numbers[-1] - place - 1 - filled_rows:
+            note(f"{name}: {empty:,} empty rows among the others are skipped, and not counted.")
     yield last
 
 
@@ -91,15 +103,18 @@ def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) ->
     return row[:width]
 
 
-def _refuse_totals(name: str, number: int, rows: Sequence[Row]) -> None:
-    filled = [cell.strip() for cell in rows[-1] if cell.strip()]
-    figures = not to_numbers(pl.Series(filled[1:], dtype=pl.String)).has_nulls()
-    elsewhere = any(filled[0] in other for other in rows[-100:-1])
-    if filled[1:] and figures and not elsewhere and _TOTAL.fullmatch(filled[0]):
-        raise OrdinateError(
-            f"{name}, row {number} starts with {quoted(filled[0])}: it looks like a row of totals."
-            "\nDelete it."
-        )
+def _refuse_totals(table: Table, places: range) -> None:
+    """A word such as "Average" that many rows start with is an answer, and no summary."""
+    for place in places:
+        word, *others = (cell.strip() for cell in table.frame.row(place) if cell.strip())
+        if not (others and _TOTAL.fullmatch(word)) or to_numbers(pl.Series(others)).has_nulls():
+            continue
+        near = table.frame.slice(max(place - 100, 0), 200)
+        if sum(word in map(str.strip, row) for row in near.iter_rows()) == 1:
+            raise OrdinateError(
+                f"{table.name}, row {table.row_numbers[place]} starts with {quoted(word)}: it "
+                "looks like a row of totals.\nDelete it or, if it is data, give the rows an id."
+            )
 
 
 def _table(name: str, header: Row, rows: list[Row], first: int) -> Table:

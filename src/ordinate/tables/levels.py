@@ -15,7 +15,19 @@ from ordinate.tables.table import EMPTY_WORDS, Table, plain_label, to_numbers
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
-_NUMBERED = re.compile(rf"({_NUMBER})(?:\s*[-\u2013\u2014=:.)(]\s*|\s+)[^\W\d]")
+_NUMBERED = re.compile(rf"({_NUMBER})(?:(?:\s*[-\u2013\u2014=:.)(]\s*|\s+)[^\W\d]|$)")
+_LABELLED = rf"^({_NUMBER})\s*[-\u2013\u2014=:(]\s*\p{{L}}\D*$"
+_NO_ANSWER = r"(?i)^\d+\W+(n/?a|not applicable|do ?n.t know|no (answer|opinion)|prefer not.*)\W*$"
+_NOT_ALWAYS_OFFERED = {
+    "merit",
+    "partially correct",
+    "neutral",
+    "neither agree nor disagree",
+    "very good",
+    "somewhat disagree",
+    "somewhat agree",
+}
+"""Many scales lack these words, so they keep no place unless somebody used them."""
 _EVIDENT_ORDERS = [
     order.split(",")
     for order in (
@@ -27,7 +39,8 @@ _EVIDENT_ORDERS = [
         "very low,low,medium,high,very high",
         "very poor,poor,fair,good,very good,excellent",
         "never,rarely,sometimes,often,always",
-        "strongly disagree,disagree,neutral,agree,strongly agree",
+        "strongly disagree,disagree,somewhat disagree,neutral,neither agree nor disagree,"
+        "somewhat agree,agree,strongly agree",
     )
 ]
 
@@ -61,16 +74,29 @@ def read_ratings(
 ) -> tuple[Floats, Scale | None]:
     """One target's ratings, [rows, raters], and its scale if that is declared or has names."""
     if scale is None:
+        said = [table.cells(name).str.contains(_NO_ANSWER).fill_null(False) for name in columns]
+        remedy = "Name the whole cell with --missing, or declare the scale with --levels."
+        refuse_cells(table, columns, np.column_stack(said), "seems to be no rating", remedy)
         scale = _evident_scale(table, columns)
     if scale is not None and scale.names:
         return np.column_stack([read_names(table, name, scale) for name in columns]), scale
-    ratings = np.column_stack([table.numbers(name) for name in columns])
+    ratings = np.column_stack([_numbers(table, name) for name in columns])
     if scale is not None:
         outside = np.abs(scale.snap(ratings) - ratings) > 1e-6 * scale.span
         problem = f"is not one of {listed(f'{level:g}' for level in scale.levels)}"
         remedy = "Correct the cell, change --levels, or name the value with --missing."
         refuse_cells(table, columns, outside, problem, remedy)
     return ratings, scale
+
+
+def _numbers(table: Table, column: str) -> Floats:
+    """Surveys often label only some levels: "1 - poor", 2, 3, 4, "5 - excellent"."""
+    numbers, other = table.numeric_cells(column)
+    if other.any():
+        numbers = np.where(other, to_numbers(table.cells(column).str.extract(_LABELLED)), numbers)
+    if (unread := other & np.isnan(numbers)).any():
+        raise table.not_a_number(unread, column)
+    return numbers
 
 
 def read_names(table: Table, column: str, scale: Scale) -> Floats:
@@ -101,8 +127,8 @@ def strays(ratings: Floats) -> Mask:
     used = np.unique(given)
     if len(used) < 3:
         return np.zeros(ratings.shape, bool)
-    if len(used) > 3 and used[-1] == 9 and used[-2] <= 5:  # the surveys' "no answer"
-        return np.equal(ratings, 9)
+    if len(codes := _survey_codes(used)):
+        return np.isin(ratings, codes)
     gaps = np.diff(used)
     runs = np.split(used, np.flatnonzero(gaps > 10 * np.quantile(gaps, 0.5, method="lower")) + 1)
     middle = np.quantile(given, 0.5, method="lower")
@@ -113,6 +139,27 @@ def strays(ratings: Floats) -> Mask:
         return far
     # A long-tailed measurement has real outliers, so there only the customary codes count.
     return far & np.isin(np.abs(ratings), [99, 999, 9999, 99999])
+
+
+def _survey_codes(used: Floats) -> Floats:
+    """The small numbers that surveys write for "no answer", where they stand apart."""
+    negative, low = used[used < 0], used[used < 8]
+    if np.isin(negative, [-99, -98, -9, -8, -7]).all() and 0 < len(negative) < len(used) - 1:
+        return negative
+    if negative.tolist() == [-1] and used[1] >= 1 and len(used) > 3:
+        return negative
+    in_a_row = len(low) > 2 or low.tolist() in ([0, 1], [1, 2])
+    return used[used >= 8] if in_a_row and low[-1] <= 5 and used[-1] == 9 else used[:0]
+
+
+def closing_average(ratings: Floats) -> Mask:
+    """A last row that holds the mean of those above it, off the steps that they are on."""
+    found = np.zeros(ratings.shape, bool)
+    for column, rows in zip(found.T, ratings.T, strict=True):
+        above, last = rows[:-1][~np.isnan(rows[:-1])], rows[-1]
+        if len(above) >= 20 and not (above % 0.5).any() and last % 0.5 and np.ptp(above) > 1:
+            column[-1] = abs(above.mean() - last) < 0.051
+    return found
 
 
 def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
@@ -128,16 +175,18 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
     for order in _EVIDENT_ORDERS:
         if set(spelling) <= set(order):
             places = [order.index(word) for word in spelling]
-            return _named([spelling.get(w, w) for w in order[min(places) : max(places) + 1]])
+            unused = _NOT_ALWAYS_OFFERED - set(spelling)
+            words = order[min(places) : max(places) + 1]
+            return _named([spelling.get(word, word) for word in words if word not in unused])
     if scale := _numbered(list(spelling.values())):
-        return scale
+        return scale if to_numbers(pl.Series(scale.names)).is_null().all() else None
     column, other = next((c, o) for c, (_, o) in zip(columns, parsed, strict=True) if o.any())
     if re.match(r"[\[{]", counted["cell"][-1]):
         remedy = "Export the rating itself, as a plain number or word, in a column of its own."
         raise table.mistake(other, column, "is a list or an object, not a rating", remedy)
     if not any(letter.isalpha() for word in spelling for letter in word):
         raise table.not_a_number(other, column)
-    found = listed(quoted(word, 20) for word in sorted(spelling.values()))
+    found = listed(quoted(word, 40) for word in sorted(spelling.values()))
     remedy = f"Name the levels, lowest first, like --levels poor,fair,good. The column has {found}."
     raise table.mistake(other, column, "is a word with no evident place on a scale", remedy)
 

@@ -84,7 +84,7 @@ def read_log(
     )
     entities, latest = pl.concat(rows).group_by("entity").agg(pl.col("moment").max()).sort("entity")
     if span := moments.clock.span(latest.filter(latest < NEVER).to_numpy()):
-        note(f"The moments are read as running{span.removeprefix(',')}.")
+        note(f"The rows' moments were read{span}.")
     kept = scan_log(batches(), entities, latest.to_numpy(), moments)
     cells = {name: LogColumn.of(kept.cells, name) for name in columns.event}
     schema = schema or infer_schema(cells, targets)

@@ -13,6 +13,7 @@ from ordinate.progress import note, progress
 from ordinate.tables.moments import Moments
 from ordinate.tables.table import Table
 
+_CHANCE = 0.02
 _MANY = 20
 """Fewer entities than this may all be new, and have no events yet."""
 
@@ -96,15 +97,17 @@ class _Tally:
 
     def conclude(self, span: str) -> None:
         log, near = "" if self.last is None else self.last.name, pl.concat(self._near_misses)
-        for key in self._entities.filter(
-            ~self._seen & self._loose.is_in(_loosely(near).implode()).to_numpy()
-        ).head(1):
+        doubled = self._loose.is_in(_loosely(near).implode()).to_numpy()
+        # Ids that heed case have a few such twins by chance.
+        doubtful = doubled if doubled.sum() > _CHANCE * len(doubled) else doubled & ~self._seen
+        for key in self._entities.filter(doubtful).head(1):
             other = near.filter(_loosely(near) == _loosely(pl.Series([key]))[0])[0]
             raise OrdinateError(
-                f"The table has the entity {quoted(key)}, and {log} has only {quoted(other)}.\n"
-                "If they are the same, spell them alike: a spreadsheet may have dropped leading "
-                "zeros."
+                f"The table has the entity {quoted(key)}, and {log} has {quoted(other)}.\n"
+                "If they are the same, spell them alike. Spreadsheets drop leading zeros."
             )
+        if doubled.any():
+            note(f"{log}: {quoted(near[0])} is spelt like a row's entity, and taken as another.")
         if self._stranger and len(self._seen) and not self._seen.any():
             problem = f"None of the table's entities, such as {quoted(self._entities[0])}, is in "
             problem += f"{log}, which has {quoted(self._stranger)}."
@@ -114,8 +117,8 @@ class _Tally:
         if self._anonymous:
             note(f"{log}: {self._anonymous:,} events name no entity, and are left out.")
         note(
-            f"{log}: {self._kept.sum():,} of {self._read:,} events are those of a row, before its "
-            f"moment{span}."
+            f"{log}: {self._kept.sum():,} of {self._read:,} events are used{span}. "
+            "Only those of a row's entity, before its moment, count."
         )
 
 

@@ -67,8 +67,8 @@ class Moments:
         if len(self._log_has) == 2:
             raise OrdinateError(
                 f"{self._log_has['date']} has no hour, as {self._log_has['hour']} has, so it "
-                "could lie "
-                "after a moment on its day.\nGive every event its hour, or give --as-of only dates."
+                "could lie after a moment on its day.\n"
+                "Give every event its hour, or give --as-of only dates."
             )
 
     def _written(self, table: Table) -> Table | None:

@@ -13,7 +13,7 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.recipe import Columns
 from ordinate.scale import Scale
-from ordinate.tables.levels import read_ratings, refuse_cells, strays
+from ordinate.tables.levels import closing_average, read_ratings, refuse_cells, strays
 from ordinate.tables.table import Table, plain
 from ordinate.tables.targets import declared_scales, expand_targets
 
@@ -160,10 +160,14 @@ def _target(
         raise OrdinateError(
             f"{table.name}: the target {quoted(name)} has no ratings.\nFill it in, or leave it out."
         )
+    if declared is None:
+        remedy = "Delete the row or, if it is a rating, declare the scale with --levels."
+        problem = "looks like the average of the rows above"
+        refuse_cells(table, columns, closing_average(ratings), problem, remedy)
     scales = []
     for place in range(task.max() + 1):
         rows = np.flatnonzero(task == place)
-        if scale is None and (far := strays(ratings[rows])).any():
+        if declared is None and (far := strays(ratings[rows])).any():
             remedy = (
                 'If it means "no rating", name it with --missing. '
                 "If it is a rating, declare the scale with --levels."

@@ -200,13 +200,15 @@ def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Ro
         if reading.sheet is not None:
             sheets = [name for name in sheets if plain(name) == plain(reading.sheet)]
         elif len(sheets) > 1:
+            sheets = [s for s in sheets if book.load_sheet(s, n_rows=0).visible == "visible"]
             heads = [find_header(list(rows(name, HEADER_SEARCH_ROWS)), expected) for name in sheets]
             fit = [(found, filled > 0) for _, (found, filled) in heads]
             sheets = [name for name, each in zip(sheets, fit, strict=True) if each == max(fit)]
         if len(sheets) != 1:
             problem = "more than one sheet that could be the table" if sheets else "no such sheet"
             raise OrdinateError(
-                f"{path} has {problem}.\nName one with --sheet: {listed(book.sheet_names)}."
+                f"{path} has {problem}.\nName one with --sheet: {listed(book.sheet_names)}. "
+                "For a log, save its sheet as a file of its own."
             )
         return rows(sheets[0])
     except fastexcel.FastExcelError as error:

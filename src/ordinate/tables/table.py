@@ -17,6 +17,7 @@ EMPTY_WORDS = ("na", "n/a", "#n/a", "nan", "null")
 """What R, Excel and databases write for a missing number."""
 
 _THOUSANDS_OR_DECIMAL = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_THOUSANDS_AND_DECIMAL_MARKS = (",", "."), (".", ","), (" '\N{RIGHT SINGLE QUOTATION MARK}", ".,")
 _DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 
 
@@ -33,11 +34,27 @@ def plain_label(value: str) -> str:
 def to_numbers(cells: pl.Series) -> pl.Series:
     """Parse numbers, with a decimal point or comma. Anything else becomes null."""
     cells = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+    if cells.str.contains(r"\d[^\d.]\d|\..*\.").any():
+        cells = _without_thousands(cells)
     comma = cells.str.contains(_DECIMAL_COMMA)
     if comma.any() and not cells.filter(comma).str.contains(_THOUSANDS_OR_DECIMAL).all():
         cells = cells.str.replace(",", ".", literal=True).zip_with(comma, cells)
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers.set(~numbers.is_finite(), None)
+
+
+def _without_thousands(cells: pl.Series) -> pl.Series:
+    """Drop the marks of thousands, where some cell shows that they are not decimal marks."""
+
+    def is_decimal(mark: str) -> bool:
+        return cells.str.contains(rf"^[+-]?\d*[{mark}](\d{{1,2}}|\d{{4,}})$").any()
+
+    for mark, decimal in _THOUSANDS_AND_DECIMAL_MARKS:
+        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{decimal}]\d+)?$")
+        evident = not cells.filter(grouped).str.contains(r"^[+-]?\d+[.,]\d+$").all()
+        if evident or (is_decimal(decimal) and not is_decimal(mark)):
+            cells = cells.str.replace_all(f"[{mark}]", "").zip_with(grouped, cells)
+    return cells
 
 
 @dataclass(frozen=True)
@@ -154,6 +171,8 @@ class Table:
                 f"{self.name}, column {quoted(name)} holds lists, objects or bytes.\n"
                 "Put the one text or number that you need in a column of its own."
             )
+        if series.dtype == pl.Duration:
+            series = series.dt.total_seconds(fractional=True)
         if series.dtype.is_float():
             series = series.fill_nan(None)
         return series.cast(pl.String).str.strip_chars()

@@ -32,6 +32,7 @@ _PARTS = (
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
     r"(?<zone>(?:[Zz]|UTC|GMT)?(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
 )
+_ROUNDED = r"^[0-9][.,][0-9]{1,6}E\+[0-9]+$"
 _FIRST_UNIX_TIME = 10**8 * SECOND
 _ZONE = r"(Z|[+-][0-9]{2}:?[0-9]{2})\s*$"
 _COMMONEST = {
@@ -110,7 +111,8 @@ class Clock:
             np.datetime64(int(each), "us").astype("datetime64[m]")
             for each in (times.min(), times.max())
         )
-        return f", from {first} to {last}{' UTC' * bool(self._examples.keys() & {'local', 'UTC'})}"
+        zone = " UTC" * bool(self._examples.keys() & {"local", "UTC"})
+        return f", at {first}{zone}" if first == last else f", from {first} to {last}{zone}"
 
     def _offsets(self, local: pl.Series) -> pl.Series:
         """In `zone`. Null in the hour that the clocks skip."""
@@ -159,7 +161,7 @@ class Clock:
         return times.dt.epoch("us") + offset.fill_null(0), offset
 
     def _as_numbers(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        numbers = to_numbers(cells).to_numpy()
+        numbers = to_numbers(cells).set(cells.str.contains(_ROUNDED), None).to_numpy()
         if self.format in UNITS:
             unit = np.full(len(cells), float(UNITS[self.format]))
         else:  # a count since 1970 shows its unit by its size, from 1973 on
@@ -199,7 +201,9 @@ class Clock:
         cell = table.cells(column).filter(unread).head(1)
         date = cell.str.extract(_PARTS)[0] or ""
         problem, remedy = "is not a time", "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
-        if not to_numbers(cell).has_nulls():
+        if cell.str.contains(_ROUNDED).any():
+            problem, remedy = "was rounded by a spreadsheet", "Export the times with all digits."
+        elif not to_numbers(cell).has_nulls():
             problem, remedy = "is a time with no unit", f"Give --time-format {'|'.join(UNITS)}."
         elif any(_midnight(date, order) for order in ORDERS) and not _midnight(date, self._order):
             problem = "could have the day or the month first"

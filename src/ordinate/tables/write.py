@@ -1,6 +1,7 @@
 """Writing tables in the format that a file's extension names, with text kept as text."""
 
 import io
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -31,7 +32,7 @@ def check_destination(
         raise OrdinateError(
             f"{flag} {path} must be a file that ends in {listed(formats, separator=' or ')}."
         )
-    sources = [Path(source) for source in inputs if isinstance(source, str | Path)]
+    sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise OrdinateError(f"{flag} {path} is also an input.\nWrite to another file.")
 

@@ -43,9 +43,8 @@ def within_budget(workshop: Workshop, seconds: float) -> Recipe:
     """Print the estimate, and return the recipe, cut down if it would take over `seconds`."""
     recipe, members, inputs = workshop.recipe, workshop.members, workshop.featuriser.inputs
     small = sum(len(text) for texts in inputs.texts for text in texts) < _WORTH_ESTIMATING
-    if (
-        workshop.workers
-    ):  # a rehearsal here says nothing of other machines; the deadline still holds
+    # A rehearsal here says nothing of other machines. The deadline still holds there.
+    if workshop.workers:
         return recipe
     if (
         math.isinf(seconds)

@@ -11,7 +11,7 @@ from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import collecting_notes, note
 from ordinate.scale import Scale
-from ordinate.store.run_folder import ratings_in, read_metrics, read_scored
+from ordinate.store.run_folder import ratings_in, read_metrics, read_scored, run_of
 from ordinate.tables.folds import connect
 from ordinate.tables.ratings import Ratings, Target, codes
 from ordinate.tables.table import Table
@@ -23,7 +23,7 @@ def compare_runs(runs: Sequence[Path]) -> Json:
     """Each later run against the first, by the first one's metric, tasks and weights."""
     if len(runs) < 2:
         raise OrdinateError("There is nothing to compare.\nGive two or more runs.")
-    runs = [run.parent if (run / "model.json").exists() else run for run in runs]
+    runs = list(map(run_of, runs))
     metrics = [read_metrics(run) for run in runs]
     metric = metrics[0]["metric"]
     targets = [name for name in metrics[0]["targets"] if all(name in m["targets"] for m in metrics)]
@@ -45,8 +45,7 @@ def compare_runs(runs: Sequence[Path]) -> Json:
             if (differing := (np.abs(each - human[0]) > 1e-6).any(axis=1)).any():
                 raise OrdinateError(
                     f"{runs[0]} and {run} learned different ratings for {differing.sum():,} rows, "
-                    "such as "
-                    f"{quoted(tables[0]['id'].filter(differing)[0])}.\n"
+                    f"such as {quoted(tables[0]['id'].filter(differing)[0])}.\n"
                     "Compare runs of the same ratings, with the same --id."
                 )
         group = connect([table["group"] for table in tables], len(tables[0]))

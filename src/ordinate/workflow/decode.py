@@ -8,21 +8,24 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Floats
+from ordinate.decoders.any_scores import REVERSED
 from ordinate.decoders.calibration import Calibrations, calibrate
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inference.columns import prediction_columns
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
+from ordinate.report.figures import Figures
+from ordinate.report.summary import headline, summary_table
 from ordinate.tables.folds import find_groups
 from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Schema, read_inputs
-from ordinate.tables.predictions import RAW, id_column
+from ordinate.tables.predictions import id_column
 from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.table import Table
 from ordinate.trust.diagnosis import diagnose, read_subgroups
-from ordinate.trust.scorer import Json, Scorer
+from ordinate.trust.scorer import Scorer
 from ordinate.workflow.calibrate import cross_fit, fit_calibrations
-from ordinate.workflow.matching import at_rows, match_rows, read_scores
+from ordinate.workflow.matching import at_rows, finest_column, match_rows, read_scores
 from ordinate.workflow.study import choose_folds, choose_metric, read_rated_table
 
 
@@ -30,7 +33,7 @@ from ordinate.workflow.study import choose_folds, choose_metric, read_rated_tabl
 class Decoded:
     """Decoders for another model's scores. Get one from `ordinate.decode`."""
 
-    metrics: Json
+    metrics: Figures
     """In the shape of metrics.json, with each row rated by decoders that never saw its group."""
     _recipe: Recipe
     _ratings: Ratings
@@ -38,7 +41,7 @@ class Decoded:
     _ranges: Floats
 
     def __repr__(self) -> str:
-        return f"<Decoded: {self.metrics['metric']} {self.metrics['score']}>"
+        return f"<Decoded: {headline(self.metrics)}>"
 
     def apply(self, scores: Source) -> Any:
         """The id and the ratings for a table of new scores: with several models, of their mean."""
@@ -52,8 +55,7 @@ class Decoded:
             if ((column < low) | (column > high)).mean() > 0.5:
                 note(
                     f"{target.name}: most of the new scores lie outside {low:.4g} to {high:.4g}, "
-                    "where "
-                    "those that the decoder was fitted on lay. Are they in the same units?"
+                    "where those that the decoder was fitted on lay. Are they in the same units?"
                 )
         predictions = calibrate(self._calibrations, given[..., None], task)
         targets = [target.name for target in ratings.targets]
@@ -85,17 +87,16 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
         metrics = diagnose(Scorer(ratings, group, metric), predictions, subgroups, None)
         for name, entry in metrics["targets"].items():
             if (entry["intervals"]["pearson"] or [0, 0])[1] < 0:
-                note(
-                    f"{name}: the scores fall as the ratings rise. A decoder needs them the other "
-                    "way round."
-                )
+                note(f"{name}: {REVERSED}")
     calibrations = fit_calibrations(scores, ratings, metric, decoding)
     ranges = np.array([np.nanmin(scores[..., 0], axis=0), np.nanmax(scores[..., 0], axis=0)])
-    return Decoded(metrics | {"notes": notes}, recipe, ratings, calibrations, ranges)
+    return Decoded(
+        Figures(metrics | {"notes": notes}, summary_table), recipe, ratings, calibrations, ranges
+    )
 
 
 def _scores(table: Table, ratings: Ratings) -> Floats:
     """Each target's scores: its estimate where the table has one, else its own column."""
     return np.column_stack(
-        [read_scores(table, table.find(t.name + RAW) or t.name, t) for t in ratings.targets]
+        [read_scores(table, finest_column(table, t.name), t) for t in ratings.targets]
     )

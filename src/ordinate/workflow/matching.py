@@ -9,7 +9,7 @@ from ordinate.arrays import Floats, Ints
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.progress import note
 from ordinate.tables.levels import read_names, refuse_cells, strays
-from ordinate.tables.predictions import ROW, id_column
+from ordinate.tables.predictions import RAW, ROW, id_column
 from ordinate.tables.ratings import Ratings, Target, unique_ids
 from ordinate.tables.table import Table
 from ordinate.tables.targets import matching
@@ -20,14 +20,14 @@ def match_rows(
 ) -> Ints:
     """Each item's row in `predictions`, or -1. `sampled` expects most rows to be unrated."""
     items = ratings.items
-    id_name = id_name or _shared_id(items, predictions)
+    id_name = id_name or _shared_id(ratings, predictions)
     given = unique_ids(predictions, id_name)
     numbered = id_name == ROW and not items.find(ROW)
     if numbered and len(items) != len(predictions):
         raise OrdinateError(
             f"{items.name} has {len(items):,} rows and {predictions.name} has "
-            f"{len(predictions):,}, "
-            "with no id to match them by.\nGive both an id, and name it with --id."
+            f"{len(predictions):,}, with no id to match them by.\n"
+            "Give both an id, and name it with --id."
         )
     if numbered:
         note(
@@ -55,10 +55,12 @@ def match_rows(
     return rows.to_numpy()
 
 
-def _shared_id(items: Table, predictions: Table) -> str:
+def _shared_id(ratings: Ratings, predictions: Table) -> str:
     """With no --id: a column named id, or the predictions' first column if that names its rows."""
+    items, rated = ratings.items, [name for each in ratings.targets for name in each.columns]
     for name in ("id", *predictions.frame.columns[:1]):
-        if items.find(name) and predictions.find(name) and items.keys(name).is_unique().all():
+        shared = predictions.find(name) and items.find(name) not in (None, *rated)
+        if shared and items.keys(name).is_unique().all():
             return name
     if predictions.find(ROW):  # what `fit` and `predict` write for a table with no id
         return ROW
@@ -72,7 +74,9 @@ def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[s
     """Read `--prediction TARGET=COLUMN`. With one target, the column's name is enough."""
     columns = {}
     for spec in specs:
-        target, equals, column = spec.partition("=")
+        whole = max((name for name in targets if spec.startswith(f"{name}=")), key=len, default="")
+        rest, equals, column = spec.removeprefix(whole).partition("=")
+        target = whole + rest
         found = matching(target, targets) if equals else targets
         if len(found) != 1:
             raise OrdinateError(
@@ -81,6 +85,11 @@ def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[s
             )
         columns[found[0]] = column if equals else spec
     return columns
+
+
+def finest_column(table: Table, column: str) -> str:
+    """The estimate that stands beside a column of ratings, if there is one."""
+    return table.find(column + RAW) or column
 
 
 def read_scores(table: Table, column: str, target: Target) -> Floats:

@@ -10,6 +10,7 @@ from ordinate.arrays import Ints
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.recipe import Columns, Metric, Reading, Recipe
+from ordinate.scale import default_metric
 from ordinate.tables.folds import deal_folds, given_folds, link_rows, split_groups
 from ordinate.tables.frames import Source
 from ordinate.tables.histories import Histories
@@ -170,13 +171,12 @@ def expected_columns(columns: Columns) -> list[str]:
 
 def choose_metric(ratings: Ratings, recipe: Recipe) -> Metric:
     scales = [(target.name, scale) for target in ratings.targets for scale in target.scales]
-    metric = recipe.decoding.metric or ("qwk" if all(s.is_short for _, s in scales) else "spearman")
+    metric = recipe.decoding.metric or default_metric(scale for _, scale in scales)
     for name, scale in scales:
         if not scale.levels and (metric == "qwk" or recipe.decoding.decoder == "round"):
             raise OrdinateError(
                 f"{'QWK' if metric == 'qwk' else 'Rounding'} needs levels, and {quoted(name)} "
-                "looks "
-                "continuous.\nDeclare its scale with --levels, or use --metric spearman."
+                "looks continuous.\nDeclare its scale with --levels, or use --metric spearman."
             )
     return metric
 
@@ -211,8 +211,7 @@ def _given_folds(
         raise ratings.items.mistake(int(split[0]), column, "splits a group between folds", remedy)
     if len(split):
         note(
-            f"{quoted(column)} puts {len(split):,} rows in another fold than a row with the "
-            "same "
+            f"{quoted(column)} puts {len(split):,} rows in another fold than a row with the same "
             "text, which may flatter the score. Leave out --fold to keep such rows together."
         )
     numbered = pl.Series("fold", names).cast(pl.Int64, strict=False)

@@ -1,5 +1,6 @@
 """Each system's mean rating, and the differences between systems."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,29 +11,37 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.metrics.system_means import SystemMeans
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
-from ordinate.tables.folds import connect
+from ordinate.tables.folds import connect, group_keys
 from ordinate.tables.frames import Source
 from ordinate.tables.levels import read_ratings
-from ordinate.tables.predictions import RAW, SUFFIXES
+from ordinate.tables.predictions import SUFFIXES
 from ordinate.tables.ratings import collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.table import Table, plain
-from ordinate.tables.targets import declared_scales, expand_targets
+from ordinate.tables.targets import declared_scales, expand_targets, names_in
 from ordinate.trust.scorer import Json, number
 from ordinate.trust.verdict import NO_DIFFERENCE, TOO_FEW
-from ordinate.workflow.matching import match_rows, read_scores
+from ordinate.workflow.matching import finest_column, match_rows, predicted_columns, read_scores
 from ordinate.workflow.study import expected_columns
 
 Scores = dict[str, tuple[Floats, Floats | None]]
 """By target, each row's prediction and any human rating."""
 
 
-def summarise_tables(source: Source, by: str, truth: Source | None, recipe: Recipe) -> Json:
+def summarise_tables(
+    source: Source, by: str, truth: Source | None, specs: Sequence[str], recipe: Recipe
+) -> Json:
+    """`specs` name the columns of predictions, where they differ from the targets'."""
     with collecting_notes() as notes:
-        table = read_table(source, recipe.reading, [by, *expected_columns(recipe.columns)])
-        scores = _predicted(table, recipe) if truth is None else _with_truth(table, truth, recipe)
-        for column in (by, *recipe.columns.group):
-            if column != "none" and not table.find(column):
+        expected = [by, *expected_columns(recipe.columns), *names_in(specs)]
+        table = read_table(source, recipe.reading, expected)
+        scores = (
+            _predicted(table, specs, recipe)
+            if truth is None
+            else _with_truth(table, truth, specs, recipe)
+        )
+        for column in (by, *recipe.columns.groups):
+            if not table.find(column):
                 raise OrdinateError(
                     f"{table.name} has no column {quoted(column)}; it has "
                     f"{listed(table.frame.columns)}.\n"
@@ -50,10 +59,7 @@ def summarise_tables(source: Source, by: str, truth: Source | None, recipe: Reci
         system = keys.replace_strict(
             {key: names.index(spellings[plain(key)]) for key in keys.unique()}
         ).to_numpy()
-        links = [
-            table.required_keys(name, "group") for name in recipe.columns.group if name != "none"
-        ]
-        group = connect(links, len(table))
+        group = connect(group_keys(table, recipe.columns.groups), len(table))
         targets = {
             name: _summary(name, names, system, group, *each) for name, each in scores.items()
         }
@@ -65,15 +71,13 @@ def summarise_tables(source: Source, by: str, truth: Source | None, recipe: Reci
     }
 
 
-def _predicted(table: Table, recipe: Recipe) -> Scores:
-    note(
-        "With no --truth, these are means of the predictions, and carry any bias that the model "
-        "has."
-    )
-    specs = [
-        spec if table.find(spec) else spec.partition("=")[0] for spec in recipe.columns.targets
+def _predicted(table: Table, specs: Sequence[str], recipe: Recipe) -> Scores:
+    note("With no --truth, these are means of the predictions, and carry any bias of theirs.")
+    names = [
+        each if table.find(each) else each.partition("=")[0] for each in recipe.columns.targets
     ]
-    names = list(expand_targets(specs, table))
+    named = predicted_columns(specs, names)
+    names = list(expand_targets([named.get(name, name) for name in names], table))
     names = [
         n for n in names if not any(n == other + suffix for other in names for suffix in SUFFIXES)
     ]
@@ -81,7 +85,7 @@ def _predicted(table: Table, recipe: Recipe) -> Scores:
     return {
         name: (
             table.numbers(raw)
-            if (raw := table.find(name + RAW))
+            if (raw := finest_column(table, name)) != name
             else read_ratings(table, [name], scales.get(name))[0][:, 0],
             None,
         )
@@ -89,17 +93,16 @@ def _predicted(table: Table, recipe: Recipe) -> Scores:
     }
 
 
-def _with_truth(table: Table, truth: Source, recipe: Recipe) -> Scores:
+def _with_truth(table: Table, truth: Source, specs: Sequence[str], recipe: Recipe) -> Scores:
     columns = recipe.columns.model_copy(update={"group": ()})
     ratings = collect_ratings(read_table(truth, recipe.reading, expected_columns(columns)), columns)
     rows, scores = match_rows(ratings, table, columns.id, sampled=True), Scores()
+    named = predicted_columns(specs, [target.name for target in ratings.targets])
     for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
         human = np.full(len(table), np.nan)
         human[rows[rows >= 0]] = means[rows >= 0]
-        scores[target.name] = (
-            read_scores(table, table.find(target.name + RAW) or target.name, target),
-            human,
-        )
+        column = finest_column(table, named.get(target.name, target.name))
+        scores[target.name] = read_scores(table, column, target), human
     return scores
 
 

@@ -30,8 +30,7 @@ def read_posts(settings: Tagger, seed: int) -> list[Post]:
     if not any(post.code for post in posts):
         raise OrdinateError(
             f"{settings.posts} has no post with code.\n"
-            "Its column `html` must hold posts whose code "
-            "stands between <pre> and </pre>."
+            "Its column `html` must hold posts whose code stands between <pre> and </pre>."
         )
     return posts
 
