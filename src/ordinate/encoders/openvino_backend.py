@@ -22,6 +22,8 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 _BATCH_TOKENS = 512
+_SETTINGS = {"PERFORMANCE_HINT": "THROUGHPUT", "CPU_RUNTIME_CACHE_CAPACITY": "256"}
+"""Each shape of batch adds kernels to that cache, which by default grows for a gigabyte."""
 
 
 class NotConvertibleError(Exception):
@@ -41,7 +43,7 @@ class OpenVinoBackend:
             with suppress(OSError, RuntimeError), atomic(folder) as partial:
                 remove(folder)  # one that could not be read
                 openvino.save_model(model, partial / "model.xml", compress_to_fp16=False)
-        self._compiled = core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
+        self._compiled = core.compile_model(model, "CPU", _SETTINGS)
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         """Only sequences of one length share a batch: nothing is spent on padding or on masks.

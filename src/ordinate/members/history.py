@@ -75,9 +75,8 @@ class HistoryLearner:
 
         training = Training(
             epochs=settings.epochs,
-            batch=int(
-                np.clip(len(lesson.rows) // 40, 4, settings.batch)
-            ),  # enough steps on few rows
+            # Enough steps, even on few rows.
+            batch=int(np.clip(len(lesson.rows) // 40, 4, settings.batch)),
             head_rate=settings.rate,
             weight_decay=settings.weight_decay,
         )

@@ -18,7 +18,6 @@ import ordinate
 from ordinate import limits
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inference.model import Model
-from ordinate.inference.predictor import Predictor
 from ordinate.options import PredictOptions
 from ordinate.report.page import render
 from ordinate.serve.batcher import Batcher, Rows
@@ -65,7 +64,7 @@ def make_app(
     most_waiting: int = limits.WAITING_REQUESTS,
 ) -> FastAPI:
     """With no `token`, only requests for `hosts` are answered, so that no web page can reach it."""
-    batcher = Batcher(Predictor(model.engine), most_waiting)
+    batcher = Batcher(model.predictor, most_waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -73,9 +72,8 @@ def make_app(
         yield
         worker.cancel()  # the server has answered every open request by now
 
-    bearer = (
-        [Depends(HTTPBearer(auto_error=False))] if token else []
-    )  # for the docs; Guard checks it
+    # Only for the docs: Guard checks the token.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
     app = FastAPI(title="Ordinate", version=ordinate.__version__, lifespan=lifespan, redoc_url=None)
     app.add_middleware(Guard, token=token, most_bytes=most_bytes)
     if token is None:
