@@ -2,6 +2,7 @@
 
 Both learn from four grouped folds and are scored on the fifth. AutoGluon's time limit is the time
 that Ordinate took, and at least a minute. Its scores get the same decoder, on its validation rows.
+Its forests are left out, because on n-grams they run on for many times the limit.
 """
 
 import json
@@ -21,7 +22,7 @@ def peer(folder, limit):
     train, test = (pd.read_csv(f"{folder}/{name}.csv") for name in ("peer-train", "peer-test"))
     start = time.perf_counter()
     predictor = TabularPredictor("label", "regression", path=f"{folder}/peer", verbosity=0).fit(
-        train, time_limit=limit
+        train, time_limit=limit, excluded_model_types=["RF", "XT"]
     )
     fitted = time.perf_counter()
     scores = predictor.predict(test).tolist()

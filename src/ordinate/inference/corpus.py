@@ -116,9 +116,8 @@ def _settings_digest(predictor: Predictor, output: Output) -> str:
     events = output.events
     if events is not None:
         is_file = isinstance(events, str | os.PathLike) and Path(events).is_file()
-        events = (
-            file_digest(Path(events)) if is_file else os.urandom(16)
-        )  # a frame is never the same
+        # A frame is never taken to be the same as before.
+        events = file_digest(Path(events)) if is_file else os.urandom(16)
     described = (
         version("ordinate"),
         predictor.engine.saved.fingerprint,
