@@ -25,7 +25,7 @@ class Split:
     def __init__(self, data, name, train, test):
         logging.getLogger("ordinate").setLevel(logging.WARNING)
         self.study = study = prepare_study(
-            data / SETS[name].file, Recipe().override(SETS[name].options)
+            data / SETS[name].file, None, Recipe().override(SETS[name].options)
         )
         order = np.random.default_rng(0).permutation(np.flatnonzero(study.ratings.task == 0))
         trained, tested = (

@@ -109,7 +109,7 @@ def main():
     logging.getLogger("ordinate").setLevel(logging.WARNING)
     for name in given.sets:
         each = SETS[name]
-        study = prepare_study(given.data / each.file, Recipe().override(each.options))
+        study = prepare_study(given.data / each.file, None, Recipe().override(each.options))
         for peer in (ngrams, sentence_transformers):
             scores = out_of_fold(study, peer(study.inputs.texts))
             predictions = Predictions(scores, scores)
