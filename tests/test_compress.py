@@ -58,8 +58,9 @@ def test_new_rows_are_scored_by_the_saved_teacher_and_a_mixture_is_refused(
     with pytest.raises(OrdinateError, match="learned from 90 of these 90"):
         ordinate.compress(run, simulate()[:90], out=tmp_path / "b")
     same_questions = simulate().with_columns(answer=pl.col("answer") + " x")
-    for seen in (same_questions, simulate().with_columns(pl.col("quality").reverse())):
-        with pytest.raises(OrdinateError, match=r"learned from 1[45]\d of"):
+    other_ratings = simulate().with_columns(pl.col("quality").reverse())
+    for seen, known in ((same_questions, 147), (other_ratings, 150)):  # one question is short
+        with pytest.raises(OrdinateError, match=f"learned from {known} of"):
             ordinate.compress(run, seen, out=tmp_path / "b")
     with pytest.raises(OrdinateError, match="text run"):
         ordinate.compress(event_run, new, out=tmp_path / "c")

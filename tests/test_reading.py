@@ -83,6 +83,14 @@ def test_marks_of_thousands_are_read_where_a_cell_shows_what_they_are(spelt):
     assert to_numbers(pl.Series(spelt.split(";"))).to_list() == [1234.5, 2000, 7.5]
 
 
+def test_a_hidden_sheet_is_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        for score in ("3", "1"):
+            (sheet := book.add_worksheet()).write_column(0, 0, ["score", score])
+        sheet.hide()
+    assert read_table(tmp_path / "a.xlsx", Reading(), ["score"]).numbers("score").tolist() == [3]
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_reads_back_what_was_written(tmp_path, suffix):
     frame = pl.DataFrame({"id": ["007", "8"], "text": TEXTS, "score": [3.5, 4.0]})

@@ -83,20 +83,18 @@ def _figures(
     events, start, stop = histories.events, histories.start, histories.stop
     windows = [histories.first_from(histories.moment - each) for each in state["windows"]]
     numbers = _standard(events, state)
-    yield _days_since(
-        histories,
-        np.column_stack([start, (start + stop) // 2, stop - 1]),
-        histories.lengths[:, None],
-    )
+    first_middle_last = np.column_stack([start, (start + stop) // 2, stop - 1])
+    days_since = _days_since(histories, first_middle_last, histories.lengths[:, None])
+    age = (events.time - events.time[_firsts(events)]) / DAY
+    yield days_since
     yield from _activity(histories, windows)
     for values in numbers:
         yield from _amounts(values, start, stop, windows)
     for column, codes in enumerate(events.categories.T):
         known, usual = state[f"values_{column}"], state[f"usual_{column}"]
         place = places_in(known, codes)
-        yield from _against_others(
-            histories, numbers, usual[:, place], state[f"age_{column}"][place]
-        )
+        due = age + state[f"age_{column}"][place]
+        yield from _against_others(histories, numbers, usual[:, place], due, days_since[:, 0])
         wanted = np.tile(known[:_COUNTED_VALUES], (len(start), 1))
         if column in items:
             wanted = np.column_stack([wanted, items[column]])
@@ -105,14 +103,12 @@ def _figures(
 
 
 def _against_others(
-    histories: Histories, numbers: list[Floats], usual: Floats, usual_age: Floats
+    histories: Histories, numbers: list[Floats], usual: Floats, due: Floats, elapsed: Floats
 ) -> Iterator[Floats]:
     """How much higher than others on the same items, and how much later: in all, and by number."""
-    events, start, stop = histories.events, histories.start, histories.stop
+    start, stop = histories.start, histories.stop
     for values, of_items in zip(numbers, usual, strict=True):
         yield _Totals.of(values - of_items).mean(start, stop)
-    due = (events.time - events.time[_firsts(events)]) / DAY + usual_age
-    elapsed = _days_since(histories, start[:, None], histories.lengths[:, None])[:, 0]
     for values in (due, *numbers):
         yield _Totals.of(np.where(np.isnan(values), np.nan, due)).mean(start, stop) - elapsed
 

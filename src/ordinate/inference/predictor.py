@@ -119,10 +119,7 @@ class Predictor:
 
     def read(self, table: Source, new: NewRows) -> Iterator[tuple[Table, Inputs, Log | None]]:
         """Each batch of a table, checked, with its inputs and the log that they came from."""
-        schema, columns = (
-            self.engine.blueprint.inputs,
-            self.recipe.override({"as_of": new.as_of}).columns,
-        )
+        schema = self.engine.blueprint.inputs
 
         def batches() -> Iterator[Table]:
             return read_batches(table, new, [*self.columns, *filter(None, [new.id])], _BATCH_ROWS)
@@ -137,6 +134,7 @@ class Predictor:
                 raise OrdinateError(
                     "This model rates rows by their histories.\nGive the log with --events."
                 )
+            columns = self.recipe.override({"as_of": new.as_of}).columns
             fitted = columns.as_of or ""
             if not new.as_of and is_date(fitted) and not next(batches()).find(fitted):
                 raise OrdinateError(

@@ -162,20 +162,19 @@ def _read_manifest(folder: Path) -> _Manifest:
         newer = version > FORMAT
     except (ValueError, LookupError, TypeError) as error:
         raise _damaged(file, "cannot be read") from error
-    if not newer:
-        saved = contents.pop("checksum", None)
-        _check_digest(file, _checksum(contents), saved)
-        try:
-            return _Manifest.model_validate_json(text)
-        except ValidationError as error:
-            raise OrdinateError(
-                f"{file} is whole, but this Ordinate cannot read it.\n"
-                "If a newer one saved it, upgrade."
-            ) from error
-    raise OrdinateError(
-        f"{folder} was saved in format {version} by a newer Ordinate; this one reads up to format "
-        f"{FORMAT}.\nUpgrade Ordinate."
-    )
+    if newer:
+        raise OrdinateError(
+            f"{folder} was saved in format {version} by a newer Ordinate; this one reads up to "
+            f"format {FORMAT}.\nUpgrade Ordinate."
+        )
+    saved = contents.pop("checksum", None)
+    _check_digest(file, _checksum(contents), saved)
+    try:
+        return _Manifest.model_validate_json(text)
+    except ValidationError as error:
+        raise OrdinateError(
+            f"{file} is whole, but this Ordinate cannot read it.\nIf a newer one saved it, upgrade."
+        ) from error
 
 
 def _checksum(contents: object) -> str:

@@ -190,9 +190,11 @@ def _swallows_rows(row: Row) -> bool:
 def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
     import fastexcel
 
-    def rows(sheet: str, most: int | None = None) -> Iterator[Row]:
-        cells = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=most, dtypes="string")
-        return cells.to_polars().fill_null("").iter_rows()
+    def load(name: str, most: int | None = None) -> fastexcel.ExcelSheet:
+        return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=most, dtypes="string")
+
+    def rows(sheet: fastexcel.ExcelSheet) -> Iterator[Row]:
+        return sheet.to_polars().fill_null("").iter_rows()
 
     try:
         book = fastexcel.read_excel(path)
@@ -200,17 +202,19 @@ def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Ro
         if reading.sheet is not None:
             sheets = [name for name in sheets if plain(name) == plain(reading.sheet)]
         elif len(sheets) > 1:
-            sheets = [s for s in sheets if book.load_sheet(s, n_rows=0).visible == "visible"]
-            heads = [find_header(list(rows(name, HEADER_SEARCH_ROWS)), expected) for name in sheets]
-            fit = [(found, filled > 0) for _, (found, filled) in heads]
-            sheets = [name for name, each in zip(sheets, fit, strict=True) if each == max(fit)]
+            fit = {}
+            for name in sheets:
+                if (head := load(name, HEADER_SEARCH_ROWS)).visible == "visible":
+                    _, (found, filled) = find_header(list(rows(head)), expected)
+                    fit[name] = found, filled > 0
+            sheets = [name for name, each in fit.items() if each == max(fit.values())]
         if len(sheets) != 1:
             problem = "more than one sheet that could be the table" if sheets else "no such sheet"
             raise OrdinateError(
                 f"{path} has {problem}.\nName one with --sheet: {listed(book.sheet_names)}. "
                 "For a log, save its sheet as a file of its own."
             )
-        return rows(sheets[0])
+        return rows(load(sheets[0]))
     except fastexcel.FastExcelError as error:
         raise _unreadable(path, "a spreadsheet", error) from error
 
