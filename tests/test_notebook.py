@@ -29,7 +29,7 @@ def test_a_keyword_that_would_do_nothing_is_refused(run, simulate):
 def test_systems_are_summarised_by_a_column_of_another_name():
     judged, options = TABLE.drop("y"), {"by": "system", "targets": "y", "prediction": "judge"}
     for truth, mean in ((None, 4.5), (TABLE.drop("judge"), 3.5)):
-        (target,) = ordinate.summarise(judged, truth, **options)["targets"].values()
+        target = ordinate.summarise(judged, truth, **options)["targets"]["y"]
         assert target["systems"]["b"]["mean"] == pytest.approx(mean)
 
 

@@ -79,6 +79,14 @@ def test_a_gradebooks_summary_is_no_rating(tmp_path, above, below):
         collect_ratings(read_table(tmp_path / "a.csv", Reading()), Columns(targets="y"))
 
 
+def test_a_row_with_nothing_but_its_unnamed_index_is_unrated(tmp_path):
+    (tmp_path / "a.csv").write_text(",text,y\n0,a,1\n1,,\n2,b,2\n")
+    ratings = collect_ratings(
+        read_table(tmp_path / "a.csv", Reading(), ["y"]), Columns(targets="y")
+    )
+    assert ratings.targets[0].items.tolist() == [0, 2]
+
+
 def test_a_point_among_decimal_commas_marks_thousands():
     assert to_numbers(pl.Series(["950,5", "1.200"])).to_list() == [950.5, 1200]
     assert to_numbers(pl.Series(["3,5", "2.5", "1.125"])).to_list() == [3.5, 2.5, 1.125]

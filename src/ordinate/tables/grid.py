@@ -106,7 +106,7 @@ def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) ->
 def _refuse_totals(table: Table, places: range) -> None:
     """A word such as "Average" that many rows start with is an answer, and no summary."""
     for place in places:
-        word, *others = (cell.strip() for cell in table.frame.row(place) if cell.strip())
+        word, *others = [cell.strip() for cell in table.frame.row(place) if cell.strip()] or [""]
         if not (others and _TOTAL.fullmatch(word)) or to_numbers(pl.Series(others)).has_nulls():
             continue
         near = table.frame.slice(max(place - 100, 0), 200)

@@ -14,7 +14,7 @@ from ordinate.recipe import Recipe
 from ordinate.tables.folds import connect, group_keys
 from ordinate.tables.frames import Source
 from ordinate.tables.levels import read_ratings
-from ordinate.tables.predictions import SUFFIXES
+from ordinate.tables.predictions import RAW, SUFFIXES
 from ordinate.tables.ratings import collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.table import Table, plain
@@ -77,19 +77,19 @@ def _predicted(table: Table, specs: Sequence[str], recipe: Recipe) -> Scores:
         each if table.find(each) else each.partition("=")[0] for each in recipe.columns.targets
     ]
     named = predicted_columns(specs, names)
-    names = list(expand_targets([named.get(name, name) for name in names], table))
-    names = [
-        n for n in names if not any(n == other + suffix for other in names for suffix in SUFFIXES)
-    ]
-    scales = declared_scales(recipe.columns.levels, names)
+    target_of = {table.column(column): name for name, column in named.items()}
+    columns = list(expand_targets([named.get(name, name) for name in names], table))
+    beside = {column + suffix for column in columns for suffix in SUFFIXES}
+    by_target = {target_of.get(each, each): each for each in columns if each not in beside}
+    scales = declared_scales(recipe.columns.levels, list(by_target))
     return {
         name: (
             table.numbers(raw)
-            if (raw := finest_column(table, name)) != name
-            else read_ratings(table, [name], scales.get(name))[0][:, 0],
+            if (raw := table.find(column + RAW))
+            else read_ratings(table, [column], scales.get(name))[0][:, 0],
             None,
         )
-        for name in names
+        for name, column in by_target.items()
     }
 
 
