@@ -74,7 +74,11 @@ def commands_page():
             "| --- | --- |",
         ]
         for each in command.params:
-            flag = [each.opts[0]] if each.param_type_name == "option" else []
+            flag = (
+                [", ".join(each.opts + each.secondary_opts)]
+                if each.param_type_name == "option"
+                else []
+            )
             usage = " ".join([*flag, each.metavar or ""]).strip().replace("|", r"\|")
             row = f"| `{usage}` | {each.help}{' Required.' * bool(flag and each.required)} |"
             if getattr(each, "rich_help_panel", None) == "Reading":

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from ordinate import OrdinateError
 from ordinate.recipe import Columns, Reading
 from ordinate.scale import Scale
-from ordinate.tables.folds import deal_folds, find_groups
 from ordinate.tables.ratings import collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.targets import expand_targets
@@ -142,44 +141,3 @@ def test_each_task_has_its_own_scale():
         table(task=list("aaBb"), y=[0, 1, 1, 3]), Columns(targets="y", task="task")
     )
     assert [scale.levels for scale in found.targets[0].scales] == [(0, 1), (1, 2, 3)]
-
-
-def test_shared_texts_link_rows_but_prompts_do_not():
-    long = "a long enough text to be no coincidence, number "
-    prompts = [long] * 100
-    answers = [f"{long}{row}" for row in range(96)] + ["Yes", "No", long + "0", long.upper() + "1"]
-    group = find_groups(ratings(range(100)), (), {"prompt": prompts, "answer": answers})
-    assert (group[98], group[99]) == (group[0], group[1])
-    assert len(set(group)) == 98
-
-
-def test_copies_of_a_short_text_are_a_group_unless_it_is_commonplace():
-    group = find_groups(ratings(range(60)), (), {"answer": ["yes"] * 40 + ["a", "b"] * 10})
-    assert len(set(group)) == 42
-
-
-def test_the_prompt_of_a_small_task_forms_no_group():
-    task = np.arange(144) // 12
-    texts = {
-        "prompt": [f"{'a long prompt ' * 4}{each}" for each in task],
-        "answer": list(map(str, range(144))),
-    }
-    found = collect_ratings(
-        table(y=np.arange(144) % 3, task=task), Columns(targets="y", task="task")
-    )
-    assert len(set(find_groups(found, (), texts))) == 144
-
-
-@given(st.lists(st.integers(1, 9), min_size=5, max_size=40), st.integers(0, 9))
-def test_folds_keep_groups_whole_and_are_balanced(sizes, seed):
-    group = np.repeat(np.arange(len(sizes)), sizes)
-    fold = deal_folds(ratings(np.arange(len(group)) % 3), group, 5, seed)
-    assert len(set(zip(group, fold, strict=True))) == len(sizes)
-    counts = np.bincount(fold, minlength=5)
-    assert counts.min() > 0
-    assert np.ptp(counts) <= max(sizes)
-
-
-def test_fewer_groups_than_folds_is_an_error():
-    with pytest.raises(OrdinateError, match="3 groups of rows, too few for 5 folds"):
-        deal_folds(ratings([1, 2, 3]), np.arange(3), 5, 0)

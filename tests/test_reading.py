@@ -10,7 +10,7 @@ import xlsxwriter
 from ordinate import OrdinateError, limits
 from ordinate.recipe import Reading
 from ordinate.tables.read import read_batches, read_table
-from ordinate.tables.table import to_numbers
+from ordinate.tables.spelling import to_numbers
 from ordinate.tables.write import FORMATS, write_table
 
 CLEAN = 'id,text,score\n007,"Café, ""au lait""\nplease",3.5\n8,NA,4\n'

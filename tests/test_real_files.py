@@ -10,7 +10,7 @@ from ordinate import OrdinateError
 from ordinate.recipe import Columns, Reading, Recipe
 from ordinate.tables.ratings import collect_ratings
 from ordinate.tables.read import read_table
-from ordinate.tables.table import to_numbers
+from ordinate.tables.spelling import to_numbers
 from ordinate.workflow.study import prepare_study
 
 MARKS = [1, 2, 2, 3, 3, 3, 4, 5] * 4

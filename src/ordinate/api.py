@@ -27,9 +27,9 @@ from ordinate.options import (
 from ordinate.recipe import PRESETS, Recipe, load_recipe
 from ordinate.report.figures import Figures
 from ordinate.report.summary import comparison_table, headline, summary_table, systems_table
-from ordinate.store.run_folder import own_files, read_metrics, run_of
+from ordinate.store.destination import check_destination
+from ordinate.store.run_folder import read_metrics, run_of
 from ordinate.tables.frames import Source
-from ordinate.tables.write import check_destination
 
 if TYPE_CHECKING:
     from ordinate.cluster.driver import Cluster
@@ -196,8 +196,7 @@ def explain(
     from ordinate.report.page import render
 
     model, out = load(run, device=device), Path(out)
-    inputs = [table, options.get("events"), *own_files(model.engine.saved.folder)]
-    check_destination(out, inputs, [".html", ".json"])
+    check_destination(out, [table, options.get("events")], [".html", ".json"])
     found = model.explain(table, **options)
     is_json = out.suffix.lower() == ".json"
     write_text(out, as_json(found) if is_json else render("explanation", explanation=found))

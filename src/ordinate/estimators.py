@@ -188,7 +188,7 @@ class TextRater(RegressorMixin, BaseEstimator):
 
     def _predicted(self, X: Any, suffix: str) -> NDArray[Any]:
         check_is_fitted(self)
-        rated = self.run_.predict(self._texts(X))
+        rated = self.run_.predict(self._texts(X), flags=False)
         values: NDArray[Any] = rated.select(
             name + suffix for name in self.run_.model.targets
         ).to_numpy()

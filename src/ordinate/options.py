@@ -29,7 +29,7 @@ class PredictOptions(NewRowOptions, total=False):
     keep: OneOrMore
     ratings_only: bool
     interval: float | None
-    flags: bool
+    flags: bool | None
 
 
 class SummaryOptions(ReadingOptions, total=False):

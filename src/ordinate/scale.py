@@ -23,6 +23,8 @@ class Scale:
     levels: tuple[float, ...] = ()
     """Every rating that can be given, rising. Empty where the scale is continuous."""
     names: tuple[str, ...] = ()
+    by_place: bool = False
+    """Whether nobody gave the names their numbers, so that they count from 0 by their place."""
 
     @classmethod
     def of_levels(cls, levels: Floats | list[float], names: tuple[str, ...] = ()) -> Self:

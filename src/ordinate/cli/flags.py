@@ -89,7 +89,8 @@ TimeFormat = Annotated[
     flag(
         "Reading",
         "FORMAT",
-        "For unclear times: day-first, month-first, a format like %d/%m/%Y, or a unit like days.",
+        "For unclear times: day-first, month-first, year-first, a format like %d/%m/%Y, or a unit "
+        "like days.",
     ),
 ]
 TimeZone = Annotated[

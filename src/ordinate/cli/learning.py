@@ -112,11 +112,14 @@ def predict(
         flag("Output", "0.9", "Add T_low and T_high, which cover this share of new ratings."),
     ] = None,
     flags_: Annotated[
-        bool,
+        bool | None,
         flag(
-            "Output", None, "Add a column of flags: empty, cut, unfamiliar, uncertain.", "--flags"
+            "Output",
+            None,
+            "A column of flags: empty, cut, unfamiliar, uncertain. On, but with --ratings-only.",
+            "--flags/--no-flags",
         ),
-    ] = False,
+    ] = None,
     device: flags.Device = "auto",
     ray: flags.Ray = None,
     sheet: flags.Sheet = None,

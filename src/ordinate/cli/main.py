@@ -1,15 +1,32 @@
 """The `ordinate` command. Each command imports what it needs, so that `--help` is quick."""
 
 import io
+import signal
 import sys
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 import ordinate
 from ordinate.cli import deploying, learning, scoring, starting
 from ordinate.errors import OrdinateError
 
 _INTERRUPTED = 130
+_TERMINATED = 143
+
+
+class _Command(TyperCommand):
+    """Refuses a second value for a flag that takes one, which would silently replace the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and not flag.multiple:
+                raise OrdinateError(f"{flag.opts[0]} is given {count} times.\nGive it once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Learn to give the ratings that people gave. Try `ordinate demo`.",
@@ -31,7 +48,7 @@ for command in (
     starting.recipes,
     starting.import_,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -45,6 +62,8 @@ def main() -> None:
     """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["predict"]:  # so that `kill` leaves no half-written output
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
         app(prog_name="ordinate")
     except SystemExit as stopped:

@@ -56,7 +56,7 @@ def _events_demo(out: Path) -> None:
         data = Path(shutil.move(data, out / "simulated"))
     rated = run.predict(data / dsb.TEST, events=data / dsb.LOG, id="installation_id", keep="title")
     print("\nThe predicted accuracy group, from 0 to 3, of three new players:")
-    for player, title, group, _ in rated.head(3).iter_rows():
+    for player, title, group, *_ in rated.head(3).iter_rows():
         print(f"  {player} on {title}: {group}")
     show_run(run, str(data / dsb.TEST), "--events", str(data / dsb.LOG))
 

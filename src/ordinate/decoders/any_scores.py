@@ -13,7 +13,8 @@ from ordinate.metrics.agreement import agreement
 from ordinate.progress import note
 from ordinate.recipe import DecoderName, Metric, Recipe
 from ordinate.scale import Scale, default_metric
-from ordinate.tables.levels import declared_scale, strays
+from ordinate.tables.levels import declared_scale
+from ordinate.tables.missing_codes import strays
 
 REVERSED = "The scores fall as the ratings rise. A decoder needs them the other way round."
 

@@ -13,6 +13,8 @@ _TO_EQUAL = 3.0
 """How strongly weights are drawn to a prior, in rows' worth of evidence."""
 
 _LEAST_SLOPE = 0.05
+_CLEAR = 4.0
+"""The t statistic from which a blend has surely learned something."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Blend:
         """[rows, members] to [rows]. Summed row by row, so that a batch's size changes nothing."""
         blended: Floats = (scores * np.array(self.weights)).sum(axis=1) + self.intercept
         return blended
+
+    def scaled(self, slope: float, offset: float) -> "Blend":
+        weights = tuple(float(slope * weight) for weight in self.weights)
+        return Blend(weights, float(slope * self.intercept + offset))
 
 
 @dataclass(frozen=True)
@@ -48,10 +54,11 @@ class Evidence:
                 np.full(members, fallback),
                 fallback,
             )
-        score_means, rating_mean = np.average(scores, 0, weights), np.average(ratings, 0, weights)
+        shares = weights / weights.sum()
+        score_means, rating_mean = shares @ scores, shares @ ratings
         centred, wanted = scores - score_means, ratings - rating_mean
-        variance = np.average(wanted**2, 0, weights) if np.ptp(ratings) else np.inf
-        weighted = centred.T * (weights / weights.mean() / variance)
+        variance = shares @ wanted**2 if np.ptp(ratings) else np.inf
+        weighted = centred.T * (shares * len(ratings) / variance)
         return cls(
             weighted @ centred, weighted @ wanted, len(ratings), score_means, float(rating_mean)
         )
@@ -65,10 +72,10 @@ def stacked_blends(evidence: Sequence[Evidence]) -> list[Blend]:
 
     Members are much alike, so one target's rows alone give noisy weights.
     """
-    members = len(evidence[0].cross)
+    members, rows = len(evidence[0].cross), sum(e.rows for e in evidence)
     gram, cross = np.sum([e.gram for e in evidence], 0), np.sum([e.cross for e in evidence], 0)
-    shared = _non_negative(gram, cross, np.full(members, 1 / members), _TO_EQUAL)
-    return [e.blend(_non_negative(e.gram, e.cross, shared, _TO_SHARED)) for e in evidence]
+    shared = _weights(gram, cross, rows, np.full(members, 1 / members), _TO_EQUAL)
+    return [e.blend(_weights(e.gram, e.cross, e.rows, shared, _TO_SHARED)) for e in evidence]
 
 
 def mean_blend(evidence: Evidence) -> Blend:
@@ -80,9 +87,16 @@ def mean_blend(evidence: Evidence) -> Blend:
     return evidence.blend(np.full(len(evidence.cross), slope))
 
 
-def _non_negative(gram: Floats, cross: Floats, prior: Floats, strength: float) -> Floats:
+def _weights(gram: Floats, cross: Floats, rows: float, prior: Floats, strength: float) -> Floats:
+    """Non-negative least squares, or the prior where the best blend is no clearer than luck.
+
+    A member that is lucky on four folds is lucky on the fifth too, since each fold's models learned
+    from the others. Choosing among members that know nothing would therefore raise the score.
+    """
     from scipy.optimize import nnls
 
     root = np.linalg.cholesky(gram + strength * np.eye(len(cross)))
     weights: Floats = nnls(root.T, np.linalg.solve(root, cross + strength * prior))[0]
-    return weights
+    agreement, spread = max(weights @ cross, 0), weights @ gram @ weights
+    explained = agreement**2 / spread if spread > 0 else 0
+    return weights if explained * rows > _CLEAR**2 * (rows - explained) else prior

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, Mask
 from ordinate.decoders.blend import Blend
 from ordinate.decoders.decoder import Decoder
 
@@ -18,6 +18,8 @@ class Calibration:
     decoder: Decoder
     is_rated: bool = True
     """False where nobody rated this target on this task. It then gives no ratings."""
+    knows_blanks: bool = False
+    """Whether people rated any blank text here."""
 
     def __repr__(self) -> str:
         return f"<Calibration: rates {self.decoder.scale}>"
@@ -42,6 +44,9 @@ class Predictions:
     raw: Floats
     """[rows, targets]: estimates of the mean rating."""
     rated: Floats
+
+    def without(self, cells: Mask) -> "Predictions":
+        return Predictions(np.where(cells, np.nan, self.raw), np.where(cells, np.nan, self.rated))
 
 
 def calibrate(calibrations: Calibrations, scores: Floats, task: Ints) -> Predictions:

@@ -9,6 +9,8 @@ from ordinate.decoders.sample import Sample
 
 _KNOTS = np.linspace(0.1, 0.9, 9)
 _STIFFNESS = 30
+_CLEAR = 3
+"""In standard errors."""
 
 
 def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
@@ -20,7 +22,11 @@ def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
     reached and repeating (Dinkelbach's method) ends at the global optimum.
 
     With `smooth`, they are the best cuts for the ratings' trend, which varies less between samples.
+    Where the rows hardly show a trend, it is taken to be a rising line. One rating for all would
+    look best whenever luck is against the scores, and so flatter the folds where it is not.
     """
+    if smooth and not _rises_clearly(sample):
+        return rescale_and_round(sample)
     centre = sample.weights @ sample.ratings
     variance = sample.weights @ (sample.ratings - centre) ** 2
     mass = sample.total()
@@ -38,6 +44,14 @@ def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
         best, kappa = levels, reached
     rises = np.flatnonzero(np.diff(best)) + 1
     return Decoder.of_stretches(sample.scale, sample.edges(starts[rises]), best[[0, *rises]])
+
+
+def _rises_clearly(sample: Sample) -> bool:
+    scores, ratings = (
+        each - sample.weights @ each for each in (sample.scores[sample.place], sample.ratings)
+    )
+    variances = (sample.weights @ scores**2) * (sample.weights @ ratings**2)
+    return bool(sample.weights @ (scores * ratings) > _CLEAR * np.sqrt(variances / len(ratings)))
 
 
 def _trend(sample: Sample, means: Floats, mass: Floats) -> Floats:

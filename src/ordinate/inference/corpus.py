@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -11,14 +12,14 @@ from pydantic import BaseModel, ValidationError
 
 from ordinate.encoders.folder import file_digest
 from ordinate.errors import OrdinateError, listed
-from ordinate.files import exclusive, remove_partials, write_text
+from ordinate.files import exclusive, write_text
 from ordinate.inference.predictor import Predictor, RateAll
 from ordinate.progress import log, note, progress
 from ordinate.recipe import Output
-from ordinate.store.run_folder import own_files
+from ordinate.store.destination import check_destination, refuse_other_tables
 from ordinate.tables.frames import Source
 from ordinate.tables.shards import RECORDS, Shard, find_shards
-from ordinate.tables.write import FORMATS, check_destination, write_table
+from ordinate.tables.write import FORMATS, write_table
 
 
 class _Record(BaseModel, frozen=True):
@@ -42,15 +43,11 @@ def rate_corpus(
         _into_folder(predictor, table, path, output, rate_all)
         return
     shards = find_shards(table)
-    check_destination(
-        path,
-        [
-            output.events,
-            *own_files(predictor.engine.saved.folder),
-            *(each.source for each in shards),
-        ],
-    )
-    write_table((frame for frame, _ in predictor.frames(shards, output, rate_all)), path)
+    check_destination(path, [output.events, *(each.source for each in shards)])
+    frames = (frame for frame, _ in predictor.frames(shards, output, rate_all))
+    first = next(frames)
+    refuse_other_tables(path, first.columns, predictor.engine.blueprint.learned_from)
+    write_table(chain([first], frames), path)
 
 
 def _into_folder(
@@ -93,7 +90,6 @@ def _into_folder(
             log.info(f"{len(shards) - len(to_do):,} of {len(shards):,} shards are already rated.")
         frames = predictor.frames((shards[name] for name in to_do), output, rate_all, apart=True)
         for name in to_do:
-            remove_partials(out / name)
             write_text(out / RECORDS / name, wanted[name].model_dump_json())
             write_table(_one_shard(frames), out / name)
             done = wanted[name].model_copy(update={"output": file_digest(out / name)})

@@ -16,6 +16,7 @@ from ordinate.progress import progress
 from ordinate.recipe import Output
 from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Inputs, category_code
+from ordinate.tables.mixed import as_text
 from ordinate.tables.predictions import RAW
 
 _MOST_SENTENCES = 40
@@ -43,7 +44,8 @@ def explain_rows(predictor: Predictor, table: Source, output: Output) -> list[di
     remedy = "Explain a sample: each row is rated again for each of its sentences."
     for batch, inputs, log in predictor.read(table, output):
         limits.refuse_over(limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy)
-        ids = predictor.given_columns(batch, output, first=len(rows) + 1)[0].cast(pl.String)
+        ids = predictor.given_columns(batch, output, first=len(rows) + 1)[0]
+        ids = as_text(ids).cast(pl.String)
         rated = pl.DataFrame(predictor.rate(batch, inputs, output)[0])
         cells = {name: batch.keys(name) for name in (*schema.numbers, *schema.categories)}
         with progress("Explaining", len(batch)) as advance:

@@ -18,6 +18,7 @@ from ordinate.scale import Scale
 from ordinate.store.model_folder import load_model
 from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Schema
+from ordinate.tables.mixed import with_texts
 from ordinate.tables.shards import find_shards
 
 
@@ -67,8 +68,10 @@ class Model:
         """Rate a table's rows, in order. A pandas frame gives a pandas frame; the rest, polars.
 
         The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
-        estimate of the mean human rating `T_raw`, which `ratings_only` leaves out. `interval=0.9`
-        adds `T_low` and `T_high`, and `flags=True` the reasons for a person to look at a row.
+        estimate of the mean human rating `T_raw`; then `flags`, the reasons for a person to look
+        at a row. `ratings_only` leaves out the last two, and `flags=False` the last.
+        `interval=0.9` adds `T_low` and `T_high`. A blank text has no rating, unless such texts
+        were rated in the fit.
         """
         return in_kind_of(
             table, pl.concat(self.predict_batches(table, **options), how="vertical_relaxed")
@@ -80,9 +83,9 @@ class Model:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
         output = self.predictor.output(only(PredictOptions, options))
         frames = self.predictor.frames(find_shards(table), output)
-        return (frame for frame, _ in frames)
+        return (with_texts(frame) for frame, _ in frames)
 
     def explain(self, table: Source, **options: Unpack[NewRowOptions]) -> dict[str, Any]:
         """For each row, its ratings and how each sentence, feature and kind of event moved them."""
-        output = self.predictor.output(only(NewRowOptions, options))
+        output = self.predictor.output({**only(NewRowOptions, options), "flags": False})
         return {"targets": list(self.targets), "rows": explain_rows(self.predictor, table, output)}

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
@@ -11,16 +11,18 @@ import polars as pl
 
 from ordinate.decoders.spread import COVERAGES
 from ordinate.errors import OrdinateError
+from ordinate.inference.blanks import without_basis
 from ordinate.inference.columns import prediction_columns
 from ordinate.inference.engine import Engine
 from ordinate.inference.flags import flags_column
 from ordinate.inference.rules import apply_rules
 from ordinate.progress import note, progress
-from ordinate.recipe import NewRows, Output, Recipe
+from ordinate.recipe import Output, Recipe
 from ordinate.tables.frames import Source
 from ordinate.tables.inputs import Gaps, Inputs, read_inputs
 from ordinate.tables.log import Log, read_log
-from ordinate.tables.moments import is_date
+from ordinate.tables.mixed import as_text
+from ordinate.tables.moments import END, is_date
 from ordinate.tables.predictions import id_column, output_names, refuse_clashes
 from ordinate.tables.read import read_batches
 from ordinate.tables.shards import Shard
@@ -80,6 +82,11 @@ class Predictor:
                 gaps += more
                 advance(more.rows)
         gaps.note()
+        if gaps.baseless:
+            fate = "get no rating"
+            if output.ratings_only:
+                fate = "are rated with no basis, since --ratings-only leaves no cell empty"
+            note(f"The fit had no rating of a blank text, so {gaps.baseless:,} rows {fate}.")
 
     def _as_one_table(
         self, shards: Iterable[Shard], output: Output
@@ -92,7 +99,7 @@ class Predictor:
                 given = pl.DataFrame(self.given_columns(batch, output, first=rows + 1))
                 if rows and not len(batch):
                     continue  # an empty shard adds nothing, whatever its columns
-                layouts.add(tuple((each.name, each.dtype.is_nested()) for each in given))
+                layouts.add(tuple((c.name, as_text(c).dtype.is_nested()) for c in given))
                 if len(layouts) > 1:
                     raise OrdinateError(
                         f"{batch.name} differs from the rows before it in its id or its kept "
@@ -117,12 +124,13 @@ class Predictor:
             )
         return output
 
-    def read(self, table: Source, new: NewRows) -> Iterator[tuple[Table, Inputs, Log | None]]:
+    def read(self, table: Source, new: Output) -> Iterator[tuple[Table, Inputs, Log | None]]:
         """Each batch of a table, checked, with its inputs and the log that they came from."""
         schema = self.engine.blueprint.inputs
 
         def batches() -> Iterator[Table]:
-            return read_batches(table, new, [*self.columns, *filter(None, [new.id])], _BATCH_ROWS)
+            expected = [*self.columns, *filter(None, [new.id]), *new.keep]
+            return read_batches(table, new, expected, _BATCH_ROWS)
 
         log = None
         if schema.log is None and (new.events is not None or new.as_of):
@@ -135,6 +143,7 @@ class Predictor:
                     "This model rates rows by their histories.\nGive the log with --events."
                 )
             columns = self.recipe.override({"as_of": new.as_of}).columns
+            self._refuse_end(new.as_of)
             fitted = columns.as_of or ""
             if not new.as_of and is_date(fitted) and not next(batches()).find(fitted):
                 raise OrdinateError(
@@ -143,19 +152,18 @@ class Predictor:
                 )
             log = read_log(new.events, batches, columns, new, schema.log)
         for batch in batches():
-            if not batch.frame.width:  # JSON Lines with no line
-                batch = replace(
-                    batch,
-                    frame=pl.DataFrame(
-                        schema=dict.fromkeys(
-                            [*self.columns, *filter(None, [new.id or self.recipe.columns.id])],
-                            pl.String,
-                        )
-                    ),
-                )
             for name in self.columns:
                 batch.column(name)
             yield batch, read_inputs(batch, schema, log.histories(batch) if log else None), log
+
+    def _refuse_end(self, as_of: str | None) -> None:
+        """Under `end` nobody has been absent, which is much of what a dated model goes by."""
+        fitted = self.recipe.columns.as_of
+        if fitted and fitted.casefold() != END == (as_of or "").casefold():
+            raise OrdinateError(
+                f"The model was fitted as of {fitted}, and `{END}` would hide from it how long "
+                "each entity has been absent.\nGive --as-of a date, or a column of them."
+            )
 
     def given_columns(self, batch: Table, output: Output, first: int = 1) -> list[pl.Series]:
         """The id and the kept columns. A clash of names is found here, before any slow work."""
@@ -180,6 +188,9 @@ class Predictor:
         predictions = apply_rules(
             self.recipe.rules, self.engine.blueprint.targets, calibrations, batch, task, predictions
         )
+        baseless = without_basis(calibrations, inputs)
+        if not output.ratings_only:  # a submission must be full
+            predictions = predictions.without(baseless)
         bounds = (
             self.engine.uncertainty.intervals(predictions, task, output.interval)
             if output.interval
@@ -190,4 +201,4 @@ class Predictor:
         )
         if output.flags:
             columns.append(flags_column(self.engine.flags(featuriser, predictions)))
-        return columns, Gaps.of(inputs, featuriser.cut)
+        return columns, Gaps.of(inputs, featuriser.cut, int(baseless.any(axis=1).sum()))

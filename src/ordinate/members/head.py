@@ -25,8 +25,10 @@ class Head:
 
     def train(self, featuriser: Featuriser, lesson: Lesson) -> Tensors:
         task = featuriser.inputs.task[lesson.rows]
-        tasks = range(len(featuriser.inputs.schema.tasks))
-        levels = np.stack([lesson.only(task == each).means() for each in tasks]).astype(np.float32)
+        shape = len(featuriser.inputs.schema.tasks), lesson.targets.shape[1]
+        levels = np.full(shape, 0.5, np.float32)
+        for each in np.unique(task):
+            levels[each] = lesson.only(task == each).means()
         if len(lesson.rows) < LEAST_ROWS:
             return {"levels": levels}
         state, matrix = self.design.learn(featuriser, lesson)

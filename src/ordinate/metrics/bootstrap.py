@@ -8,6 +8,8 @@ from ordinate.arrays import Floats, Ints
 RESAMPLES = 1000
 CONFIDENCE = 0.95
 _MOST_BLOCKS = 2000
+_CLEAR = 4
+"""The standard errors from 0 at which a correlation is taken to be half luck."""
 
 
 class Bootstrap:
@@ -20,13 +22,15 @@ class Bootstrap:
         # Random unions of groups resample like the groups themselves, at a fixed cost.
         self._block = (random.permutation(len(names)) % self.blocks)[group]
         draws = random.multinomial(self.blocks, np.full(self.blocks, 1 / self.blocks), RESAMPLES)
-        self._counts = np.vstack([np.ones(self.blocks), draws])
+        self._counts = np.column_stack([np.ones(self.blocks), draws.T]).copy(order="C")
+        """[blocks, 1 + resamples]"""
 
     def sums(self, rows: Ints, terms: Floats) -> Floats:
         """[1 + resamples, terms]: the sums over the rows as they are, then over each resample."""
-        block = self._block[rows]
-        by_block = np.column_stack([np.bincount(block, term, self.blocks) for term in terms.T])
-        sums: Floats = self._counts @ by_block
+        present, block = np.unique(self._block[rows], return_inverse=True)
+        by_block = np.array([np.bincount(block, term, len(present)) for term in terms.T])
+        counts = self._counts if len(present) == self.blocks else self._counts[present]
+        sums: Floats = (by_block @ counts).T
         return sums
 
     def blocks_in(self, rows: Ints) -> int:
@@ -42,3 +46,17 @@ class Bootstrap:
         tail = ndtr(t * np.sqrt(blocks / (blocks - 1)))
         low, high = np.quantile(resampled, [tail, 1 - tail])
         return [float(min(low, values[0])), float(max(high, values[0]))]
+
+
+def widened_for_folds(values: Floats) -> Floats:
+    """A cross-validated correlation and its resamples, with the luck that resampling cannot see.
+
+    Two rows that agree by chance help to predict each other, so that luck counts twice. With
+    nothing else to learn, it doubles the variance. Its part fades as the figure stands clear of 0.
+    """
+    resampled = values[1:][~np.isnan(values[1:])]
+    if np.isnan(values[0]) or not len(resampled) or not np.ptp(resampled):
+        return values
+    luck = 1 / (1 + (values[0] / (_CLEAR * resampled.std())) ** 2)
+    widened: Floats = (values[0] + np.sqrt(1 + luck) * (values - values[0])).clip(-1, 1)
+    return widened

@@ -5,7 +5,7 @@ lie from those of all its rows. The correction is weighted by the slope of ratin
 (Angelopoulos, Duchi and Zrnic 2023), so useless predictions do no harm.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,8 @@ class SystemMeans:
     """NaN for a system with no predictions, or none rated where others are."""
     covariance: Floats
     freedom: Floats
+    ends: tuple[float, float] | None = None
+    """Of the scale, where they are known."""
 
     @classmethod
     def of_predictions(cls, system: Ints, group: Ints, predicted: Floats, systems: int) -> Self:
@@ -51,15 +53,38 @@ class SystemMeans:
         )
         return cls(given + slope * (overall - guessed), covariance, groups - 1)
 
+    def within(self, low: float, high: float) -> Self:
+        return replace(self, means=self.means.clip(low, high), ends=(low, high))
+
     def estimate(self, plus: int, minus: int | None = None) -> tuple[float, list[float] | None]:
         """One system's mean, or the difference of two, and its interval."""
         which, signs = ([plus], np.ones(1)) if minus is None else ([plus, minus], np.array([1, -1]))
         value, freedom = float(self.means[which] @ signs), self.freedom[which].min()
         if np.isnan(value) or freedom < 1:
             return value, None
-        error = np.sqrt(max(signs @ self.covariance[np.ix_(which, which)] @ signs, 0))
-        reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * error)
-        return value, [value - reach, value + reach]
+        variance = max(float(signs @ self.covariance[np.ix_(which, which)] @ signs), 0)
+        t = stdtrit(freedom, (1 + CONFIDENCE) / 2)
+        if self.ends and minus is None:
+            return value, _wilson(value, variance, freedom + 1, t, *self.ends)
+        reach = float(t * np.sqrt(variance))
+        widest = self.ends[1] - self.ends[0] if self.ends else np.inf
+        return value, [max(value - reach, -widest), min(value + reach, widest)]
+
+
+def _wilson(
+    mean: float, variance: float, groups: float, t: float, low: float, high: float
+) -> list[float]:
+    """An interval that stays inside the scale, and reaches further away from a near end.
+
+    It is Wilson's for a share, with as many trials as would give this variance (Korn and Graubard
+    1998). No ratings vary more than passes and fails do, so each group is at least one trial.
+    """
+    share = (mean - low) / (high - low)
+    trials = max((mean - low) * (high - mean) / max(variance, 1e-30), groups)
+    pull = t**2 / trials
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return [float(low + (high - low) * np.clip(centre + side * reach, 0, 1)) for side in (-1, 1)]
 
 
 def _means(system: Ints, values: Floats, systems: int) -> tuple[Floats, Ints]:

@@ -17,7 +17,7 @@ from ordinate.recipe.members import (
     View,
     view_columns,
 )
-from ordinate.recipe.output import NewRows, Output
+from ordinate.recipe.output import Output
 from ordinate.recipe.whole import PRESETS, Recipe, bundled_recipes, load_recipe
 
 __all__ = [
@@ -33,7 +33,6 @@ __all__ = [
     "History",
     "Metric",
     "Network",
-    "NewRows",
     "Ngrams",
     "Output",
     "Reading",

@@ -25,9 +25,9 @@ class Reading(Settings):
     missing: Names = Field((), description='Values that mean "no rating", such as -999.')
     time_format: str | None = Field(
         None,
-        pattern=r"%|^(day-first|month-first|excel|days|hours|minutes|seconds|milliseconds)$",
-        description="How unclear times are written: day-first, month-first, a format like "
-        "%d/%m/%Y %H:%M, excel, or a unit from days to milliseconds.",
+        pattern=r"%|^((day|month|year)-first|excel|days|hours|minutes|seconds|milliseconds)$",
+        description="How unclear times are written: day-first, month-first, year-first, a format "
+        "like %d/%m/%Y %H:%M, excel, or a unit from days to milliseconds.",
     )
     time_zone: str | None = Field(None, description="The zone of times that name none.")
 

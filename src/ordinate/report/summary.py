@@ -103,7 +103,9 @@ def undefined(metrics: Entry) -> list[str]:
 
 
 def summary_table(metrics: Entry) -> str:
-    return "\n".join([_table(*figure_rows(metrics)), *undefined(metrics), *compression(metrics)])
+    scope = [f"\n{metrics['scope']}"] if "scope" in metrics else []
+    below = [*undefined(metrics), *scope, *compression(metrics)]
+    return "\n".join([_table(*figure_rows(metrics)), *below])
 
 
 def compression(metrics: Entry) -> list[str]:

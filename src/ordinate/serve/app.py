@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from difflib import get_close_matches
 from typing import Any, cast
 
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -16,14 +15,13 @@ from pydantic import BaseModel, Field
 
 import ordinate
 from ordinate import limits
-from ordinate.errors import OrdinateError, quoted
+from ordinate.errors import OrdinateError
 from ordinate.inference.model import Model
 from ordinate.options import PredictOptions
 from ordinate.report.page import render
 from ordinate.serve.batcher import Batcher, Rows
 from ordinate.serve.guard import Guard
-from ordinate.tables.read import Records
-from ordinate.tables.table import plain
+from ordinate.tables.records import Records
 
 
 class Question(BaseModel, extra="forbid"):
@@ -33,25 +31,14 @@ class Question(BaseModel, extra="forbid"):
     id: str | None = Field(None, description="The column that names each row.")
     keep: list[str] | None = Field(None, description="Columns to copy into the answer.")
     interval: float | None = Field(None, description="Add intervals with this coverage.")
-    flags: bool = Field(False, description="Add the reasons for a person to look at a row.")
+    flags: bool | None = Field(
+        None, description="The reasons for a person to look at a row: on, unless `ratings_only`."
+    )
     ratings_only: bool = False
 
 
 class Answer(BaseModel):
     predictions: Rows = Field(description="In the rows' order, as `ordinate predict` writes them.")
-
-
-def _refuse_misspellings(name: str, objects: Rows, needed: list[str]) -> None:
-    """An absent key is an empty cell, so a misspelt one would otherwise change a rating unseen."""
-    wanted = {plain(each): each for each in needed}
-    for keys in {frozenset(map(plain, each)) for each in objects}:
-        for absent in wanted.keys() - keys:
-            for near in get_close_matches(absent, keys - wanted.keys(), n=1):
-                raise OrdinateError(
-                    f"One of the {name} has no column {quoted(wanted[absent])}, and has "
-                    f"{quoted(near)}.\n"
-                    "Correct the key, or add the missing one as null."
-                )
 
 
 def make_app(
@@ -98,8 +85,6 @@ def make_app(
             raise HTTPException(413, f"A request may have at most {most_rows:,} rows.")
         if not question.rows:
             return Answer(predictions=[])
-        _refuse_misspellings("rows", question.rows, model.columns)
-        _refuse_misspellings("events", question.events or [], model.recipe.columns.of_the_log())
         options = question.model_dump(exclude={"rows", "events"})
         if question.events is not None:
             options["events"] = Records(

@@ -14,7 +14,8 @@ from ordinate.inference.predictor import Predictor
 from ordinate.options import PredictOptions
 from ordinate.recipe import Output
 from ordinate.tables.inputs import Inputs
-from ordinate.tables.read import Records
+from ordinate.tables.mixed import python_values
+from ordinate.tables.records import Records
 from ordinate.tables.table import Table, stacked
 
 Rows = list[dict[str, Any]]
@@ -97,10 +98,13 @@ class Batcher:
         table = stacked([each.table.only(self._predictor.ruled) for each in requests])
         columns, _ = self._predictor.rate(table, inputs, requests[0].output)
         rated = iter(pl.DataFrame(columns).to_dicts())
-        return {
-            each.place: [row | next(rated) for row in pl.DataFrame(each.given).to_dicts()]
-            for each in requests
-        }
+        return {each.place: [row | next(rated) for row in _rows(each.given)] for each in requests}
+
+
+def _rows(columns: Sequence[pl.Series]) -> Rows:
+    names = [column.name for column in columns]
+    cells = zip(*map(python_values, columns), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in cells]
 
 
 def _kind(request: _Checked) -> tuple[float, bool, bool]:

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
@@ -24,7 +24,7 @@ from ordinate.files import atomic, remove
 from ordinate.recipe import Recipe
 from ordinate.tables.inputs import Schema
 
-FORMAT = 1
+FORMAT: Final = 2
 MANIFEST = "model.json"
 _TAGGER, _FAMILIAR = "tagger.safetensors", "familiar.safetensors"
 
@@ -39,10 +39,13 @@ class Blueprint(BaseModel, frozen=True):
     spreads: tuple[tuple[Spread, ...], ...]
     doubt_limit: float
     """The doubt above which a row is flagged as uncertain."""
+    learned_from: str | None = None
+    """The SHA-256 of the rated table, where that was a file."""
 
 
 class _Manifest(BaseModel, frozen=True):
-    format: Literal[1]
+    format: Literal[1, 2]
+    """Format 2 only adds fields, whose defaults are what format 1 meant."""
     model: Blueprint
     encoders: dict[str, dict[str, str]]
     """By encoder, the SHA-256 of each of its files."""

@@ -25,13 +25,18 @@ SCORED = "scored.parquet"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def own_files(model: Path) -> list[Path]:
-    """The files of a model and of its run, which no output may replace."""
+def is_part_of_a_run(path: Path) -> bool:
+    """Whether a file is one that a fit wrote, of any run or model."""
+    path = path.resolve()
     names = (METRICS, SCORED, "oof.csv", "review.csv", "report.html")
-    return [
-        model / "model.json",
-        *(model.parent / name for name in names if (model.parent / SCORED).exists()),
-    ]
+    if path.name in names and (path.parent / SCORED).exists():
+        return True
+    models = (folder for folder in path.parents[:3] if (folder / "model.json").exists())
+    return any(
+        (model / "members").is_dir()
+        and path.relative_to(model).parts[0] in ("model.json", "encoders")
+        for model in models
+    )
 
 
 def check_free(out: Path) -> None:

@@ -11,7 +11,9 @@ import polars as pl
 
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
-from ordinate.tables.table import Table, plain, stacked, to_numbers
+from ordinate.tables.mixed import mixed_column, with_texts
+from ordinate.tables.spelling import to_numbers
+from ordinate.tables.table import Table, plain, stacked
 
 Row = Sequence[str]
 
@@ -25,6 +27,10 @@ _TOTAL = re.compile(
 )
 _SUMMARY_ROWS = 5
 """Gradebooks put their summaries within so many rows of the header or the end."""
+
+
+class Number(str):
+    """The text of a cell that a spreadsheet holds as a number."""
 
 
 def header_evidence(row: Row, expected: Sequence[str]) -> tuple[int, int]:
@@ -49,9 +55,12 @@ def find_header(head: Sequence[Row], expected: Sequence[str]) -> tuple[int, tupl
 
 
 def tables_from_grid(
-    name: str, rows: Iterable[Row], expected: Sequence[str], batch_rows: int
+    name: str, rows: Iterable[Row], expected: Sequence[str], batch_rows: int, can_shift: bool = True
 ) -> Iterator[Table]:
-    """Yield the rows under the header in batches: always one batch, even if it is empty."""
+    """Yield the rows under the header in batches: always one batch, even if it is empty.
+
+    Cells `can_shift` where a stray separator splits one. Past a sheet's header they are only notes.
+    """
     rows = iter(rows)
     head = list(islice(rows, HEADER_SEARCH_ROWS))
     place, (_, filled) = find_header(head, expected)
@@ -70,7 +79,7 @@ def tables_from_grid(
     while chunk := list(islice(rest, min(_CHUNK_ROWS, batch_rows - sum(map(len, chunks))) or 1)):
         if set(map(len, chunk)) != {width}:
             chunk = [
-                _trimmed(name, n, row, width, len(head[place]))
+                _trimmed(name, n, row if can_shift else row[:width], width)
                 for n, row in enumerate(chunk, number)
             ]
         table, number = _table(name, header, chunk, number), number + len(chunk)
@@ -91,25 +100,27 @@ def tables_from_grid(
     yield last
 
 
-def _trimmed(name: str, number: int, row: Row, width: int, header_cells: int) -> Row:
+def _trimmed(name: str, number: int, row: Row, width: int) -> Row:
     if not "".join(row).strip():
         return [""] * width
-    if len(row) < width or "".join(row[header_cells:]).strip():
+    if len(row) < width or "".join(row[width:]).strip():
         raise OrdinateError(
             f"{name}, row {number} has {len(row)} cells where the header has {width}: "
             f"it starts {quoted(row[0])}.\nPut quotes around a cell that holds the separator or a "
-            "line break, delete the row if it is not data, and check that the file is whole."
+            "line break, name every column that has cells, delete the row if it is not data, and "
+            "check that the file is whole."
         )
     return row[:width]
 
 
 def _refuse_totals(table: Table, places: range) -> None:
     """A word such as "Average" that many rows start with is an answer, and no summary."""
+    frame = with_texts(table.frame)
     for place in places:
-        word, *others = [cell.strip() for cell in table.frame.row(place) if cell.strip()] or [""]
+        word, *others = [cell.strip() for cell in frame.row(place) if cell.strip()] or [""]
         if not (others and _TOTAL.fullmatch(word)) or to_numbers(pl.Series(others)).has_nulls():
             continue
-        near = table.frame.slice(max(place - 100, 0), 200)
+        near = frame.slice(max(place - 100, 0), 200)
         if sum(word in map(str.strip, row) for row in near.iter_rows()) == 1:
             raise OrdinateError(
                 f"{table.name}, row {table.row_numbers[place]} starts with {quoted(word)}: it "
@@ -122,7 +133,13 @@ def _table(name: str, header: Row, rows: list[Row], first: int) -> Table:
     filled = np.array([bool(row[0].strip() or "".join(row).strip()) for row in rows], bool)
     columns = zip(*rows, strict=True) if rows else [()] * len(header)
     named = {title: cells for title, cells in zip(header, columns, strict=True) if title}
-    frame = pl.DataFrame([pl.Series(title, cells, pl.String) for title, cells in named.items()])
+    frame = pl.DataFrame([_column(title, cells) for title, cells in named.items()])
     repeated = frozenset(title for title, count in Counter(header).items() if count > 1)
     table = Table(name, frame, first + np.arange(len(rows)), repeated=repeated)
     return table if filled.all() else table.take(np.flatnonzero(filled))
+
+
+def _column(title: str, cells: Row) -> pl.Series:
+    if Number not in map(type, cells):
+        return pl.Series(title, cells, pl.String)
+    return mixed_column(title, cells, [isinstance(cell, Number) for cell in cells])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.scale import Scale
+from ordinate.tables.spelling import Spellings
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class LogSchema:
     numbers: tuple[str, ...]
     outcomes: tuple[tuple[str, int, Scale], ...] = ()
     """The `numbers` that are earlier outcomes, with their target's place and scale."""
+    spellings: Spellings = ()
 
 
 @dataclass(frozen=True)

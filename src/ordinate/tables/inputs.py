@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,15 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import listed
 from ordinate.progress import note
 from ordinate.tables.histories import Events, Histories, LogSchema, event_code
+from ordinate.tables.spelling import Spelling, Spellings
 from ordinate.tables.table import Table, plain, plain_label
 
 _NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
 _FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"
+_ERROR = r"^#[A-Z/0]+[!?]$"
+_PATH = re.compile(r"(?i)[^\n?!\"<>|*]{1,250}\.(txt|md|docx?|odt|rtf|pdf)")
+_PATHS_LOOKED_AT = 1000
+_MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Schema:
     task: str | None = None
     tasks: tuple[str, ...] = ("",)
     log: LogSchema | None = None
+    spellings: Spellings = ()
 
     @property
     def columns(self) -> list[str]:
@@ -82,6 +88,12 @@ class Inputs:
         empty: Mask = (lengths[:, max(len(self.texts) - 1, 0) :] == 0).any(axis=1)
         return empty
 
+    def blank(self) -> Mask:
+        """The rows whose rated text has nothing."""
+        if not self.texts:
+            return np.zeros(len(self), bool)
+        return np.array([not text for text in self.texts[-1]], bool)
+
     def context(self, rows: Ints) -> tuple[Floats, Ints]:
         """The rows' numbers and categories. With several tasks, the task is one more category."""
         task = [self.task[rows]] if len(self.schema.tasks) > 1 else []
@@ -90,9 +102,11 @@ class Inputs:
     def items(self) -> dict[int, Ints]:
         """What each row is about, by the column of the log that has the same name as a feature."""
         own = dict(zip(map(plain, self.schema.categories), self.categories.T, strict=True))
-        if self.schema.task:
-            codes = np.array([category_code(name) for name in self.schema.tasks])
-            own[plain(self.schema.task)] = codes[self.task]
+        if self.schema.task and self.schema.log:
+            spellings = {plain(name): each for name, each in self.schema.log.spellings}
+            spelling = spellings.get(plain(self.schema.task), Spelling())
+            names = spelling.categories(pl.Series(self.schema.tasks))
+            own[plain(self.schema.task)] = np.array(list(map(category_code, names)))[self.task]
         logged = map(plain, self.schema.log.categories if self.schema.log else ())
         return {column: event_code(own[name]) for column, name in enumerate(logged) if name in own}
 
@@ -126,6 +140,8 @@ def holds_numbers(table: Table, name: str, copies: Ints | Mask | int = 1) -> boo
         return False
     numbers, other = table.numeric_cells(name)
     formatted = table.cells(name).str.contains(_FORMATTED_NUMBER).fill_null(False).to_numpy()
+    # A formula's error, such as #DIV/0!, stands where a number should.
+    formatted = formatted | table.cells(name).str.contains(_ERROR).fill_null(False).to_numpy()
     words, plain_numbers, amounts = (
         (rows * copies).sum() for rows in (other, np.isfinite(numbers), formatted)
     )
@@ -133,14 +149,27 @@ def holds_numbers(table: Table, name: str, copies: Ints | Mask | int = 1) -> boo
 
 
 def read_inputs(table: Table, schema: Schema, histories: Histories | None = None) -> Inputs:
+    table = replace(table, spellings=schema.spellings)
     numbers = np.empty((len(table), len(schema.numbers)))
     for column, name in zip(numbers.T, schema.numbers, strict=True):
         column[:] = table.numbers(name)
     categories = np.empty((len(table), len(schema.categories)), np.int64)
     for codes, name in zip(categories.T, schema.categories, strict=True):
         codes[:] = category_codes(table, name)
-    texts = [table.texts(name) for name in schema.texts]
+    texts = [read_texts(table, name) for name in schema.texts]
     return Inputs(schema, texts, numbers, categories, _task(table, schema), histories)
+
+
+def read_texts(table: Table, name: str) -> list[str]:
+    """A `--text` column, which must hold the texts and not the names of their files."""
+    texts = table.texts(name)
+    given = [text for text in texts[:_PATHS_LOOKED_AT] if text]
+    paths = [text for text in given if _PATH.fullmatch(text)]
+    # One answer may well end in a file's name. A column of them, or a bare name, is no answer.
+    if len(paths) > _MOSTLY * len(given) and (len(paths) > 2 or " " not in paths[0]):
+        remedy = "Ordinate reads no text from files: put the texts themselves in the column."
+        raise table.mistake(texts.index(paths[0]), name, "is the path of a file", remedy)
+    return texts
 
 
 @dataclass(frozen=True)
@@ -151,17 +180,22 @@ class Gaps:
     rows: int = 0
     empty: Ints | int = 0
     cut: Ints | int = 0
+    baseless: int = 0
+    """The rows whose rated text is blank, where the fit had no rating of such a text."""
 
     @classmethod
-    def of(cls, inputs: Inputs, cut: Mask) -> "Gaps":
+    def of(cls, inputs: Inputs, cut: Mask, baseless: int = 0) -> "Gaps":
         empty = inputs.lengths() == 0
-        return cls(
-            inputs.schema, len(inputs), empty.sum(axis=0), cut[:, : empty.shape[1]].sum(axis=0)
-        )
+        cuts = cut[:, : empty.shape[1]].sum(axis=0)
+        return cls(inputs.schema, len(inputs), empty.sum(axis=0), cuts, baseless)
 
     def __add__(self, other: "Gaps") -> "Gaps":
         return Gaps(
-            self.schema, self.rows + other.rows, self.empty + other.empty, self.cut + other.cut
+            self.schema,
+            self.rows + other.rows,
+            self.empty + other.empty,
+            self.cut + other.cut,
+            self.baseless + other.baseless,
         )
 
     def note(self) -> None:
@@ -181,6 +215,8 @@ class Gaps:
 
 def category_codes(table: Table, name: str) -> Ints:
     keys = table.keys(name).fill_null("")
+    if table.spellings:
+        keys = table.spelling(name).categories(keys)
     known = {key: category_code(key) for key in keys.unique()}
     return keys.replace_strict(known, default=0, return_dtype=pl.Int64).to_numpy()
 

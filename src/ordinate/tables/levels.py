@@ -1,7 +1,8 @@
-"""From cells to ratings: declared levels, words with an evident order, and stray codes."""
+"""From cells to ratings: declared levels, and words with an evident order."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,12 +11,15 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import Floats, Mask
 from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.scale import SHORT, Scale
-from ordinate.tables.table import EMPTY_WORDS, Table, plain_label, to_numbers
+from ordinate.scale import Scale
+from ordinate.tables.missing_codes import refuse_cells, strays
+from ordinate.tables.spelling import to_numbers
+from ordinate.tables.table import EMPTY_WORDS, Table, plain_label
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
 _NUMBERED = re.compile(rf"({_NUMBER})(?:(?:\s*[-\u2013\u2014=:.)(]\s*|\s+)[^\W\d]|$)")
+_GIVEN_NUMBER = re.compile(rf"(\D.*?)\s*=\s*({_NUMBER})")
 _LABELLED = rf"^({_NUMBER})\s*[-\u2013\u2014=:(]\s*\p{{L}}\D*$"
 _NO_ANSWER = r"(?i)^\d+\W+(n/?a|not applicable|do ?n.t know|no (answer|opinion)|prefer not.*)\W*$"
 _NOT_ALWAYS_OFFERED = {
@@ -46,7 +50,7 @@ _EVIDENT_ORDERS = [
 
 
 def declared_scale(spec: str) -> Scale:
-    """Read `poor,fair,good`, `1,2,4` or `1..5:0.5`."""
+    """Read `poor,fair,good`, `poor=1,fair=2`, `1,2,4` or `1..5:0.5`."""
     if match := _RANGE.fullmatch(spec.strip()):
         low, high, step = (float(number or 1) for number in match.groups())
         steps = (high - low) / step if step > 0 else 0
@@ -66,7 +70,7 @@ def declared_scale(spec: str) -> Scale:
     numbers = to_numbers(pl.Series(names))
     if not numbers.has_nulls() and numbers.is_unique().all():
         return Scale.of_levels(numbers.sort().to_numpy())
-    return _numbered(names) or _named(names)
+    return _given_numbers(names) or _numbered(names) or _named(names)
 
 
 def read_ratings(
@@ -113,46 +117,22 @@ def read_names(table: Table, column: str, scale: Scale) -> Floats:
     return ratings.to_numpy()
 
 
-def refuse_cells(
-    table: Table, columns: Sequence[str], wrong: Mask, problem: str, remedy: str
-) -> None:
-    for column, where in zip(columns, wrong.T, strict=True):
-        if where.any():
-            raise table.mistake(where, column, problem, remedy)
+def refuse_non_ratings(table: Table, columns: Sequence[str], ratings: Floats) -> None:
+    """Refuse codes and slips among ratings, [rows, columns], whose scale is not declared."""
+    remedy = (
+        'If it means "no rating", name it with --missing. '
+        "If it is a rating, declare the scale with --levels."
+    )
+    refuse_cells(table, columns, strays(ratings), "is far from every other rating", remedy)
 
 
-def strays(ratings: Floats) -> Mask:
-    """Ratings so far from all the others that they are a slip, or a code such as -999."""
-    given = ratings[~np.isnan(ratings)]
-    used = np.unique(given)
-    if len(used) < 3:
-        return np.zeros(ratings.shape, bool)
-    if len(codes := _survey_codes(used)):
-        return np.isin(ratings, codes)
-    gaps = np.diff(used)
-    runs = np.split(used, np.flatnonzero(gaps > 10 * np.quantile(gaps, 0.5, method="lower")) + 1)
-    middle = np.quantile(given, 0.5, method="lower")
-    bulk = max(runs, key=lambda run: (len(run) > 1, run[0] <= middle <= run[-1]))
-    reach = 5 * (bulk[-1] - bulk[0])
-    far: Mask = (ratings < bulk[0] - reach) | (ratings > bulk[-1] + reach)
-    if len(bulk) <= SHORT and len(runs) <= 3:
-        return far
-    # A long-tailed measurement has real outliers, so there only the customary codes count.
-    return far & np.isin(np.abs(ratings), [99, 999, 9999, 99999])
+def refuse_closing_average(table: Table, columns: Sequence[str], ratings: Floats) -> None:
+    remedy = "Delete the row or, if it is a rating, declare the scale with --levels."
+    problem = "looks like the average of the rows above"
+    refuse_cells(table, columns, _closing_average(ratings), problem, remedy)
 
 
-def _survey_codes(used: Floats) -> Floats:
-    """The small numbers that surveys write for "no answer", where they stand apart."""
-    negative, low = used[used < 0], used[used < 8]
-    if np.isin(negative, [-99, -98, -9, -8, -7]).all() and 0 < len(negative) < len(used) - 1:
-        return negative
-    if negative.tolist() == [-1] and used[1] >= 1 and len(used) > 3:
-        return negative
-    in_a_row = len(low) > 2 or low.tolist() in ([0, 1], [1, 2])
-    return used[used >= 8] if in_a_row and low[-1] <= 5 and used[-1] == 9 else used[:0]
-
-
-def closing_average(ratings: Floats) -> Mask:
+def _closing_average(ratings: Floats) -> Mask:
     """A last row that holds the mean of those above it, off the steps that they are on."""
     found = np.zeros(ratings.shape, bool)
     for column, rows in zip(found.T, ratings.T, strict=True):
@@ -192,7 +172,18 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
 
 
 def _named(names: Sequence[str]) -> Scale:
-    return Scale.of_levels(np.arange(len(names), dtype=float), tuple(names))
+    scale = Scale.of_levels(np.arange(len(names), dtype=float), tuple(names))
+    return replace(scale, by_place=True)
+
+
+def _given_numbers(specs: Sequence[str]) -> Scale | None:
+    """Levels declared as NAME=NUMBER."""
+    matches = [match for spec in specs if (match := _GIVEN_NUMBER.fullmatch(spec))]
+    levels = {float(match[2]): match[1] for match in matches}
+    if len(levels) < len(specs):
+        return None
+    numbers = sorted(levels)
+    return Scale.of_levels(numbers, tuple(levels[number] for number in numbers))
 
 
 def _numbered(names: Sequence[str]) -> Scale | None:

@@ -77,17 +77,18 @@ def read_log(
             source, of_log, columns.of_the_log(), _BATCH_ROWS, limits.EVENTS, "the log"
         )
 
-    moments.clock.settle_order(filter(len, batches()), columns.time or "")
-    moments.settle_order(tables())
-    rows = (
+    if schema is None:
+        moments.settle_order(filter(len, batches()), tables())
+    rows = pl.concat(
         pl.DataFrame([moments.entities(t), pl.Series("moment", moments.given(t))]) for t in tables()
     )
-    entities, latest = pl.concat(rows).group_by("entity").agg(pl.col("moment").max()).sort("entity")
-    if span := moments.clock.span(latest.filter(latest < NEVER).to_numpy()):
+    if span := moments.clock.span(rows["moment"].filter(rows["moment"] < NEVER).to_numpy()):
         note(f"The rows' moments were read{span}.")
+    entities, latest = rows.group_by("entity").agg(pl.col("moment").max()).sort("entity")
     kept = scan_log(batches(), entities, latest.to_numpy(), moments)
     cells = {name: LogColumn.of(kept.cells, name) for name in columns.event}
     schema = schema or infer_schema(cells, targets)
+    cells = {name: each.spelt(schema.spellings) for name, each in cells.items()}
     labels = tuple(cells[name].labels() for name in schema.categories)
     return Log(
         kept.cells.name, schema, moments, entities, *_sorted(kept, cells, schema, columns), labels

@@ -13,7 +13,9 @@ from ordinate.scale import Scale
 from ordinate.tables.histories import LogSchema, event_code
 from ordinate.tables.inputs import category_codes, holds_numbers
 from ordinate.tables.levels import read_names
+from ordinate.tables.missing_codes import refuse_feature_codes
 from ordinate.tables.ratings import Target, codes
+from ordinate.tables.spelling import Spellings
 from ordinate.tables.table import Table, plain
 
 _FEW_VALUES = 50
@@ -33,6 +35,9 @@ class LogColumn:
         cells = table.frame[name]
         distinct = replace(table, frame=cells.to_frame()).take(cells.arg_unique().to_numpy())
         return cls(name, distinct, codes(cells).astype(np.int32))
+
+    def spelt(self, spellings: Spellings) -> Self:
+        return replace(self, distinct=replace(self.distinct, spellings=spellings))
 
     def codes(self) -> Ints:
         return category_codes(self.distinct, self.name)[self.place]
@@ -67,6 +72,7 @@ class LogColumn:
                 raise self.distinct.mistake(words, self.name, "is not a number", remedy)
         if not holds_numbers(self.distinct, self.name, np.bincount(self.place)):
             return ["categories"]
+        refuse_feature_codes(self.distinct, self.name, np.bincount(self.place))
         few = 2 < count <= _FEW_VALUES and not np.nansum(numbers % 1)
         return ["numbers", "categories"] if few else ["numbers"]
 
@@ -88,4 +94,5 @@ def infer_schema(columns: Mapping[str, LogColumn], targets: Sequence[Target]) ->
         tuple(name for name, each in kinds.items() if "categories" in each),
         tuple(name for name, each in kinds.items() if each != ["categories"]),
         tuple(outcomes),
+        tuple((name, each.distinct.spelling(name)) for name, each in columns.items()),
     )

@@ -10,6 +10,7 @@ from ordinate import limits
 from ordinate.arrays import Ints
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note, progress
+from ordinate.tables.mixed import concatenated
 from ordinate.tables.moments import Moments
 from ordinate.tables.table import Table
 
@@ -49,7 +50,7 @@ def scan_log(batches: Iterable[Table], entities: pl.Series, latest: Ints, moment
         tally.last.column(name)
     places, times, numbers = map(np.concatenate, zip(*rows, strict=True))
     tally.conclude(moments.clock.span(times))
-    frame = pl.concat(frames, how="diagonal_relaxed")
+    frame = concatenated(frames)
     return Kept(Table(tally.last.name, frame, numbers, tally.last.missing), places, times)
 
 

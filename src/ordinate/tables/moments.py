@@ -26,7 +26,9 @@ class Moments:
     def entities(self, table: Table) -> pl.Series:
         return table.required_keys(self.columns.entities[0], "entity").alias("entity")
 
-    def settle_order(self, tables: Iterable[Table]) -> None:
+    def settle_order(self, log: Iterable[Table], tables: Iterable[Table]) -> None:
+        """Only a fit does this. A prediction reads dates as the fit did, or as it is told to."""
+        self.clock.settle_order(log, self.columns.time or "")
         for table in tables:
             if times := self._written(table):
                 self.clock.settle_order([times], self.columns.as_of or "")

@@ -13,7 +13,7 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.recipe import Columns
 from ordinate.scale import Scale
-from ordinate.tables.levels import closing_average, read_ratings, refuse_cells, strays
+from ordinate.tables.levels import read_ratings, refuse_closing_average, refuse_non_ratings
 from ordinate.tables.table import Table, plain
 from ordinate.tables.targets import declared_scales, expand_targets
 
@@ -161,18 +161,12 @@ def _target(
             f"{table.name}: the target {quoted(name)} has no ratings.\nFill it in, or leave it out."
         )
     if declared is None:
-        remedy = "Delete the row or, if it is a rating, declare the scale with --levels."
-        problem = "looks like the average of the rows above"
-        refuse_cells(table, columns, closing_average(ratings), problem, remedy)
+        refuse_closing_average(table, columns, ratings)
     scales = []
     for place in range(task.max() + 1):
         rows = np.flatnonzero(task == place)
-        if declared is None and (far := strays(ratings[rows])).any():
-            remedy = (
-                'If it means "no rating", name it with --missing. '
-                "If it is a rating, declare the scale with --levels."
-            )
-            refuse_cells(table.take(rows), columns, far, "is far from every other rating", remedy)
+        if declared is None:
+            refuse_non_ratings(table.take(rows), columns, ratings[rows])
         scales.append(scale or Scale.infer(ratings[rows].ravel()))
     rows, raters = np.nonzero(~np.isnan(ratings[order]))
     return Target(

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,32 +19,20 @@ import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.errors import OrdinateError, quoted
 from ordinate.recipe import Reading
 from ordinate.tables.frames import Source, as_polars
 from ordinate.tables.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
+from ordinate.tables.records import Records
 from ordinate.tables.table import Table, plain, stacked
 
-_DELIMITED, _JSON_LINES = (".csv", ".tsv", ".txt", ".tab"), (".jsonl", ".ndjson")
+_DELIMITED = ".csv", ".tsv", ".txt", ".tab"
+_JSON_LINES = ".jsonl", ".ndjson"
+_SHEETS = ".xlsx", ".xlsm", ".xls", ".ods"
+_PARQUET = ".parquet", ".pq"
+READABLE = (*_DELIMITED, *_JSON_LINES, *_SHEETS, *_PARQUET)
 _BATCH_ROWS = 100_000
 _SLICE_ROWS = 16_384
-
-
-@dataclass(frozen=True)
-class Records:
-    """JSON objects as a table. One of `optional` that no object has is an empty column."""
-
-    name: str
-    objects: Sequence[dict[str, Any]]
-    optional: Sequence[str] = ()
-
-    def table(self, numbers: Sequence[int]) -> Table:
-        names = dict.fromkeys(name for each in self.objects for name in each)
-        names |= dict.fromkeys(
-            name for name in self.optional if plain(name) not in map(plain, names)
-        )
-        frame = pl.DataFrame([_json_column(name, self.objects) for name in names])
-        return Table(self.name, frame, np.array(numbers, np.int64))
 
 
 def read_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -> Table:
@@ -65,7 +53,7 @@ def read_batches(
 ) -> Iterator[Table]:
     """Read a table a batch at a time. There is always a first batch, even of no rows."""
     if isinstance(source, Records):
-        batches = iter([source.table(range(1, len(source.objects) + 1))])
+        batches = iter([source.table(range(1, len(source.objects) + 1), expected)])
     elif not isinstance(source, str | os.PathLike):
         batches = _lazy(frame_name, as_polars(source).lazy(), batch_rows, most_rows)
     else:
@@ -89,13 +77,13 @@ def _file(
         yield from tables_from_grid(
             str(path), _delimited(path, reading, expected), expected, batch_rows
         )
-    elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    elif suffix in _SHEETS:
         yield from tables_from_grid(
-            str(path), _sheet(path, reading, expected), expected, batch_rows
+            str(path), _sheet(path, reading, expected), expected, batch_rows, can_shift=False
         )
     elif suffix in _JSON_LINES:
-        yield from _json_lines(path, reading, batch_rows)
-    elif suffix in (".parquet", ".pq"):
+        yield from _json_lines(path, reading, expected, batch_rows)
+    elif suffix in _PARQUET:
         try:
             yield from _lazy(str(path), pl.scan_parquet(path, glob=False), batch_rows, most_rows)
         except pl.exceptions.PolarsError as error:
@@ -188,51 +176,53 @@ def _swallows_rows(row: Row) -> bool:
 
 
 def _sheet(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
-    import fastexcel
+    from python_calamine import CalamineError
 
-    def load(name: str, most: int | None = None) -> fastexcel.ExcelSheet:
-        return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=most, dtypes="string")
-
-    def rows(sheet: fastexcel.ExcelSheet) -> Iterator[Row]:
-        return sheet.to_polars().fill_null("").iter_rows()
+    from ordinate.tables.sheets import sheet_rows
 
     try:
-        book = fastexcel.read_excel(path)
-        sheets = book.sheet_names
-        if reading.sheet is not None:
-            sheets = [name for name in sheets if plain(name) == plain(reading.sheet)]
-        elif len(sheets) > 1:
-            fit = {}
-            for name in sheets:
-                if (head := load(name, HEADER_SEARCH_ROWS)).visible == "visible":
-                    _, (found, filled) = find_header(list(rows(head)), expected)
-                    fit[name] = found, filled > 0
-            sheets = [name for name, each in fit.items() if each == max(fit.values())]
-        if len(sheets) != 1:
-            problem = "more than one sheet that could be the table" if sheets else "no such sheet"
-            raise OrdinateError(
-                f"{path} has {problem}.\nName one with --sheet: {listed(book.sheet_names)}. "
-                "For a log, save its sheet as a file of its own."
-            )
-        return rows(load(sheets[0]))
-    except fastexcel.FastExcelError as error:
+        return sheet_rows(path, reading.sheet, expected)
+    except CalamineError as error:
         raise _unreadable(path, "a spreadsheet", error) from error
 
 
-def _json_lines(path: Path, reading: Reading, batch_rows: int) -> Iterator[Table]:
+def _json_lines(
+    path: Path, reading: Reading, expected: Sequence[str], batch_rows: int
+) -> Iterator[Table]:
+    lines = _objects(path, reading)
+    batch = list(islice(lines, batch_rows))
+    names = list(expected) if not batch else []  # a file of no lines has any column
+    if len(batch) == batch_rows:
+        names = _later_keys(path, reading, expected, batch)
+    while True:
+        records = Records(str(path), [each for _, each in batch], names)
+        table = records.table([number for number, _ in batch], expected)
+        names = table.frame.columns
+        yield table
+        if not (batch := list(islice(lines, batch_rows))):
+            return
+
+
+def _later_keys(
+    path: Path, reading: Reading, expected: Sequence[str], first: list[tuple[int, dict[str, Any]]]
+) -> list[str]:
+    """The expected keys that only lines past the `first` have: they are columns of those too."""
+    lacking = set(map(plain, expected))
+    lacking -= set(map(plain, {key for _, each in first for key in each}))
+    found, seen = [], set[str]()
+    for _, each in islice(_objects(path, reading), len(first), None) if lacking else ():
+        found += [key for key in each.keys() - seen if plain(key) in lacking]
+        seen.update(each)
+        if len(found) >= len(lacking):
+            break
+    return found
+
+
+def _objects(path: Path, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
     with _open_text(path, reading) as file:
-        lines = ((number, line) for number, line in enumerate(file, start=1) if line.strip())
-        batch = list(islice(lines, batch_rows))
-        names: list[str] = []
-        while True:
-            records = Records(
-                str(path), [_record(path, number, line) for number, line in batch], names
-            )
-            table = records.table([number for number, _ in batch])
-            names = table.frame.columns
-            yield table
-            if not (batch := list(islice(lines, batch_rows))):
-                return
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                yield number, _record(path, number, line)
 
 
 def _record(path: Path, number: int, line: str) -> dict[str, Any]:
@@ -246,18 +236,6 @@ def _record(path: Path, number: int, line: str) -> dict[str, Any]:
             "JSON Lines holds one whole object on each line."
         )
     return record
-
-
-def _json_column(name: str, records: Sequence[dict[str, Any]]) -> pl.Series:
-    values = [record.get(name) for record in records]
-    name = name.encode(errors="replace").decode()
-    if values and all(type(value) is int and abs(value) < 2**63 for value in values):
-        return pl.Series(name, values, pl.Int64)
-    texts = (value if isinstance(value, str | None) else json.dumps(value) for value in values)
-    # Half an emoji, as a cut-off export leaves, is legal in JSON and not in UTF-8.
-    return pl.Series(
-        name, [text and text.encode(errors="replace").decode() for text in texts], pl.String
-    )
 
 
 def _unreadable(path: Path, kind: str, error: Exception) -> OrdinateError:

@@ -9,10 +9,19 @@ from pathlib import Path
 from ordinate.errors import OrdinateError, listed
 from ordinate.progress import note
 from ordinate.tables.frames import Source
+from ordinate.tables.read import READABLE
 
 RECORDS = ".ordinate-shards"
 """In a folder of predictions, it holds what each was made from."""
-_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xls", ".ods"}
+_UNREADABLE = {
+    *(".gz", ".zst", ".zstd", ".bz2", ".xz", ".lz4", ".zip", ".tar", ".tgz", ".7z"),
+    *(".json", ".arrow", ".feather", ".ipc", ".avro", ".orc", ".xlsb", ".docx", ".doc"),
+}
+"""Files that hold rows or texts, and so must not be passed over in silence."""
+_ABOUT_THE_DATA = re.compile(
+    r"(?i)(read_?me|licen[cs]e|notes?|.*(info|infos|dict)|meta(data)?|manifest|state|stats|config)"
+    r"\.(txt|json|docx?)"
+)
 
 
 @dataclass(frozen=True)
@@ -36,17 +45,32 @@ def find_shards(table: Source) -> list[Shard]:
     # Unlike pathlib's, this glob follows links and leaves out hidden files.
     names = map(Path, glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
     files = sorted((name for name in names if _is_data(root, name)), key=_natural)
-    tables = [name for name in files if name.suffix.lower() in _TABLES or not path.is_dir()]
-    if others := [name for name in files if name.suffix.lower() not in _TABLES and path.is_dir()]:
+    tables = _tables_among(files, path) if path.is_dir() else files
+    if not tables:
+        raise OrdinateError(f"{table} holds no table to rate.\nOrdinate reads {listed(READABLE)}.")
+    return [Shard(root / name, name) for name in tables]
+
+
+def _tables_among(files: list[Path], folder: Path) -> list[Path]:
+    tables, others = [], []
+    for name in files:
+        suffix = name.suffix.lower()
+        if _ABOUT_THE_DATA.fullmatch(name.name) or suffix not in {*READABLE, *_UNREADABLE}:
+            others.append(name)
+        elif suffix in READABLE:
+            tables.append(name)
+        else:
+            raise OrdinateError(
+                f"{folder / name} may hold rows, and Ordinate cannot read {suffix} files.\n"
+                "Unpack or convert it, or choose the shards with a quoted glob, like "
+                f"'{folder / '*.jsonl'}'."
+            )
+    if others:
         note(
-            f"{len(others):,} files in {table} are no tables, and are passed over: "
+            f"{len(others):,} files in {folder} are no tables, and are passed over: "
             f"{listed(others, 3)}."
         )
-    if not tables:
-        raise OrdinateError(
-            f"{table} holds no table to rate.\nOrdinate reads {listed(sorted(_TABLES))}."
-        )
-    return [Shard(root / name, name) for name in tables]
+    return tables
 
 
 def _is_data(root: Path, name: Path) -> bool:

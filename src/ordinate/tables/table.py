@@ -12,13 +12,13 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.tables.mixed import as_text, concatenated, is_typed
+from ordinate.tables.spelling import TWO_READINGS, Spelling, Spellings, to_numbers
 
 EMPTY_WORDS = ("na", "n/a", "#n/a", "nan", "null")
 """What R, Excel and databases write for a missing number."""
 
-_THOUSANDS_OR_DECIMAL = r"^[+-]?[1-9]\d{0,2},\d{3}$"
-_THOUSANDS_AND_DECIMAL_MARKS = (",", "."), (".", ","), (" '\N{RIGHT SINGLE QUOTATION MARK}", ".,")
-_DECIMAL_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
+_INVISIBLE = r"^[\s\p{Cf}]+$"
 
 
 def plain(name: str) -> str:
@@ -31,32 +31,6 @@ def plain_label(value: str) -> str:
     return re.sub(r"(?<=[^\W\d])\.$", "", plain(value))
 
 
-def to_numbers(cells: pl.Series) -> pl.Series:
-    """Parse numbers, with a decimal point or comma. Anything else becomes null."""
-    cells = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
-    if cells.str.contains(r"\d[^\d.]\d|\..*\.").any():
-        cells = _without_thousands(cells)
-    comma = cells.str.contains(_DECIMAL_COMMA)
-    if comma.any() and not cells.filter(comma).str.contains(_THOUSANDS_OR_DECIMAL).all():
-        cells = cells.str.replace(",", ".", literal=True).zip_with(comma, cells)
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_finite(), None)
-
-
-def _without_thousands(cells: pl.Series) -> pl.Series:
-    """Drop the marks of thousands, where some cell shows that they are not decimal marks."""
-
-    def is_decimal(mark: str) -> bool:
-        return cells.str.contains(rf"^[+-]?\d*[{mark}](\d{{1,2}}|\d{{4,}})$").any()
-
-    for mark, decimal in _THOUSANDS_AND_DECIMAL_MARKS:
-        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{decimal}]\d+)?$")
-        evident = not cells.filter(grouped).str.contains(r"^[+-]?\d+[.,]\d+$").all()
-        if evident or (is_decimal(decimal) and not is_decimal(mark)):
-            cells = cells.str.replace_all(f"[{mark}]", "").zip_with(grouped, cells)
-    return cells
-
-
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -67,6 +41,8 @@ class Table:
     """The user's codes for "no value"."""
     repeated: frozenset[str] = frozenset()
     """Headers that stand more than once. They are an error only when someone asks for one."""
+    spellings: Spellings | None = None
+    """As a fit settled them. With none, each column is read by its own cells."""
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -116,7 +92,7 @@ class Table:
             problem = f"is over the limit of {limits.TEXT_CHARACTERS:,} characters"
             raise self.mistake(too_long, name, problem, "Shorten or split the text.")
         texts = texts.str.replace_many(["\r\n", "\r", "\xa0"], ["\n", "\n", " "], leftmost=True)
-        return texts.str.normalize("NFC").to_list()
+        return texts.str.replace(_INVISIBLE, "").str.normalize("NFC").to_list()
 
     def cells(self, name: str) -> pl.Series:
         """Short values as trimmed strings: null where empty or declared missing."""
@@ -125,7 +101,7 @@ class Table:
         if self.missing:
             codes = pl.Series(self.missing)
             absent |= cells.str.to_lowercase().is_in(codes.str.to_lowercase().implode())
-            absent |= to_numbers(cells).is_in(to_numbers(codes).implode()).fill_null(False)
+            absent |= self._parsed(name).is_in(to_numbers(codes).implode()).fill_null(False)
         return cells.set(absent, None)
 
     def keys(self, name: str) -> pl.Series:
@@ -144,7 +120,7 @@ class Table:
     def numeric_cells(self, name: str) -> tuple[Floats, Mask]:
         """A column's numbers, NaN where there is none, and the cells that hold something else."""
         cells = self.cells(name)
-        numbers = to_numbers(cells)
+        numbers = self._parsed(name).set(cells.is_null(), None)
         empty = cells.is_null() | cells.str.to_lowercase().is_in(EMPTY_WORDS).fill_null(True)
         return numbers.to_numpy(), (numbers.is_null() & ~empty).to_numpy()
 
@@ -155,17 +131,33 @@ class Table:
         return numbers
 
     def not_a_number(self, where: Mask, name: str) -> OrdinateError:
-        if self.cells(name).filter(where).head(1).str.contains(_THOUSANDS_OR_DECIMAL).any():
-            problem = "has a comma that could mark thousands or decimals"
-            return self.mistake(where, name, problem, "Write it with a decimal point, or no comma.")
+        if self.cells(name).filter(where).head(1).str.contains(TWO_READINGS).any():
+            problem = "has a mark that could stand for thousands or decimals"
+            remedy = "Write numbers with a decimal point, and with no marks of thousands."
+            return self.mistake(where, name, problem, remedy)
         remedy = (
             "Correct the cell, delete the row if it is not data (units, question wording, totals), "
             "or name the value with --missing."
         )
         return self.mistake(where, name, "is not a number", remedy)
 
+    def spelling(self, name: str) -> Spelling:
+        if self.spellings is not None:
+            return dict(self.spellings).get(name, Spelling())
+        cells = self._strings(name)
+        # A typed 1.125 says nothing of how people write, and a typed 5 is still a code.
+        typed = is_typed(self.frame[self.column(name)]) & cells.str.contains(".", literal=True)
+        return Spelling.of(cells.filter(~typed))
+
+    def _parsed(self, name: str) -> pl.Series:
+        cells, typed = self._strings(name), is_typed(self.frame[self.column(name)])
+        numbers = Spelling(point="decimal").numbers(cells.set(~typed, None))
+        if typed.sum() == cells.count():
+            return numbers
+        return numbers.zip_with(typed, self.spelling(name).numbers(cells.set(typed, None)))
+
     def _strings(self, name: str) -> pl.Series:
-        series = self.frame[self.column(name)]
+        series = as_text(self.frame[self.column(name)])
         if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
             raise OrdinateError(
                 f"{self.name}, column {quoted(name)} holds lists, objects or bytes.\n"
@@ -182,6 +174,6 @@ def stacked(tables: Sequence[Table]) -> Table:
     """Batches of one table, as one."""
     return replace(
         tables[0],
-        frame=pl.concat([each.frame for each in tables], how="diagonal_relaxed", rechunk=True),
+        frame=concatenated([each.frame for each in tables]),
         row_numbers=np.concatenate([each.row_numbers for each in tables]),
     )

@@ -43,6 +43,8 @@ def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, S
         name, equals, levels = spec.partition("=")
         chosen = matching(name, targets) if equals else []
         if chosen:
+            if sum(plain(each.partition("=")[0]) == plain(name) for each in specs) > 1:
+                raise OrdinateError(f"--levels is given twice for {quoted(name)}.\nGive it once.")
             named |= dict.fromkeys(chosen, declared_scale(levels))
         elif equals and "," not in name and "=" not in levels:
             raise OrdinateError(

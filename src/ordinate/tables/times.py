@@ -13,11 +13,17 @@ import polars as pl
 from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
-from ordinate.tables.table import Table, to_numbers
+from ordinate.tables.mixed import as_text
+from ordinate.tables.spelling import Spelling, to_numbers
+from ordinate.tables.table import Table
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
-ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
+ORDERS = {
+    "day-first": ("%d %m %Y", "%d %m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
+}
 UNITS = {
     "excel": DAY,
     "days": DAY,
@@ -32,6 +38,10 @@ _PARTS = (
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
     r"(?<zone>(?:[Zz]|UTC|GMT)?(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?))?$"
 )
+_IN_FIGURES = r"^([0-9]{1,2}[/\-. ] ?[0-9]{1,2}[/\-. ] ?[0-9]{2,4})\b"
+_COMPACT = "%Y%m%d%H", "%y%m%d%H%M", "%y%m%d%H%M%S"
+_USUAL_UNIX_TIMES = 0.3e9 * SECOND, 1.99e9 * SECOND
+"""1979 to 2033. Outside them, digits that also spell a date are as likely to be that."""
 _ROUNDED = r"^[0-9][.,][0-9]{1,6}E\+[0-9]+$"
 _FIRST_UNIX_TIME = 10**8 * SECOND
 _ZONE = r"(Z|[+-][0-9]{2}:?[0-9]{2})\s*$"
@@ -62,20 +72,18 @@ class Clock:
     _examples: dict[str, str] = field(default_factory=dict)
 
     def settle_order(self, tables: Iterable[Table], column: str) -> None:
-        """Learn whether days or months come first, from the first date that shows it."""
+        """Learn what comes first in a date, from the first dates that leave only one order."""
+        possible = set(ORDERS)
         for table in tables:
-            if self.format or table.frame[table.column(column)].dtype != pl.String:
+            if self.format or table.frame[table.column(column)].dtype.is_temporal():
                 return
-            cells = table.cells(column).drop_nulls()
-            dates = cells.str.extract(
-                r"^([0-9]{1,2}[/\- ][0-9]{1,2}[/\- ][0-9]{2,4})\b"
-            ).drop_nulls()
+            dates = table.cells(column).str.extract(_IN_FIGURES).drop_nulls()
             if dates.is_empty():
                 return
             for date in dates.unique(maintain_order=True):
-                possible = [order for order in ORDERS if _midnight(date, order) is not None]
+                possible = (possible & _readings(date, None).keys()) or possible
                 if len(possible) == 1:
-                    self.format = possible[0]
+                    self.format = possible.pop()
                     note(f"{table.name}: dates are read {self.format}, as {date} shows.")
                     return
 
@@ -161,12 +169,15 @@ class Clock:
         return times.dt.epoch("us") + offset.fill_null(0), offset
 
     def _as_numbers(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        numbers = to_numbers(cells).set(cells.str.contains(_ROUNDED), None).to_numpy()
+        numbers = Spelling().numbers(cells).set(cells.str.contains(_ROUNDED), None).to_numpy()
         if self.format in UNITS:
             unit = np.full(len(cells), float(UNITS[self.format]))
         else:  # a count since 1970 shows its unit by its size, from 1973 on
             sizes = [numbers >= size for size in (1e17, 1e14, 1e11, 1e8)]
             unit = np.select(sizes, [1e-3, 1, 1000, SECOND], np.nan)
+            first, last = _USUAL_UNIX_TIMES
+            odd = np.flatnonzero((numbers * unit < first) | (numbers * unit > last))
+            unit[odd[_spell_dates(cells[odd]).to_numpy()]] = np.nan
         if self.format == "excel":  # days since 1899 on the wall's clock, good to a millisecond
             times = pl.Series(np.round((numbers - 25569) * unit, -3), nan_to_null=True)
             return times.cast(pl.Int64, strict=False), _always(None, cells)
@@ -194,8 +205,8 @@ class Clock:
     def _order(self) -> str | None:
         if self.format in ORDERS:
             return self.format
-        first = re.match(r"%-?([dm]).*%-?[dm]", self.format or "")
-        return first and ("day-first" if first[1] == "d" else "month-first")
+        first = re.match(r"%-?([dmy]).*%-?[dm]", self.format or "")
+        return first and next(order for order in ORDERS if order[0] == first[1])
 
     def _unreadable(self, table: Table, column: str, unread: pl.Series) -> OrdinateError:
         cell = table.cells(column).filter(unread).head(1)
@@ -203,13 +214,17 @@ class Clock:
         problem, remedy = "is not a time", "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
         if cell.str.contains(_ROUNDED).any():
             problem, remedy = "was rounded by a spreadsheet", "Export the times with all digits."
+        elif _spell_dates(cell).any():
+            problem = "could be a date or a count of seconds"
+            remedy = "Give --time-format, like %Y%m%d%H or seconds."
         elif not to_numbers(cell).has_nulls():
             problem, remedy = "is a time with no unit", f"Give --time-format {'|'.join(UNITS)}."
-        elif any(_midnight(date, order) for order in ORDERS) and not _midnight(date, self._order):
-            problem = "could have the day or the month first"
+        elif (orders := _readings(date, None)) and _midnight(date, self._order) is None:
+            parts = " or the ".join(order.removesuffix("-first") for order in orders)
+            problem = f"could have the {parts} first"
             if self._order:
                 problem = f"is not {self._order}, as the other dates are"
-            remedy = "Give --time-format day-first or month-first, or write dates like 2024-03-01."
+            remedy = f"Give --time-format {' or '.join(orders)}, or write dates like 2024-03-01."
         return table.mistake(unread.to_numpy(), column, problem, remedy)
 
     def _check_kinds(self, table: Table, column: str, local: pl.Series, offset: pl.Series) -> None:
@@ -248,7 +263,7 @@ class Clock:
 
 def example(table: Table, column: str, rows: Mask) -> str:
     first = table.take(np.flatnonzero(rows)[:1])
-    return f"{quoted(first.frame[first.column(column)][0])} in {table.name}"
+    return f"{quoted(as_text(first.frame[first.column(column)])[0])} in {table.name}"
 
 
 def _always(value: int | None, like: pl.Series) -> pl.Series:
@@ -279,13 +294,31 @@ def _as_digits(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return _of_dates(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False, time_unit="us"))
 
 
-@lru_cache(100_000)
+def _spell_dates(cells: pl.Series) -> pl.Series:
+    """The cells of digits alone, such as 2024061010, that are also a date with its hour."""
+    digits = cells.set(~cells.str.contains(r"^[0-9]{10}([0-9]{2})?$"), None)
+    spell = pl.repeat(False, len(cells), eager=True)
+    for format in _COMPACT:
+        minutes = "" if "%M" in format else "00"  # polars reads no hour without them
+        dates = (digits + minutes).str.to_datetime(format + "%M" * bool(minutes), strict=False)
+        spell |= dates.is_not_null()
+    return spell
+
+
 def _midnight(date: str, order: str | None) -> int | None:
-    """The start of a written day. With no `order`, None unless both orders give the same."""
+    """The start of a written day. With no `order`, None unless all orders give the same."""
+    days = set(_readings(date, order).values())
+    return days.pop() if len(days) == 1 else None
+
+
+@lru_cache(100_000)
+def _readings(date: str, order: str | None) -> dict[str, int]:
+    """The start of a written day, by each order in which it is one: `order`, or else any."""
     words = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", date.lower())
     words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words.replace("sept ", "sep "))
-    if re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", words):  # no country puts the month first with dots
-        order = order or "day-first"
+    orders = [order] if order else list(ORDERS)
+    if not order and re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", words):
+        orders.remove("month-first")  # no country writes it with dots
     words = " ".join(re.findall(r"[^\W_]+", words))
 
     def parsed(formats: Iterable[str]) -> int | None:
@@ -296,8 +329,8 @@ def _midnight(date: str, order: str | None) -> int | None:
                 continue
         return None
 
-    readings = {parsed((*_EVIDENT, *ORDERS[each])) for each in ([order] if order else ORDERS)}
-    return readings.pop() if len(readings) == 1 else None
+    days = {each: parsed((*_EVIDENT, *ORDERS[each])) for each in orders}
+    return {each: day for each, day in days.items() if day is not None}
 
 
 def _offset(zone: str) -> int | None:

@@ -1,40 +1,24 @@
 """Writing tables in the format that a file's extension names, with text kept as text."""
 
 import io
-import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
+from pydantic_core import to_json
 
 from ordinate import limits
-from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.files import atomic, remove
+from ordinate.errors import quoted
+from ordinate.files import atomic, remove, remove_partials
+from ordinate.tables.mixed import MIXED, as_text, concatenated, python_values, with_texts
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 _PART_BYTES = 20_000_000
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
-
-
-def check_destination(
-    path: Path | None,
-    inputs: Iterable[object],
-    formats: Sequence[str] = FORMATS,
-    flag: str = "--out",
-) -> None:
-    """Refuse, before any slow work, a place that cannot take the output or that holds an input."""
-    if path is None:
-        return
-    if path.suffix.lower() not in formats or path.is_dir():
-        raise OrdinateError(
-            f"{flag} {path} must be a file that ends in {listed(formats, separator=' or ')}."
-        )
-    sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise OrdinateError(f"{flag} {path} is also an input.\nWrite to another file.")
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
@@ -43,14 +27,16 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
         _write_delimited(batches, sys.stdout.buffer, ",")
         return
     suffix = path.suffix.lower()
+    remove_partials(path)
     with atomic(path) as partial, partial.open("wb") as file:
         if suffix == ".xlsx":
-            _write_sheet(pl.concat(batches, how="vertical_relaxed"), file)
+            _write_sheet(concatenated(list(map(_flat, batches))), file)
         elif suffix == ".parquet":
-            _write_parquet(batches, file, partial.with_name(f"{partial.name}-parts"))
+            scratch = partial.with_name(f"{partial.name}-parts")
+            _write_parquet(map(with_texts, batches), file, scratch)
         elif suffix == ".jsonl":
             for batch in batches:
-                batch.write_ndjson(file)
+                _write_json_lines(batch, file)
         else:
             _write_delimited(batches, file, "\t" if suffix == ".tsv" else ",")
 
@@ -83,22 +69,44 @@ def _write_delimited(batches: Iterable[pl.DataFrame], file: BinaryIO, separator:
         guarded = pl.DataFrame(
             [
                 (_not_formulas(column) if column.dtype == pl.String else column).alias(name)
-                for name, column in zip(names, _flat(batch), strict=True)
+                for name, column in zip(names, with_texts(_flat(batch)), strict=True)
             ]
         )
         file.write(guarded.write_csv(separator=separator, include_header=place == 0).encode())
     file.flush()
 
 
+def _write_json_lines(batch: pl.DataFrame, file: BinaryIO) -> None:
+    if all(_is_plain(dtype) for dtype in batch.dtypes):
+        batch.write_ndjson(file)
+        return
+    for row in zip(*map(python_values, batch), strict=True):
+        file.write(_as_json(dict(zip(batch.columns, row, strict=True))) + b"\n")
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    """Whether every format has a way to write this type in one cell."""
+    return not dtype.is_nested() and dtype not in (pl.Duration, pl.Binary, pl.Object)
+
+
+def _as_json(value: object) -> bytes:
+    """Bytes are written in Base64, and times and durations as ISO 8601 has them."""
+    return to_json(value, bytes_mode="base64", inf_nan_mode="null", serialize_unknown=True)
+
+
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Spell out categories, lists and structs as text, which is all that a cell can hold."""
-    return frame.with_columns(
-        pl.struct(column).struct.json_encode().alias(column.name)
-        if column.dtype.is_nested()
-        else column.cast(pl.String)
-        for column in frame
-        if column.dtype.is_nested() or column.dtype in (pl.Categorical, pl.Enum)
-    )
+    """Spell out as text whatever a cell cannot hold, such as lists and bytes."""
+
+    def spelt(column: pl.Series) -> pl.Series:
+        if column.dtype in (pl.Categorical, pl.Enum):
+            return column.cast(pl.String)
+        if column.dtype == MIXED or _is_plain(column.dtype):
+            return column
+        values = column.to_list()
+        texts = [None if each is None else _as_json(each).decode().strip('"') for each in values]
+        return pl.Series(column.name, texts, pl.String)
+
+    return pl.DataFrame(list(map(spelt, frame)))
 
 
 def _not_formulas(cells: pl.Series) -> pl.Series:
@@ -111,20 +119,24 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
     from xlsxwriter import Workbook
 
     remedy = "Write .csv or .parquet instead."
-    frame = _flat(frame)
     limits.refuse_over(_SHEET_ROWS, len(frame), "Rows in an Excel sheet", remedy)
-    for column in frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0)):
+    for column in with_texts(frame).select(pl.col(pl.String)):
+        # Excel counts an emoji, like any character past the first 65,536, as two.
+        sizes = column.str.len_chars() + column.str.count_matches(r"[^\x00-\uFFFF]")
         what = f"Characters in an Excel cell, column {quoted(column.name)}"
-        limits.refuse_over(_CELL_CHARACTERS, column.item(), what, remedy)
+        limits.refuse_over(
+            _CELL_CHARACTERS, sizes.fill_null(0).to_numpy().max(initial=0), what, remedy
+        )
     with Workbook(whole := io.BytesIO(), {"nan_inf_to_errors": True, "in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for place, column in enumerate(frame):
             sheet.write_string(0, place, column.name)
             sheet.set_column(place, place, max(10, len(column.name) + 2))
-            for row, value in enumerate(column, start=1):
-                if value is not None and column.dtype.is_numeric() and abs(value) < 1e15:
+            cells = zip(python_values(column), as_text(column), strict=True)
+            for row, (value, text) in enumerate(cells, start=1):
+                if type(value) in (int, float, Decimal) and abs(value) < 1e15:
                     sheet.write_number(row, place, value)
                 elif value is not None:  # Excel would round a longer number, such as an id
-                    sheet.write_string(row, place, str(value))
+                    sheet.write_string(row, place, str(text))
     file.write(whole.getvalue())

@@ -9,7 +9,7 @@ import numpy as np
 from ordinate.arrays import Floats, Ints
 from ordinate.decoders.calibration import Predictions
 from ordinate.metrics.agreement import FIGURES, figure, row_terms, truth_varies
-from ordinate.metrics.bootstrap import Bootstrap
+from ordinate.metrics.bootstrap import Bootstrap, widened_for_folds
 from ordinate.recipe import Metric
 from ordinate.tables.ratings import Ratings
 
@@ -39,17 +39,26 @@ class Tally:
             return np.full(values.shape[-1], np.nan)
         if name in ("spearman", "pearson"):
             values = np.where(np.isnan(values) & truth_varies(sums), 0, values)
-        means: Floats = np.ma.masked_invalid(values).mean(axis=1).mean(axis=0).filled(np.nan)
-        return means
+        return _mean_of_known(_mean_of_known(values, axis=1), axis=0)
+
+
+def _mean_of_known(values: Floats, axis: int) -> Floats:
+    known = np.isfinite(values)
+    counts = known.sum(axis)
+    means: Floats = np.where(known, values, 0).sum(axis) / np.where(counts, counts, np.nan)
+    return means
 
 
 class Scorer:
     """Scores any predictions of one table's ratings, all on the same resamples of its groups."""
 
-    def __init__(self, ratings: Ratings, group: Ints, metric: Metric) -> None:
+    def __init__(
+        self, ratings: Ratings, group: Ints, metric: Metric, cross_validated: bool = False
+    ) -> None:
         self.ratings = ratings
         self.metric = metric
         self.bootstrap = Bootstrap(group)
+        self._cross_validated = cross_validated
 
     def tally(self, predicted: Floats, resampled: bool = True) -> Tally:
         ratings = self.ratings
@@ -111,18 +120,23 @@ class Scorer:
         blocks = min(int(rated.blocks[targets, tasks].sum(axis=1).max()), self.bootstrap.blocks)
         result: Json = {
             "score": number(score[0]),
-            "interval": self.bootstrap.interval(score, blocks),
+            "interval": self._interval(self.metric, score, blocks),
             "n": int(rated.counts[targets, tasks].sum(axis=1).max()),
             **{
                 name: number(each.figure(self.metric, targets, tasks)[0])
                 for name, each in beside.items()
             },
             **{name: number(values[0]) for name, values in figures.items()},
-            "intervals": {name: self.bootstrap.interval(v, blocks) for name, v in figures.items()},
+            "intervals": {name: self._interval(name, v, blocks) for name, v in figures.items()},
         }
         if None in result.values():
             result["reason"] = self._reason(rated, targets, tasks)
         return result
+
+    def _interval(self, name: str, values: Floats, blocks: int) -> list[float] | None:
+        if self._cross_validated and name in ("qwk", "spearman", "pearson"):
+            values = widened_for_folds(values)
+        return self.bootstrap.interval(values, blocks)
 
     def _reason(self, tally: Tally, targets: slice, tasks: slice) -> str:
         """Why some of an entry's figures are null."""

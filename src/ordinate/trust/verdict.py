@@ -57,8 +57,6 @@ def verdict(entry: Json, metric: Metric, ratings: Floats) -> Json:
             f"{entry['prmse']:.2f}.{people}",
         )
     use = "Do not rely on it."
-    if high < 0 and "baseline" in entry:
-        use = "Nothing was learned: cross-validation puts such a model below 0."
     if low >= _FOR_SORTING:
         use = "Use it to sort many rows, not to decide on one."
     return _said(

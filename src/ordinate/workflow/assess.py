@@ -8,16 +8,18 @@ import polars as pl
 from ordinate.arrays import Floats, Mask
 from ordinate.decoders.calibration import Calibrations, Predictions, calibrate
 from ordinate.decoders.spread import Spreads, Uncertainty, fit_spreads
+from ordinate.inference.blanks import without_basis
 from ordinate.inference.columns import prediction_columns
 from ordinate.inference.flags import UNCERTAIN_SHARE, row_flags
 from ordinate.inference.rules import apply_rules
+from ordinate.job import Job
 from ordinate.progress import note
 from ordinate.recipe import Decoding, Recipe
 from ordinate.tables.inputs import Gaps
 from ordinate.trust.diagnosis import diagnose
 from ordinate.trust.review import doubtful_ratings, referrals
 from ordinate.trust.scorer import Json, Scorer
-from ordinate.workflow.calibrate import cross_fit
+from ordinate.workflow.calibrate import cross_blend, cross_fit
 from ordinate.workflow.ensemble import Ensemble
 from ordinate.workflow.study import Study
 
@@ -33,11 +35,16 @@ class Assessment:
 
 
 def assess(
-    study: Study, recipe: Recipe, calibrations: Calibrations, ensemble: Ensemble, unfamiliar: Mask
+    study: Study,
+    recipe: Recipe,
+    calibrations: Calibrations,
+    ensemble: Ensemble,
+    unfamiliar: Mask,
+    job: Job,
 ) -> Assessment:
     ratings, inputs = study.ratings, study.inputs
     Gaps.of(inputs, ensemble.cut).note()
-    predictions = cross_fit(ensemble.filled, ratings, study.fold, study.metric, recipe.decoding)
+    predictions = cross_fit(ensemble.filled, ratings, study.split, study.metric, recipe.decoding)
     predictions = apply_rules(
         recipe.rules, study.targets, calibrations, ratings.items, ratings.task, predictions
     )
@@ -47,9 +54,13 @@ def assess(
             f"{unscored[:, 0].sum():,} rows are in folds that no member held out, and are not "
             "scored."
         )
-    predictions = replace(predictions, rated=np.where(unscored, np.nan, predictions.rated))
+    predictions = predictions.without(unscored | without_basis(calibrations, inputs))
+    columns = prediction_columns(study.targets, calibrations, predictions)
+    unscored |= ~study.split.scored[:, None]
+    predictions = predictions.without(unscored)
 
-    scorer, lengths = Scorer(ratings, study.group, study.metric), inputs.lengths()
+    scorer = Scorer(ratings, study.group, study.metric, cross_validated=True)
+    lengths = inputs.lengths()
     baseline = np.where(unscored, np.nan, _length_alone(study, recipe.decoding))
     rated_length = lengths[:, len(inputs.texts) - 1] if lengths.size else None
     metrics = diagnose(scorer, predictions, study.subgroups, rated_length, baseline=baseline)
@@ -59,7 +70,7 @@ def assess(
         "folds": recipe.folds,
     }
     metrics |= {"length_unit": "characters" if inputs.texts else "events"}
-    metrics |= {"members": _members(study, recipe, calibrations, ensemble, scorer)}
+    metrics |= {"members": _members(study, recipe, calibrations, ensemble, scorer, job)}
 
     doubts, errors = _cross_fitted_doubts(study, calibrations, predictions)
     flags = row_flags(inputs, ensemble.cut, unfamiliar, doubts > _doubt_limit(doubts))
@@ -78,8 +89,7 @@ def assess(
     review = doubtful_ratings(
         ratings, about, predictions, errors, inputs.texts[-1] if inputs.texts else None
     )
-    columns = prediction_columns(study.targets, calibrations, predictions)
-    oof = pl.DataFrame([study.ids, study.fold_names[study.fold], *columns])
+    oof = pl.DataFrame([study.ids, study.split.names[study.fold], *columns])
     return Assessment(_scored(study, predictions), oof, review, metrics, spreads, limit)
 
 
@@ -100,22 +110,31 @@ def _scored(study: Study, predictions: Predictions) -> pl.DataFrame:
 
 
 def _members(
-    study: Study, recipe: Recipe, calibrations: Calibrations, ensemble: Ensemble, scorer: Scorer
+    study: Study,
+    recipe: Recipe,
+    calibrations: Calibrations,
+    ensemble: Ensemble,
+    scorer: Scorer,
+    job: Job,
 ) -> list[Json]:
-    """Each member alone, and what the blend of all loses without it, before any decoder."""
+    """Each member alone, and what the blend of all loses without it if there is time."""
     weights = np.mean(
         [each.blend.weights for by_target in calibrations for each in by_target], axis=0
     )
 
-    def blended(scores: Floats) -> float | None:
-        plain = Decoding(blend=recipe.decoding.blend)
-        return scorer.raw_score(cross_fit(scores, study.ratings, study.fold, "rmse", plain).raw)
+    decoding = recipe.decoding
 
-    several = len(ensemble.members) > 1
+    def raw_score(raw: Floats) -> float | None:
+        return scorer.raw_score(np.where(study.split.scored[:, None], raw, np.nan))
+
+    def blended(scores: Floats) -> float | None:
+        return raw_score(cross_blend(scores, study.ratings, study.split, study.metric, decoding))
+
+    several = len(ensemble.members) > 1 and not job.is_late
     return [
         {
             "name": member.label,
-            "raw": scorer.raw_score(ensemble.scores[..., place]),
+            "raw": raw_score(ensemble.scores[..., place]),
             "raw_without": blended(np.delete(ensemble.filled, place, axis=2)) if several else None,
             "weight": float(weights[place]),
         }
@@ -141,9 +160,12 @@ def _length_alone(study: Study, decoding: Decoding) -> Floats:
     """Out-of-fold ratings from nothing but the inputs' lengths: what a model has to beat."""
     lengths = np.log1p(study.inputs.lengths())
     lengths = lengths if lengths.size else np.zeros((len(study.fold), 1))
-    # A blend's weights cannot be negative, so offer each length with both signs.
-    scores = (
-        np.hstack([lengths, -lengths])[:, None] * np.nanstd(study.ratings.mean, axis=0)[:, None]
-    )
+    ratings = study.ratings.mean - np.nanmean(study.ratings.mean, axis=0)
+    lengths = lengths - lengths.mean(axis=0)
+    scores = lengths[:, None] * np.nanstd(ratings, axis=0)[:, None]
+    # A blend's weights cannot be negative, so the other folds say which way each length points.
+    for fold, rows in enumerate(study.split.training):
+        trend = np.nan_to_num(ratings[rows]).T @ (lengths[rows] - lengths[rows].mean(axis=0))
+        scores[study.fold == fold] *= np.where(trend < 0, -1, 1)
     decoding = decoding.model_copy(update={"blend": "stack"})
-    return cross_fit(scores, study.ratings, study.fold, study.metric, decoding).rated
+    return cross_fit(scores, study.ratings, study.split, study.metric, decoding).rated

@@ -9,10 +9,10 @@ import polars as pl
 
 from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError, quoted
+from ordinate.folds.links import connect
 from ordinate.progress import collecting_notes, note
 from ordinate.scale import Scale
 from ordinate.store.run_folder import ratings_in, read_metrics, read_scored, run_of
-from ordinate.tables.folds import connect
 from ordinate.tables.ratings import Ratings, Target, codes
 from ordinate.tables.table import Table
 from ordinate.trust.scorer import Json, Scorer, number
@@ -48,7 +48,7 @@ def compare_runs(runs: Sequence[Path]) -> Json:
                     f"such as {quoted(tables[0]['id'].filter(differing)[0])}.\n"
                     "Compare runs of the same ratings, with the same --id."
                 )
-        group = connect([table["group"] for table in tables], len(tables[0]))
+        group = connect([table["group"].to_numpy() for table in tables], len(tables[0]))
         scorer = Scorer(_ratings(tables[0], targets, human[0]), group, metric)
     first, *others = (scorer.tally(each) for each in rated)
 

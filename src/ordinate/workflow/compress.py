@@ -46,7 +46,7 @@ def compress_run(run: Path, request: Request) -> None:
             request.table,
             model.recipe.override(request.recipe.reading.model_dump(exclude_defaults=True)),
         )
-        study = prepare_study(request.table, None, teacher.recipe)
+        study = teacher.on_its_folds(prepare_study(request.table, None, teacher.recipe))
         inputs = with_unlabelled(study, replace(request, recipe=teacher.recipe))
         name, student = _student_encoder(model, request.encoder)
         recipe = resolve(

@@ -14,6 +14,7 @@ from ordinate.members.featuriser import Featuriser
 from ordinate.members.kernel import landmark_count
 from ordinate.members.lesson import Lesson
 from ordinate.members.member import Member
+from ordinate.metrics.agreement import agreement
 from ordinate.progress import stopwatch
 from ordinate.recipe import Frozen, History, Network, Ngrams, Trees
 from ordinate.workflow.study import Study
@@ -33,6 +34,10 @@ _MLP_PER_FEATURE = 20_000
 _PER_LANDMARK_CUBED = 8.9
 _TREES_PER_EVENT = 100_000
 _TREES_PER_ROW = 60_000_000
+# Work on a small task is all overhead. These count it in the time that one small figure takes.
+_FIGURES_PER_HEAD = {"linear": 30, "kernel": 35, "mlp": 1000, "ngrams": 90}
+_FIGURES_PER_CELL = 90
+_FIGURES_PER_CELL_AND_MEMBER = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Cost:
 
 def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
     settings, inputs = member.settings, featuriser.inputs
-    rated = len(study.fold) * (1 - 1 / len(study.fold_names))
+    rated = len(study.fold) * (1 - 1 / len(study.split.names))
     rows = rated + (len(inputs) - len(study.fold)) * settings.pseudo_labels
     if isinstance(settings, Network):
         return _network(member, settings, featuriser, study, rows)
@@ -55,13 +60,23 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
         events = len(inputs.histories.events) if inputs.histories else 0
         operations = _TREES_PER_EVENT * events + targets * _TREES_PER_ROW * (rows + 2000)
         return Cost({}, operations / _operations_per_second())
+    heads = len(member.schema.tasks) if settings.per_task else 1
+    overhead = heads * _FIGURES_PER_HEAD[settings.kind] * _seconds_per_figure()
     if isinstance(settings, Ngrams):
         characters = sum(
             np.mean([len(text) for text in _sample(inputs.texts[c])]) for c in member.columns
         )
         operations = rows * characters * (_PER_CHARACTER + _PER_CHARACTER_AND_TARGET * targets)
-        return Cost({}, float(operations) / _operations_per_second())
-    return _frozen(member, settings, featuriser, rows, targets)
+        return Cost({}, overhead + float(operations) / _operations_per_second())
+    cost = _frozen(member, settings, featuriser, rows, targets)
+    return replace(cost, per_unit=overhead + cost.per_unit)
+
+
+def scoring_seconds(study: Study, members: int) -> float:
+    """For what follows training: a blend, a decoder and figures for each target on each task."""
+    cells = len(study.targets) * len(study.ratings.tasks)
+    figures = _FIGURES_PER_CELL + _FIGURES_PER_CELL_AND_MEMBER * members
+    return cells * figures * len(study.split.names) / 5 * _seconds_per_figure()
 
 
 def _frozen(
@@ -82,8 +97,8 @@ def _frozen(
     if settings.kind == "mlp":
         operations = rows * features * _MLP_PER_FEATURE
     if settings.kind == "kernel":
-        landmarks = landmark_count(round(rows), features)
         tasks = len(member.schema.tasks) if settings.per_task else 1
+        landmarks = landmark_count(round(rows / tasks), features)
         operations = rows * (
             features * (_PER_FEATURE + 3 * landmarks)
             + landmarks * _PER_FEATURE_AND_TARGET * targets
@@ -128,7 +143,8 @@ def _network(
     prepared, first, second = np.diff([0, *laps])
     # A pass with no gradients, as in a head epoch or a prediction, costs about a third.
     passes = rows * (training.epochs + training.head_epochs / 3)
-    passes += max(len(inputs) - rows, 0) * max(len(settings.average_crops), 1) / 3
+    scored = max(len(inputs) - rows, 0) + len(study.reference)
+    passes += scored * max(len(settings.average_crops), 1) / 3
     loading = max(first - second, 0)
     shared = (settings.encoder, training.tuned_layers, settings.towers, settings.code)
     return Cost(
@@ -174,3 +190,11 @@ def _operations_per_second() -> float:
         np.matmul(matrix, matrix)
         seconds.append(elapsed())
     return 2e9 / max(min(seconds), 1e-3)
+
+
+@cache
+def _seconds_per_figure() -> float:
+    ratings, elapsed = np.arange(20.0), stopwatch()
+    for _ in range(200):
+        agreement("qwk", ratings, ratings)
+    return elapsed() / 200

@@ -11,14 +11,16 @@ from ordinate.arrays import Floats
 from ordinate.decoders.any_scores import REVERSED
 from ordinate.decoders.calibration import Calibrations, calibrate
 from ordinate.errors import OrdinateError, quoted
+from ordinate.folds.groups import Ties
+from ordinate.folds.split import choose_split
 from ordinate.inference.columns import prediction_columns
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
 from ordinate.report.figures import Figures
 from ordinate.report.summary import headline, summary_table
-from ordinate.tables.folds import find_groups
 from ordinate.tables.frames import Source, in_kind_of
 from ordinate.tables.inputs import Schema, read_inputs
+from ordinate.tables.mixed import as_text
 from ordinate.tables.predictions import id_column
 from ordinate.tables.ratings import Ratings, collect_ratings
 from ordinate.tables.table import Table
@@ -26,7 +28,7 @@ from ordinate.trust.diagnosis import diagnose, read_subgroups
 from ordinate.trust.scorer import Scorer
 from ordinate.workflow.calibrate import cross_fit, fit_calibrations
 from ordinate.workflow.matching import at_rows, finest_column, match_rows, read_scores
-from ordinate.workflow.study import choose_folds, choose_metric, read_rated_table
+from ordinate.workflow.study import choose_metric, read_rated_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +62,7 @@ class Decoded:
         predictions = calibrate(self._calibrations, given[..., None], task)
         targets = [target.name for target in ratings.targets]
         rated = prediction_columns(targets, self._calibrations, predictions, ratings_only=True)
-        return in_kind_of(scores, pl.DataFrame([id_column(table, columns.id), *rated]))
+        return in_kind_of(scores, pl.DataFrame([as_text(id_column(table, columns.id)), *rated]))
 
 
 def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> Decoded:
@@ -80,11 +82,12 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
                 raise OrdinateError(
                     f"No row has both a rating and a score for {quoted(target.name)}."
                 )
-        group = find_groups(ratings, recipe.columns.group, {})
-        fold, _ = choose_folds(ratings, group, recipe)
-        predictions = cross_fit(scores, ratings, fold, metric, decoding)
+        schema = Schema(task=recipe.columns.task, tasks=ratings.tasks)
+        ties = Ties.of(ratings.items, read_inputs(ratings.items, schema), recipe.columns)
+        split = choose_split(ratings, ties, recipe)
+        predictions = cross_fit(scores, ratings, split, metric, decoding)
         subgroups = read_subgroups(ratings.items, recipe.columns.subgroup)
-        metrics = diagnose(Scorer(ratings, group, metric), predictions, subgroups, None)
+        metrics = diagnose(Scorer(ratings, split.group, metric), predictions, subgroups, None)
         for name, entry in metrics["targets"].items():
             if (entry["intervals"]["pearson"] or [0, 0])[1] < 0:
                 note(f"{name}: {REVERSED}")

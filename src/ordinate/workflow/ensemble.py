@@ -7,6 +7,7 @@ from itertools import groupby, zip_longest
 import numpy as np
 
 from ordinate.arrays import Floats, Mask, Tensors
+from ordinate.decoders.levelling import levelling
 from ordinate.job import Job
 from ordinate.members.member import Member
 from ordinate.progress import log, note
@@ -43,6 +44,24 @@ def train_ensemble(workshop: Workshop, job: Job) -> Ensemble:
     return _gather(workshop, [units for units in finished if any(unit.ships for unit in units)])
 
 
+def out_of_fold(workshop: Workshop, member: Member, folds: Sequence[int]) -> Floats:
+    """[items, targets]: a member's held-out scores, levelled. NaN outside `folds`."""
+    study, units = workshop.study, [Unit(member, fold) for fold in folds]
+    scores = np.full(study.ratings.mean.shape, np.nan)
+    for unit in units:
+        scores[study.fold == unit.fold] = workshop.read(unit, "held_out")
+    if not len(study.reference) or not units:
+        return scores
+    reference = np.array([workshop.read(unit, "reference") for unit in units])
+    place = np.zeros(len(study.split.names), np.int64)
+    place[list(folds)] = np.arange(len(folds))
+    for task, rows in enumerate(study.ratings.rows_by_task):
+        slopes, offsets = levelling(reference[:, study.ratings.task[study.reference] == task])
+        own = place[study.fold[rows]]
+        scores[rows] = slopes[own] * scores[rows] + offsets[own]
+    return scores
+
+
 def _stages(planned: Sequence[list[Unit]], at_once: int) -> list[list[Unit]]:
     """Teachers before students; heads by their encoder; then networks in turn, a fold at a time."""
     stages: list[list[Unit]] = []
@@ -65,8 +84,7 @@ def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:
     members = []
     for place, units in enumerate(by_member):
         folds = [unit.fold for unit in units if unit.fold is not None]
-        for fold, unit in zip(folds, units, strict=False):
-            scores[study.fold == fold, :, place] = workshop.read(unit, "held_out")
+        scores[..., place] = out_of_fold(workshop, units[0].member, folds)
         member = units[0].member
         if isinstance(member.settings, Folded):
             trained = member.settings.model_copy(
@@ -76,5 +94,7 @@ def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:
         members.append(member)
     states = [[workshop.state(unit) for unit in units if unit.ships] for units in by_member]
     cut = np.sum([workshop.read(units[-1], "cut") for units in by_member], axis=0) > 0
-    filled = fill_missing_folds(scores, study.ratings, study.fold, workshop.recipe.decoding)
+    filled = fill_missing_folds(
+        scores, study.ratings, study.split, study.metric, workshop.recipe.decoding
+    )
     return Ensemble(members, scores, filled, states, cut[: len(study.fold)])

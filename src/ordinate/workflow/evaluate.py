@@ -7,10 +7,11 @@ import numpy as np
 from ordinate.arrays import Floats, Ints
 from ordinate.decoders.calibration import Predictions
 from ordinate.errors import OrdinateError, quoted
+from ordinate.folds.groups import Ties
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
-from ordinate.tables.folds import find_groups
 from ordinate.tables.frames import Source
+from ordinate.tables.inputs import Schema, read_inputs
 from ordinate.tables.predictions import RAW
 from ordinate.tables.ratings import Target, collect_ratings
 from ordinate.tables.read import read_table
@@ -18,7 +19,13 @@ from ordinate.tables.table import Table
 from ordinate.tables.targets import names_in
 from ordinate.trust.diagnosis import diagnose, read_subgroups
 from ordinate.trust.scorer import Json, Scorer
-from ordinate.workflow.matching import at_rows, match_rows, predicted_columns, read_scores
+from ordinate.workflow.matching import (
+    at_rows,
+    match_rows,
+    predicted_columns,
+    read_predictions,
+    read_scores,
+)
 from ordinate.workflow.study import choose_metric, expected_columns
 
 
@@ -48,10 +55,10 @@ def evaluate_tables(
         for target in ratings.targets:
             column = _column(table, target, named.get(target.name), beside_ratings=truth is None)
             estimate = table.find(column + RAW)
-            scores = read_scores(table, column, target)
-            _check_scale(table, column, scores, target)
-            rated.append(of_items(column, scores))
-            raw.append(of_items(estimate, table.numbers(estimate)) if estimate else rated[-1])
+            rated.append(of_items(column, read_predictions(table, column, target)))
+            raw.append(
+                of_items(estimate, read_scores(table, estimate, target)) if estimate else rated[-1]
+            )
         predictions = Predictions(np.column_stack(raw), np.column_stack(rated))
         if np.isnan(predictions.rated + ratings.mean).all():
             raise OrdinateError(
@@ -63,11 +70,10 @@ def evaluate_tables(
             if count:
                 note(f"{target.name}: {count:,} rated rows have no prediction, and are left out.")
         items = ratings.items
-        texts = {name: items.texts(name) for name in columns.text}
-        lengths = np.array([len(text) for text in texts[columns.text[-1]]]) if texts else None
-        scorer = Scorer(
-            ratings, find_groups(ratings, columns.group, texts), choose_metric(ratings, recipe)
-        )
+        inputs = read_inputs(items, Schema(columns.text, task=columns.task, tasks=ratings.tasks))
+        lengths = inputs.lengths()[:, -1] if columns.text else None
+        group = Ties.of(items, inputs, columns).usual_groups(folds=2)
+        scorer = Scorer(ratings, group, choose_metric(ratings, recipe))
         metrics = diagnose(scorer, predictions, read_subgroups(items, columns.subgroup), lengths)
     return metrics | {"length_unit": "characters", "notes": notes}
 
@@ -80,21 +86,6 @@ def _one_for_each_item(table: Table, column: str, scores: Floats, item: Ints) ->
         problem = "differs from another prediction for the same item"
         raise table.mistake(differs, column, problem, "Give each item one prediction.")
     return of_item
-
-
-def _check_scale(table: Table, column: str, scores: Floats, target: Target) -> None:
-    low, high = target.range
-    outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
-    if outside.any() and target.scales[0].names:
-        problem = f"is off the scale, where {target.scales[0]}"
-        raise table.mistake(
-            outside, column, problem, "Give the predictions by those names or numbers."
-        )
-    if outside.any():
-        note(
-            f"{target.name}: {outside.sum():,} predictions lie well outside the ratings' range, "
-            f"{low:g} to {high:g}."
-        )
 
 
 def _column(table: Table, target: Target, named: str | None, beside_ratings: bool) -> str:

@@ -14,6 +14,7 @@ from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.files import as_json, write_text
+from ordinate.inference.blanks import knowing_blanks
 from ordinate.job import Job
 from ordinate.members.code_finder import code_finder
 from ordinate.members.familiarity import Familiarity
@@ -32,9 +33,11 @@ from ordinate.trust.scorer import Json
 from ordinate.workflow.assess import Assessment, assess
 from ordinate.workflow.budget import seconds_in, within_budget
 from ordinate.workflow.calibrate import fit_calibrations
+from ordinate.workflow.cost import scoring_seconds
 from ordinate.workflow.curve import learning_curve
 from ordinate.workflow.ensemble import Ensemble, train_ensemble
 from ordinate.workflow.plan import resolve, without_the_unused
+from ordinate.workflow.scope import with_scope
 from ordinate.workflow.study import Study, prepare_study
 from ordinate.workflow.tagging import read_posts, trained_tagger
 from ordinate.workflow.workshop import Workers, Workshop
@@ -90,7 +93,8 @@ def fit_run(request: Request) -> None:
             workshop = replace(
                 workshop, recipe=within_budget(workshop, start + limit - time.monotonic())
             )
-            job = Job(recipe.seed, deadline=start + _TRAINING_SHARE * limit)
+            scoring = scoring_seconds(study, len(workshop.members))
+            job = Job(recipe.seed, deadline=start + _TRAINING_SHARE * limit - scoring)
             model, assessment = assemble(workshop, train_ensemble(workshop, job), job, out)
             write_run(
                 model, assessment, {"notes": notes, "seconds": round(time.monotonic() - start, 1)}
@@ -142,10 +146,13 @@ def assemble(
     study, featuriser, schema = workshop.study, workshop.featuriser, workshop.study.inputs.schema
     recipe = without_the_unused(workshop.recipe, [member.settings for member in ensemble.members])
     calibrations = fit_calibrations(ensemble.filled, study.ratings, study.metric, recipe.decoding)
+    calibrations = knowing_blanks(calibrations, study.inputs, study.ratings)
     familiar, unfamiliar = Familiarity.of(recipe, schema).learn(featuriser, study.fold)
-    assessment = assess(study, recipe, calibrations, ensemble, unfamiliar)
+    assessment = assess(study, recipe, calibrations, ensemble, unfamiliar, job)
     weights = [member["weight"] for member in assessment.metrics["members"]]
     assessment.metrics["learning_curve"] = learning_curve(workshop, ensemble, weights, job)
+    metrics = with_scope(assessment.metrics, replace(workshop, recipe=recipe), job)
+    assessment = replace(assessment, metrics=metrics)
     blueprint = Blueprint(
         recipe=recipe,
         inputs=schema,
@@ -153,6 +160,7 @@ def assemble(
         calibrations=calibrations,
         spreads=assessment.spreads,
         doubt_limit=assessment.doubt_limit,
+        learned_from=study.file_digest,
     )
     used = {name: featuriser.encoders[name].encoder for name in recipe.encoder_names}
     tagger = workshop.tagger if recipe.tagger else None

@@ -8,7 +8,8 @@ import polars as pl
 from ordinate.arrays import Floats, Ints
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.progress import note
-from ordinate.tables.levels import read_names, refuse_cells, strays
+from ordinate.tables.levels import read_names
+from ordinate.tables.missing_codes import refuse_cells, strays
 from ordinate.tables.predictions import RAW, ROW, id_column
 from ordinate.tables.ratings import Ratings, Target, unique_ids
 from ordinate.tables.table import Table
@@ -83,6 +84,10 @@ def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[s
                 f"--prediction {spec} does not name one target.\n"
                 f"Write it as TARGET=COLUMN. {suggestion(target, targets)}"
             )
+        if found[0] in columns:
+            raise OrdinateError(
+                f"--prediction is given twice for {quoted(found[0])}.\nScore one column at a time."
+            )
         columns[found[0]] = column if equals else spec
     return columns
 
@@ -102,6 +107,26 @@ def read_scores(table: Table, column: str, target: Target) -> Floats:
     remedy = 'Correct it or, if it means "no prediction", name it with --missing.'
     far = strays(scores) & ((scores < low) | (scores > high))
     refuse_cells(table, [column], far[:, None], "is far from every other prediction", remedy)
+    return scores
+
+
+def read_predictions(table: Table, column: str, target: Target) -> Floats:
+    """As `read_scores`, where the numbers must be on the ratings' own scale."""
+    scores, scale = read_scores(table, column, target), target.scales[0]
+    low, high = target.range
+    outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
+    if scale.names and not table.numeric_cells(column)[1].any():
+        numbered = ",".join(f"{name}={place}" for place, name in enumerate(scale.names, 1))
+        remedy = f"Give predictions by name, or number the levels, like --levels {numbered}."
+        refuse_cells(table, [column], outside[:, None], f"is off the scale, where {scale}", remedy)
+        if scale.by_place and not column.endswith(RAW) and not (scores < 1).any():
+            problem = "could count the named levels from 0 or from 1"
+            refuse_cells(table, [column], ~np.isnan(scores)[:, None], problem, remedy)
+    elif outside.any():
+        note(
+            f"{target.name}: {outside.sum():,} predictions lie well outside the ratings' range, "
+            f"{low:g} to {high:g}."
+        )
     return scores
 
 

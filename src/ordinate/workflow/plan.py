@@ -60,7 +60,7 @@ def resolve(
             "members": tuple(members),
             "tagger": tagger,
             "rules": tuple(filter(None, (_with_names(rule, study) for rule in recipe.rules))),
-            "folds": len(study.fold_names),
+            "folds": len(study.split.names),
             "reading": study.reading,
             "decoding": recipe.decoding.model_copy(update={"metric": study.metric}),
         }
@@ -131,7 +131,7 @@ def with_folds(members: Sequence[AnyMember], study: Study) -> list[AnyMember]:
 
     Students take their own turns, which brings each to its teacher's folds.
     """
-    folds, rows = len(study.fold_names), len(study.fold)
+    folds, rows = len(study.split.names), len(study.fold)
     named, turn = [], Counter[bool]()
     for member in members:
         if isinstance(member, Folded):

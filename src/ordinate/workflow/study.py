@@ -1,21 +1,28 @@
 """A rated table, checked and split: all that can be settled before any slow work."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
+from ordinate.encoders.folder import file_digest
 from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.folds.groups import Ties
+from ordinate.folds.split import Split, choose_split, other_split
 from ordinate.progress import note
 from ordinate.recipe import Columns, Metric, Reading, Recipe
 from ordinate.scale import default_metric
-from ordinate.tables.folds import deal_folds, given_folds, link_rows, split_groups
 from ordinate.tables.frames import Source
 from ordinate.tables.histories import Histories
 from ordinate.tables.inputs import Inputs, Schema, read_inputs, split_features
 from ordinate.tables.log import Log, read_log
+from ordinate.tables.missing_codes import refuse_feature_codes
+from ordinate.tables.mixed import as_text
 from ordinate.tables.moments import NEVER
 from ordinate.tables.predictions import RAW, id_column, refuse_clashes
 from ordinate.tables.ratings import Ratings, collect_ratings
@@ -26,6 +33,7 @@ from ordinate.trust.diagnosis import Subgroups, read_subgroups
 from ordinate.workflow.giveaways import check_inputs
 
 LEAST_ROWS = 10
+_REFERENCE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -34,15 +42,14 @@ class Study:
     inputs: Inputs
     metric: Metric
     ids: pl.Series
-    group: Ints
-    links: list[pl.Series]
-    """The keys by which rows were grouped."""
-    fold: Ints
-    """Each item's fold, from 0."""
-    fold_names: pl.Series
+    ties: Ties
+    split: Split
+    other_split: Split | None
+    """Tests known prompts where `split` tests new ones, or the reverse."""
     subgroups: Subgroups
     reading: Reading
     """With the order of days and months, if the files showed it."""
+    file_digest: str | None
 
     def digests(self) -> pl.DataFrame:
         """Hashes of each row's texts and links, by which a run knows what it learned from."""
@@ -50,8 +57,24 @@ class Study:
             ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
             or [""] * len(self.fold)
         )
-        links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.links)}
+        links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.ties.keys)}
         return pl.DataFrame({"inputs": _hashed(texts), **links})
+
+    @property
+    def fold(self) -> Ints:
+        return self.split.fold
+
+    @property
+    def group(self) -> Ints:
+        return self.split.group
+
+    @cached_property
+    def reference(self) -> Ints:
+        """Rows that every fold's models score, for `levelling`. Under RMSE there are none."""
+        most = 0 if self.metric == "rmse" else _REFERENCE_ROWS
+        random = np.random.default_rng(0)
+        samples = [random.permutation(rows)[:most] for rows in self.ratings.rows_by_task]
+        return np.sort(np.concatenate(samples))
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -78,7 +101,11 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
     ratings = collect_ratings(table, columns)
     items = ratings.items
     task = columns.task and items.column(columns.task)
-    schema, histories = Schema(texts, *split_features(items, features), task, ratings.tasks), None
+    spellings = tuple((name, items.spelling(name)) for name in features)
+    schema = Schema(texts, *split_features(items, features), task, ratings.tasks, None, spellings)
+    for name in schema.numbers:
+        refuse_feature_codes(items, name)
+    histories = None
     if events is not None:
         log = read_log(events, lambda: [items], columns, reading, targets=ratings.targets)
         schema, histories = replace(schema, log=log.schema), log.histories(items)
@@ -102,7 +129,7 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
         raise OrdinateError(
             f"{items.name}: every row has the same rating, so there is nothing to learn."
         )
-    ids = id_column(items, columns.id)
+    ids = as_text(id_column(items, columns.id))
     if not ids.is_unique().all():
         note(
             f"Rows share an {quoted(ids.name)}. If they are ratings of one item, add --id and "
@@ -111,20 +138,12 @@ def prepare_study(source: Source, events: Source | None, recipe: Recipe) -> Stud
     targets = [target.name for target in ratings.targets]
     refuse_clashes([ids.name, "fold", *targets, *(name + RAW for name in targets)])
     metric = choose_metric(ratings, recipe)
-    by_name = dict(zip(texts, inputs.texts, strict=True))
-    group, links = link_rows(ratings, columns.group, by_name, columns.entities[:1])
     subgroups = read_subgroups(items, columns.subgroup)
-    return Study(
-        ratings,
-        inputs,
-        metric,
-        ids,
-        group,
-        links,
-        *choose_folds(ratings, group, recipe),
-        subgroups,
-        reading,
-    )
+    ties = Ties.of(items, inputs, columns)
+    split = choose_split(ratings, ties, recipe)
+    digest = file_digest(Path(source)) if isinstance(source, str | os.PathLike) else None
+    other = other_split(ratings, ties, split, recipe)
+    return Study(ratings, inputs, metric, ids, ties, split, other, subgroups, reading, digest)
 
 
 def _check_flags(columns: Columns, has_log: bool) -> None:
@@ -179,40 +198,3 @@ def choose_metric(ratings: Ratings, recipe: Recipe) -> Metric:
                 "looks continuous.\nDeclare its scale with --levels, or use --metric spearman."
             )
     return metric
-
-
-def choose_folds(ratings: Ratings, group: Ints, recipe: Recipe) -> tuple[Ints, pl.Series]:
-    """Each item's fold, and the folds' names."""
-    if recipe.columns.fold is None:
-        fold, names = (
-            deal_folds(ratings, group, recipe.folds, recipe.seed),
-            pl.Series("fold", range(recipe.folds)),
-        )
-    else:
-        named = bool(recipe.columns.group or recipe.columns.entity)
-        fold, names = _given_folds(ratings, group, recipe.columns.fold, named)
-    alone = ~np.isin(np.arange(len(fold)), split_groups(ratings.task, fold))
-    if recipe.columns.task and alone.any():
-        problem = (
-            "is a task whose rows all lie in one fold, so it cannot be both learned and scored"
-        )
-        remedy = "Rate more rows of it, choose finer groups with --group, or leave out --task."
-        raise ratings.items.mistake(alone, recipe.columns.task, problem, remedy)
-    return fold, names
-
-
-def _given_folds(
-    ratings: Ratings, group: Ints, column: str, groups_named: bool
-) -> tuple[Ints, pl.Series]:
-    fold, names = given_folds(ratings.items, column)
-    split = split_groups(group, fold)
-    if len(split) and groups_named:
-        remedy = "Give each group and entity one fold, or leave out --fold to have folds made."
-        raise ratings.items.mistake(int(split[0]), column, "splits a group between folds", remedy)
-    if len(split):
-        note(
-            f"{quoted(column)} puts {len(split):,} rows in another fold than a row with the same "
-            "text, which may flatter the score. Leave out --fold to keep such rows together."
-        )
-    numbered = pl.Series("fold", names).cast(pl.Int64, strict=False)
-    return fold, pl.Series("fold", names) if numbered.has_nulls() else numbered

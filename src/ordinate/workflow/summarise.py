@@ -1,6 +1,7 @@
 """Each system's mean rating, and the differences between systems."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -8,24 +9,39 @@ import numpy as np
 from ordinate import limits
 from ordinate.arrays import Floats, Ints
 from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.folds.groups import group_keys
+from ordinate.folds.links import connect
 from ordinate.metrics.system_means import SystemMeans
 from ordinate.progress import collecting_notes, note
 from ordinate.recipe import Recipe
-from ordinate.tables.folds import connect, group_keys
+from ordinate.scale import Scale
 from ordinate.tables.frames import Source
-from ordinate.tables.levels import read_ratings
+from ordinate.tables.levels import read_ratings, refuse_closing_average, refuse_non_ratings
+from ordinate.tables.missing_codes import refuse_cells
 from ordinate.tables.predictions import RAW, SUFFIXES
-from ordinate.tables.ratings import collect_ratings
+from ordinate.tables.ratings import codes, collect_ratings
 from ordinate.tables.read import read_table
 from ordinate.tables.table import Table, plain
 from ordinate.tables.targets import declared_scales, expand_targets, names_in
 from ordinate.trust.scorer import Json, number
 from ordinate.trust.verdict import NO_DIFFERENCE, TOO_FEW
-from ordinate.workflow.matching import finest_column, match_rows, predicted_columns, read_scores
+from ordinate.workflow.matching import (
+    finest_column,
+    match_rows,
+    predicted_columns,
+    read_predictions,
+)
 from ordinate.workflow.study import expected_columns
 
-Scores = dict[str, tuple[Floats, Floats | None]]
-"""By target, each row's prediction and any human rating."""
+
+@dataclass(frozen=True)
+class _Scores:
+    """One target's figures for each row."""
+
+    predicted: Floats
+    human: Floats | None
+    scale: Scale | None
+    """None where nothing says what the ends are."""
 
 
 def summarise_tables(
@@ -59,9 +75,9 @@ def summarise_tables(
         system = keys.replace_strict(
             {key: names.index(spellings[plain(key)]) for key in keys.unique()}
         ).to_numpy()
-        group = connect(group_keys(table, recipe.columns.groups), len(table))
+        group = connect(list(map(codes, group_keys(table, recipe.columns.groups))), len(table))
         targets = {
-            name: _summary(name, names, system, group, *each) for name, each in scores.items()
+            name: _summary(name, names, system, group, each) for name, each in scores.items()
         }
     return {
         "by": table.column(by),
@@ -71,7 +87,7 @@ def summarise_tables(
     }
 
 
-def _predicted(table: Table, specs: Sequence[str], recipe: Recipe) -> Scores:
+def _predicted(table: Table, specs: Sequence[str], recipe: Recipe) -> dict[str, _Scores]:
     note("With no --truth, these are means of the predictions, and carry any bias of theirs.")
     names = [
         each if table.find(each) else each.partition("=")[0] for each in recipe.columns.targets
@@ -82,47 +98,58 @@ def _predicted(table: Table, specs: Sequence[str], recipe: Recipe) -> Scores:
     beside = {column + suffix for column in columns for suffix in SUFFIXES}
     by_target = {target_of.get(each, each): each for each in columns if each not in beside}
     scales = declared_scales(recipe.columns.levels, list(by_target))
-    return {
-        name: (
-            table.numbers(raw)
-            if (raw := table.find(column + RAW))
-            else read_ratings(table, [column], scales.get(name))[0][:, 0],
-            None,
-        )
-        for name, column in by_target.items()
-    }
+    return {name: _alone(table, column, scales.get(name)) for name, column in by_target.items()}
 
 
-def _with_truth(table: Table, truth: Source, specs: Sequence[str], recipe: Recipe) -> Scores:
+def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
+    """Predictions with no ratings beside them pass the checks that ratings do."""
+    if raw := table.find(column + RAW):
+        column, values, scale = raw, table.numbers(raw)[:, None], declared
+    else:
+        values, scale = read_ratings(table, [column], declared)
+    if declared is None:
+        refuse_closing_average(table, [column], values)
+        refuse_non_ratings(table, [column], values)
+    elif raw:
+        outside = (values < declared.low) | (values > declared.high)
+        remedy = "Correct the cell, change --levels, or name the value with --missing."
+        refuse_cells(table, [column], outside, f"is off the scale, {declared}", remedy)
+    inferred = Scale.infer(values.ravel())
+    return _Scores(values[:, 0], None, scale or (inferred if inferred.is_short else None))
+
+
+def _with_truth(
+    table: Table, truth: Source, specs: Sequence[str], recipe: Recipe
+) -> dict[str, _Scores]:
     columns = recipe.columns.model_copy(update={"group": ()})
     ratings = collect_ratings(read_table(truth, recipe.reading, expected_columns(columns)), columns)
-    rows, scores = match_rows(ratings, table, columns.id, sampled=True), Scores()
+    rows, scores = match_rows(ratings, table, columns.id, sampled=True), {}
     named = predicted_columns(specs, [target.name for target in ratings.targets])
     for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
         human = np.full(len(table), np.nan)
         human[rows[rows >= 0]] = means[rows >= 0]
         column = finest_column(table, named.get(target.name, target.name))
-        scores[target.name] = read_scores(table, column, target), human
+        scale = target.scales[0] if target.scales[0].levels else None
+        scores[target.name] = _Scores(read_predictions(table, column, target), human, scale)
     return scores
 
 
-def _summary(
-    target: str,
-    names: list[str],
-    system: Ints,
-    group: Ints,
-    predicted: Floats,
-    human: Floats | None,
-) -> Json:
+def _summary(target: str, names: list[str], system: Ints, group: Ints, scores: _Scores) -> Json:
+    predicted, human = scores.predicted, scores.human
     scored = ~np.isnan(predicted)
     if not scored.all():
-        note(f"{target}: {(~scored).sum():,} rows have no prediction, and are left out.")
+        left_out = "are left out" if human is None else "count only through the people's ratings"
+        note(f"{target}: {(~scored).sum():,} rows have no prediction, and {left_out}.")
     given = system[scored], group[scored], predicted[scored]
     means = plain_means = SystemMeans.of_predictions(*given, len(names))
     rated = np.zeros(len(names), int)
     if human is not None:
-        means = SystemMeans.corrected(*given, human[scored], len(names))
-        rated = np.bincount(system[scored & ~np.isnan(human)], minlength=len(names))
+        # Leaving these rows out would flatter a system that often gives no answer.
+        filled = np.where(scored, predicted, np.nan_to_num(plain_means.means)[system])
+        means = SystemMeans.corrected(system, group, filled, human, len(names))
+        rated = np.bincount(system[~np.isnan(human)], minlength=len(names))
+    if scores.scale and scores.scale.low < scores.scale.high:
+        means = means.within(scores.scale.low, scores.scale.high)
     order = np.argsort(-np.nan_to_num(means.means, nan=-np.inf), kind="stable").tolist()
     systems = {}
     for place in order:

@@ -10,6 +10,7 @@ import polars as pl
 from ordinate.arrays import Floats, Mask, Tensors
 from ordinate.decoders.calibration import calibrate
 from ordinate.errors import OrdinateError
+from ordinate.folds.split import Split
 from ordinate.inference.model import Model
 from ordinate.job import Job
 from ordinate.members.member import Member
@@ -20,7 +21,7 @@ from ordinate.tables.frames import Source
 from ordinate.tables.read import read_table
 from ordinate.tables.table import plain
 from ordinate.workflow.calibrate import fit_calibrations
-from ordinate.workflow.study import expected_columns
+from ordinate.workflow.study import Study, expected_columns
 from ordinate.workflow.units import Unit
 from ordinate.workflow.workshop import Workshop
 
@@ -51,15 +52,24 @@ class Teacher:
             recipe = recipe.override({"folds": recipe.folds})
         return cls(model, scored, recipe)
 
+    def on_its_folds(self, study: Study) -> Study:
+        """The teacher's own table keeps the folds that it had, however those were dealt."""
+        if not self._learned_from(study):
+            return study
+        return replace(
+            study, split=Split.of(study.ties, self.scored["fold"].to_numpy(), study.split.names)
+        )
+
+    def _learned_from(self, study: Study) -> bool:
+        human = ratings_in(self.scored, "human", self.model.targets)
+        return self.scored["inputs"].equals(study.digests()["inputs"]) and np.array_equal(
+            human, study.ratings.mean, equal_nan=True
+        )
+
     def teach(self, workshop: Workshop, job: Job) -> Teaching:
-        study, scored = workshop.study, self.scored
-        digests, human = study.digests(), ratings_in(scored, "human", self.model.targets)
-        if (
-            scored["inputs"].equals(digests["inputs"])
-            and np.array_equal(scored["fold"], study.fold)
-            and np.array_equal(human, study.ratings.mean, equal_nan=True)
-        ):
+        if self._learned_from(workshop.study):
             return self._of_its_own_rows(workshop, job)
+        scored, digests = self.scored, workshop.study.digests()
         known = pl.concat(scored.select(pl.col(pl.Binary))).drop_nulls().implode()
         new = (
             ~digests.select(pl.any_horizontal(pl.all().is_in(known).fill_null(False)))
@@ -125,7 +135,7 @@ class Teacher:
                     study.ratings,
                     "rmse",
                     self.recipe.decoding,
-                    study.fold != fold,
+                    study.split.training[fold],
                 )
                 labels[fold] = calibrate(
                     blends, scores[fold][..., able], featuriser.inputs.task

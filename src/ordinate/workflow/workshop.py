@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -83,7 +84,7 @@ class Workshop:
                     self._keep(unit, result | {"cut": result["cut"] | self.featuriser.cut}, late)
                     advance(1)
         elif len(units) == 1:
-            fold = self.study.fold_names[units[0].fold or 0]
+            fold = self.study.split.names[units[0].fold or 0]
             self._do(
                 units[0],
                 replace(job, label=f"Training the {units[0].member.label} for fold {fold}"),
@@ -93,6 +94,8 @@ class Workshop:
 
     def task(self, unit: Unit, job: Job) -> Task:
         wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
+        if unit.fold is not None and unit.share == 1:
+            wanted["reference"] = self.study.reference
         if unit.member in self._teachers:
             wanted["unlabelled"] = self._unlabelled
         scales = [target.scales for target in self.study.ratings.targets]
@@ -110,7 +113,9 @@ class Workshop:
             threadpool_limits(cores() // threads, "blas"),
             ThreadPoolExecutor(threads) as pool,
         ):
-            for _ in pool.map(lambda unit: self._do(unit, job), units):
+            # Each in a copy of this thread's context, where the report's notes are collected.
+            contexts = [copy_context() for _ in units]
+            for _ in pool.map(lambda each, unit: each.run(self._do, unit, job), contexts, units):
                 advance(1)
 
     def _do(self, unit: Unit, job: Job) -> None:
@@ -133,7 +138,7 @@ class Workshop:
         return part("state", load_file(self._file(unit)))
 
     def _lesson(self, unit: Unit, job: Job) -> Lesson:
-        ratings, rows = self.study.ratings, np.flatnonzero(self.study.fold != unit.fold)
+        ratings, rows = self.study.ratings, self.study.split.rows_without(unit.fold)
         luck = np.random.default_rng(job.seed).permutation(self.study.group.max() + 1)
         rows = rows[
             luck[self.study.group[rows]] <= np.quantile(luck[self.study.group[rows]], unit.share)
@@ -211,10 +216,16 @@ class Workshop:
         study, inputs = self.study, self.featuriser.inputs
         scales = [target.scales for target in study.ratings.targets]
         digest = hashlib.sha256(
-            repr((self.recipe.seed, inputs.schema, study.targets, scales)).encode()
+            repr((self.recipe.seed, inputs.schema, study.targets, study.metric, scales)).encode()
         )
         for array in (
-            *(study.ratings.mean, study.ratings.weight, study.group, study.fold),
+            *(
+                study.ratings.mean,
+                study.ratings.weight,
+                study.group,
+                study.fold,
+                study.split.training,
+            ),
             *(self.labels or {}).values(),
             *(inputs.numbers, inputs.categories, inputs.task),
             *([*h.events.arrays(), h.start, h.stop, h.moment] if (h := inputs.histories) else []),

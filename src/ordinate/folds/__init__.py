@@ -1,0 +1,1 @@
+"""Which rows must stay together, and their division into folds."""

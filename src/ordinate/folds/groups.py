@@ -1,0 +1,127 @@
+"""What ties a table's rows together: named groups and entities, prompts, and copies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Ints
+from ordinate.folds.copies import Texts, cloned_histories, repeated_features, swapped_texts
+from ordinate.folds.links import connect, only, sizes, variety
+from ordinate.recipe import Columns
+from ordinate.tables.inputs import Inputs
+from ordinate.tables.ratings import codes
+from ordinate.tables.table import Table
+
+MANY_PROMPTS = 10
+"""From this many, the folds hold whole prompts out."""
+_CHAIN_SHARE = 0.25
+_PROMPT_ROWS = 5
+"""Beside a log, a text that this many entities have is what they were asked."""
+
+
+@dataclass(frozen=True)
+class Ties:
+    named: Ints
+    """Joins the rows of one `--group` or entity, which no fold may part."""
+    names: list[str]
+    """Those columns."""
+    copies: list[Ints]
+    prompt: Ints | None
+    """Joins the rows that answer one prompt. None where no text is a context."""
+    prompt_columns: list[str]
+    wants_new_prompts: bool
+    task: Ints
+    keys: list[pl.Series]
+    """The values behind these links, by which another table's rows can be known."""
+
+    @classmethod
+    def of(cls, items: Table, inputs: Inputs, columns: Columns) -> Self:
+        task, histories = inputs.task, inputs.histories
+        groups = list(columns.group) if items.find("none") else columns.groups
+        names = list(dict.fromkeys([*groups, *columns.entities[:1]]))
+        keys = group_keys(items, names)
+        named = connect([codes(key) for key in keys], len(items))
+        texts = {
+            n: Texts.of(t, task) for n, t in zip(inputs.schema.texts, inputs.texts, strict=True)
+        }
+        contexts = dict(list(texts.items())[: None if histories else -1])
+        prompt, prompt_columns = _prompts(contexts, task)
+        copies = []
+        if texts:
+            rated = texts[inputs.schema.texts[-1]]
+            asked = np.zeros_like(task) if prompt is None or histories else prompt
+            copies.append(rated.copies(asked, task))
+            known_by = [inputs.schema.texts[-1], *prompt_columns * _can_hold_out(prompt, task)]
+            keys += [texts[name].long_texts for name in known_by]
+        if len(texts) > 1:
+            copies.append(swapped_texts(list(texts.values())))
+        if histories:
+            entity = codes(items.keys(columns.entities[0]))
+            copies = [only(each, variety(each, entity) < _PROMPT_ROWS) for each in copies]
+            copies.append(cloned_histories(histories, entity, task))
+        elif inputs.numbers.size or inputs.categories.size:
+            copies.append(repeated_features(inputs))
+        wants_new_prompts = len(groups) == len(columns.group)
+        return cls(named, names, copies, prompt, prompt_columns, wants_new_prompts, task, keys)
+
+    @property
+    def holds_prompts_out(self) -> bool:
+        """Whether there are many prompts, and folds can have them whole."""
+        return self.wants_new_prompts and _can_hold_out(self.by_prompt, self.task)
+
+    @property
+    def by_prompt(self) -> Ints | None:
+        return None if self.prompt is None else connect([self.named, self.prompt], len(self.task))
+
+    def groups(self, whole_prompts: bool, folds: int) -> Ints:
+        """The rows that share a fold.
+
+        Copies under other pupils or prompts can chain most of a table together. Where they do,
+        they join no groups, and `Split` keeps them out of each other's training instead.
+        """
+        base = self.by_prompt if whole_prompts else self.named
+        assert base is not None
+        joined = connect([base, *self.copies], len(base))
+        largest_part = np.zeros(len(base), np.int64)
+        np.maximum.at(largest_part, joined, np.max([sizes(e) for e in (base, *self.copies)], 0))
+        chained = sizes(joined) > np.maximum(_CHAIN_SHARE * len(base), 2 * largest_part[joined])
+        group = connect([base, only(joined, ~chained)], len(base))
+        return group if can_divide(group, self.task, folds) else base
+
+    def usual_groups(self, folds: int) -> Ints:
+        return self.groups(self.holds_prompts_out, folds)
+
+
+def group_keys(table: Table, columns: Sequence[str]) -> list[pl.Series]:
+    return [table.required_keys(column, "group").str.to_lowercase() for column in columns]
+
+
+def can_divide(group: Ints, task: Ints, parts: int) -> bool:
+    """Whether there are groups enough, and every task has some to learn from and some to score."""
+    return bool(len(np.unique(group)) >= parts and variety(task, group).min() > 1)
+
+
+def _can_hold_out(prompt: Ints | None, task: Ints) -> bool:
+    if prompt is None:
+        return False
+    return can_divide(prompt, task, MANY_PROMPTS) and bool(sizes(prompt).max() <= len(task) / 2)
+
+
+def _prompts(contexts: dict[str, Texts], task: Ints) -> tuple[Ints | None, list[str]]:
+    """The most varied context makes the prompts. Another joins in unless too few would be left.
+
+    So a passage joins its questions, and one instruction for all rows does not.
+    """
+    prompt, columns = None, []
+    for name, texts in sorted(contexts.items(), key=lambda each: -each[1].same.max()):
+        # "What is a stack?" is near to "What is a queue?", and another prompt all the same.
+        link = connect([texts.same, only(texts.alike, texts.is_long)], len(task))
+        if prompt is not None:
+            link = connect([prompt, only(link, texts.is_long)], len(task))
+        if prompt is None or _can_hold_out(link, task):
+            prompt = link
+            columns.append(name)
+    return prompt, [name for name in contexts if name in columns]

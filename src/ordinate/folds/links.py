@@ -1,0 +1,47 @@
+"""A link gives each row a number, and joins the rows that have the same one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ordinate.arrays import Ints, Mask
+
+
+def connect(links: Sequence[Ints], rows: int) -> Ints:
+    """Each row's group, where rows that any link joins are in one."""
+    own = np.arange(rows)
+    firsts = [own]
+    for link in links:
+        _, first, place = np.unique(link, return_index=True, return_inverse=True)
+        firsts.append(first[place])
+    return components(np.tile(own, len(firsts)), np.concatenate(firsts), rows)
+
+
+def components(first: Ints, second: Ints, rows: int) -> Ints:
+    """Each row's group, where each row of `first` is joined to its partner in `second`."""
+    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
+    group: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
+    return group
+
+
+def both(first: Ints, second: Ints) -> Ints:
+    """Joins the rows that both links join."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def only(link: Ints, among: Mask) -> Ints:
+    """The link for some rows. Each other row stands alone."""
+    return np.where(among, link, link.max() + 1 + np.arange(len(link)))
+
+
+def sizes(link: Ints) -> Ints:
+    """For each row, how many rows have its number."""
+    return np.bincount(link)[link]
+
+
+def variety(link: Ints, of: Ints) -> Ints:
+    """For each row, how many different values of `of` the rows with its number have."""
+    firsts = np.unique(both(link, of), return_index=True)[1]
+    return np.bincount(link[firsts])[link]

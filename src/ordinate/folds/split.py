@@ -1,0 +1,189 @@
+"""A division into folds that tests one thing: new answers to known prompts, or new prompts."""
+
+import heapq
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.folds.groups import Ties, can_divide
+from ordinate.folds.links import both, variety
+from ordinate.progress import note
+from ordinate.recipe import Recipe
+from ordinate.tables.ratings import Ratings
+from ordinate.tables.table import Table
+
+HoldsFor = Literal["new rows", "known prompts", "new prompts"]
+
+_LEAST_TRAINING_SHARE = 0.1
+_LEAST_PROMPTS = 3
+_MANY_ANSWERS = 5
+"""Where a prompt has this many, people may well go on to rate more answers to it."""
+
+
+@dataclass(frozen=True)
+class Split:
+    fold: Ints
+    """Each row's, from 0."""
+    names: pl.Series
+    group: Ints
+    training: Mask
+    """[folds, rows]: what each fold's models may learn from."""
+    scored: Mask
+    """False for a row that is not of the kind that the score holds for."""
+    holds_for: HoldsFor
+
+    @classmethod
+    def of(cls, ties: Ties, fold: Ints, names: pl.Series) -> Self:
+        """Make any folds honest. No model learns from a copy of a row that it is scored on.
+
+        Where most rows' prompts are in no other fold, none may be. Where most are, the others
+        are not scored.
+        """
+        apart, scored = list(ties.copies), np.ones(len(fold), bool)
+        holds_for: HoldsFor = "known prompts" if ties.task.any() else "new rows"
+        if ties.prompt is not None:
+            is_known = (variety(ties.prompt, fold) > 1).mean() > 0.5
+            holds_for = "known prompts" if is_known else "new prompts"
+            apart += [] if is_known else [ties.prompt]
+        held = [fold == each for each in range(len(names))]
+        training = np.array([~_tied_to(rows, apart) for rows in held])
+        if ties.prompt is not None and holds_for == "known prompts":
+            for rows, learned in zip(held, training, strict=True):
+                scored[rows] = np.isin(ties.prompt[rows], ties.prompt[learned])
+        group = ties.groups(holds_for == "new prompts", len(names))
+        return cls(fold, names, group, training, scored, holds_for)
+
+    def rows_without(self, fold: int | None) -> Ints:
+        """The rows to learn from while `fold` is held out: with None, all."""
+        return np.arange(len(self.fold)) if fold is None else np.flatnonzero(self.training[fold])
+
+    @property
+    def withheld(self) -> Mask:
+        """[folds, rows]: the rows of other folds that a fold's models may not learn from."""
+        withheld: Mask = ~self.training & (self.fold != np.arange(len(self.names))[:, None])
+        return withheld
+
+    @property
+    def leaves_enough(self) -> bool:
+        others = len(self.fold) - np.bincount(self.fold)
+        return bool((self.training.sum(axis=1) >= _LEAST_TRAINING_SHARE * others).all())
+
+
+def choose_split(ratings: Ratings, ties: Ties, recipe: Recipe) -> Split:
+    """The user's folds, or ones dealt here; checked, and described in notes."""
+    items, column = ratings.items, recipe.columns.fold
+    if column is None:
+        split = _dealt(ratings, ties, ties.holds_prompts_out, recipe.folds, recipe.seed)
+    else:
+        split = Split.of(ties, *_given_folds(items, column))
+        if (parted := variety(ties.named, split.fold) > 1).any():
+            remedy = "Give each group and entity one fold, or leave out --fold to have folds made."
+            raise items.mistake(
+                int(parted.argmax()), column, "splits a group between folds", remedy
+            )
+    if recipe.columns.task and (alone := variety(ties.task, split.fold) == 1).any():
+        problem = (
+            "is a task whose rows all lie in one fold, so it cannot be both learned and scored"
+        )
+        remedy = "Rate more rows of it, choose finer groups with --group, or leave out --task."
+        raise items.mistake(alone, recipe.columns.task, problem, remedy)
+    if not split.leaves_enough:
+        raise OrdinateError(
+            f"Most rows of {items.name} have a copy or near-copy in every fold, so no model could "
+            "be scored on rows that are new to it.\nGive the ratings of one text as one item, with "
+            "--id and --rater; put a shared prompt in a --text of its own; or leave out --fold or "
+            "--group."
+        )
+    _describe(split, ties)
+    return split
+
+
+def other_split(ratings: Ratings, ties: Ties, main: Split, recipe: Recipe) -> Split | None:
+    """Folds for whichever of known and new prompts `main` does not test, where both matter."""
+    if ties.prompt is None or np.median(variety(ties.prompt, ties.named)) < _MANY_ANSWERS:
+        return None
+    whole_prompts = main.holds_for == "known prompts"
+    group = ties.groups(whole_prompts, _LEAST_PROMPTS)
+    if not can_divide(group, ties.task, _LEAST_PROMPTS):
+        return None
+    folds = min(len(main.names), int(group.max()) + 1)
+    split = _dealt(ratings, ties, whole_prompts, folds, recipe.seed)
+    return split if split.holds_for != main.holds_for and split.leaves_enough else None
+
+
+def deal_folds(group: Ints, strata: Ints, ratings: Floats, folds: int, seed: int) -> Ints:
+    """Deal whole groups into folds that are alike in size, strata and mean rating."""
+    sizes = np.bincount(group)
+    if len(sizes) < folds:
+        raise OrdinateError(
+            f"There are {len(sizes)} groups of rows, too few for {folds} folds.\n"
+            "Add rated rows, lower --folds, or choose finer groups with --group."
+        )
+    stratum = np.zeros(len(sizes), np.int64)
+    stratum[group] = strata
+    level = np.bincount(group, _standing(ratings)) / sizes
+    random = np.random.default_rng(seed)
+    luck = random.random(len(sizes))
+    fold = np.empty(len(sizes), np.int64)
+    loads = [(0, random.random(), place) for place in range(folds)]
+    heapq.heapify(loads)
+    for each in np.lexsort((random.random(len(sizes)), level, -sizes, stratum)).tolist():
+        load, _, fold[each] = loads[0]
+        heapq.heapreplace(loads, (load + int(sizes[each]), luck[each], int(fold[each])))
+    return fold[group]
+
+
+def _dealt(ratings: Ratings, ties: Ties, whole_prompts: bool, folds: int, seed: int) -> Split:
+    group, strata = ties.groups(whole_prompts, folds), ties.task
+    if ties.prompt is not None and (variety(ties.prompt, group) > 1).any():
+        strata = both(ties.task, ties.prompt)
+    fold = deal_folds(group, strata, ratings.mean, folds, seed)
+    return Split.of(ties, fold, pl.Series("fold", range(folds)))
+
+
+def _given_folds(items: Table, column: str) -> tuple[Ints, pl.Series]:
+    """Each row's fold from the user's column, and the folds' names."""
+    keys = items.required_keys(column, "fold")
+    names = pl.Series("fold", sorted(keys.unique(), key=lambda name: (len(name), name)))
+    if not 2 <= len(names) <= 100:
+        raise OrdinateError(
+            f"--fold {quoted(column)} needs 2 to 100 different values, and has {len(names):,}: "
+            f"{listed(names)}.\nTo keep rows together, use --group."
+        )
+    fold = keys.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+    numbered = names.cast(pl.Int64, strict=False)
+    return fold, names if numbered.has_nulls() else numbered
+
+
+def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
+    tied: Mask = np.any([rows, *(np.isin(link, link[rows]) for link in links)], axis=0)
+    return tied
+
+
+def _standing(ratings: Floats) -> Floats:
+    centred = np.nan_to_num(ratings - np.nanmean(ratings, axis=0))
+    standing: Floats = (centred / (centred.std(axis=0) + 1e-12)).mean(axis=1)
+    return standing
+
+
+def _describe(split: Split, ties: Ties) -> None:
+    shared = [*ties.names, *ties.prompt_columns * (split.holds_for == "new prompts")]
+    kinds = [f"rows that share {' or '.join(map(quoted, shared))}"] * bool(shared)
+    kinds += ["copies and near-copies"] * bool(ties.copies)
+    sizes = np.bincount(split.group)
+    if sizes.max() > 1:
+        note(
+            f"Groups ({'; '.join(kinds)}): {len(split.fold):,} rows in {len(sizes):,} groups, the "
+            f"largest of {sizes.max():,}."
+        )
+    if withheld := split.withheld.any(axis=0).sum():
+        note(
+            f"{withheld:,} rows have a copy or a prompt in common with a row of another fold. That "
+            "fold's models do not learn from them."
+        )
+    if unscored := (~split.scored).sum():
+        note(f"{unscored:,} rows answer a prompt that no other fold has, and are not scored.")
