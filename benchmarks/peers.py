@@ -116,7 +116,7 @@ def main():
             if study.metric == "qwk":
                 rounding = Decoding(decoder="round", blend="mean")
                 predictions = cross_fit(
-                    scores[..., None], study.ratings, study.fold, "qwk", rounding
+                    scores[..., None], study.ratings, study.split, "qwk", rounding
                 )
             metrics = Scorer(study.ratings, study.group, study.metric).metrics(predictions)
             print(

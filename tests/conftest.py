@@ -103,6 +103,22 @@ def fit(encoder, tmp_path):
     return call
 
 
+@pytest.fixture(scope="session")
+def quick_fit(tmp_path_factory):
+    """`ordinate.fit` with the members that need no encoder and no torch, into a new folder."""
+    recipe = tmp_path_factory.mktemp("recipe") / "quick.toml"
+    recipe.write_text(
+        "members = [{kind = 'trees', most_trees = 100, rate = 0.2}, {kind = 'ngrams'}, "
+        "{kind = 'linear'}, {kind = 'kernel'}]"
+    )
+
+    def call(table, **options):
+        defaults = {"targets": "mark", "recipe": recipe, "out": tmp_path_factory.mktemp("quick")}
+        return ordinate.fit(table, **defaults | options)
+
+    return call
+
+
 @pytest.fixture
 def command(monkeypatch, capfd):
     """Run `ordinate ...` in this process: the exit code, standard output and standard error."""

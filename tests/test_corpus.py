@@ -50,10 +50,10 @@ def test_only_shards_whose_input_options_or_output_changed_are_rated_again(run, 
         written()
     (out / "a[1].parquet").unlink()
     assert written() == ["a[1].parquet"]
-    assert len(written(flags=True)) == 3
+    assert len(written(flags=False)) == 3
     (folder / "more/b.csv").rename(folder / "more/d.csv")
     with pytest.raises(OrdinateError, match="renamed shard"):
-        written(flags=True)
+        written(flags=False)
 
 
 def test_another_corpus_never_replaces_a_shards_ratings(run, corpus, tmp_path):

@@ -49,9 +49,10 @@ def test_a_fit_that_filled_the_disk_resumes(command, run, words):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
 def test_a_full_disk_leaves_the_old_output_as_it_was(run, words, tmp_path, suffix):
-    (out := tmp_path / f"rated.{suffix}").write_text("old")
+    ordinate.predict(run, words[1], out=(out := tmp_path / f"rated.{suffix}"))
+    old = out.read_bytes()
     assert separately("predict", run.path, words[1], "--out", out, **files_of_at_most(2000))[0] == 2
-    assert (out.read_text(), list(tmp_path.glob(".*"))) == ("old", [])
+    assert (out.read_bytes(), list(tmp_path.glob(".*"))) == (old, [])
 
 
 def test_ctrl_c_says_how_to_go_on(command, words, monkeypatch):
@@ -67,7 +68,7 @@ def test_ctrl_c_says_how_to_go_on(command, words, monkeypatch):
 
 def test_with_no_network_a_new_encoder_is_named(words):
     code, message = separately(
-        *words, "--encoder", "nobody/nothing", env=os.environ | {"HF_HUB_OFFLINE": "1"}
+        *words[:-3], "nobody/nothing", *words[-2:], env=os.environ | {"HF_HUB_OFFLINE": "1"}
     )
     assert (code, "nobody/nothing cannot be loaded" in message) == (2, True)
 

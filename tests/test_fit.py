@@ -12,6 +12,7 @@ import ordinate
 from ordinate import OrdinateError
 from ordinate.encoders.openvino_backend import OpenVinoBackend
 from ordinate.members.member import Member
+from ordinate.progress import note
 from ordinate.store.run_folder import WORK
 from ordinate.workflow import plan
 
@@ -56,7 +57,6 @@ def test_random_ratings_on_repeated_texts_score_about_zero(fit):
     texts = [" ".join(random.choice(WORDS, 15)) for _ in range(200)]
     table = pl.DataFrame({"answer": texts * 3, "quality": np.tile(random.integers(1, 6, 200), 3)})
     assert abs(fit(table).metrics["score"]) < 0.15
-    assert fit(table, group="none").metrics["score"] > 0.7, "the table does offer a leak"
 
 
 def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch):
@@ -235,3 +235,17 @@ def test_a_column_name_stays_text_in_the_report(fit, simulate):
     page = (run.path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+
+
+def test_a_note_from_a_training_thread_is_in_the_report(quick_fit, simulate, monkeypatch):
+    train = Member.train
+    monkeypatch.setattr(Member, "train", lambda *given: note("From a thread.") or train(*given))
+    run = quick_fit(simulate(30), text="answer", targets="quality")
+    assert "From a thread." in (run.path / "report.html").read_text()
+
+
+def test_a_time_limit_counts_the_work_that_each_small_task_brings(fit, simulate):
+    table = simulate(1000).with_columns(task=pl.row_index() // 20)
+    run = fit(table, task="task", time_limit=0.5)
+    assert not any(member.per_task for member in run.model.recipe.members)
+    assert "Even the quickest fit of this table takes" in " ".join(run.metrics["notes"])

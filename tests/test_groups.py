@@ -8,16 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from logs import FLAGS, START, course, ordered
+from texts import prose
 
 from ordinate import OrdinateError
 from ordinate.folds.split import deal_folds
 from ordinate.recipe import Recipe
 from ordinate.workflow.study import prepare_study
-
-
-def prose(count, words, seed=0):
-    random = np.random.default_rng(seed)
-    return [" ".join(f"w{n}" for n in random.integers(3000, size=words)) for _ in range(count)]
 
 
 def split(columns, log=None, **options):

@@ -60,7 +60,7 @@ def courses(_):
     log.rename({"who": "student", "when": "time", "what": "activity", "mark": "score"}).write_csv(
         "log.csv"
     )
-    return "outlook.csv", ["student", "result", "result_raw", "result_low", "result_high"]
+    return "outlook.csv", ["student", "result", "result_raw", "result_low", "result_high", "flags"]
 
 
 @pytest.mark.parametrize("guide", [essays, judge, quest, corpus, courses])

@@ -23,7 +23,15 @@ def copy(run, tmp_path):
 def test_new_rows_are_rated_on_the_scale_in_order(run, simulate):
     table = simulate(seed=5).reverse()
     rated = run.predict(table, keep="answer")
-    assert rated.columns == ["id", "answer", "quality", "quality_raw", "noise", "noise_raw"]
+    assert rated.columns == [
+        "id",
+        "answer",
+        "quality",
+        "quality_raw",
+        "noise",
+        "noise_raw",
+        "flags",
+    ]
     assert rated["id"].equals(table["id"])
     assert (rated["quality"] == table["quality"]).mean() > 0.85
     assert run.predict(table, ratings_only=True).columns == ["id", "quality", "noise"]

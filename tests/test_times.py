@@ -74,6 +74,8 @@ def test_one_clear_date_or_the_flag_settles_the_order():
     [
         (["01/02/2024"], "day or the month first"),
         (["13/02/2024", "02/13/2024"], "row 3.* is not day-first"),
+        (["14/03/24", "15/03/24"], "day or the year first"),
+        (["2406101030"], "a date or a count"),
         (["2024-02-30"], "is not a time"),
         (["2024-02-01", ""], "an empty cell is not a time"),
         (["60"], "no unit"),

@@ -158,7 +158,7 @@ class Clock:
                 if re.search("%[:#]?z", format)
                 else pl.Series([""] * len(cells))
             )
-            times = cells.str.to_datetime(format, strict=False, time_unit="us")
+            times = _by_format(cells, format)
         except pl.exceptions.PolarsError as error:
             raise OrdinateError(
                 f"--time-format {self.format} is no usable format.\nWrite it like %d/%m/%Y %H:%M."
@@ -294,14 +294,18 @@ def _as_digits(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return _of_dates(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False, time_unit="us"))
 
 
+def _by_format(cells: pl.Series, format: str) -> pl.Series:
+    if "%H" in format and "%M" not in format:  # polars reads no hour without its minutes
+        cells, format = cells + " 00", f"{format} %M"
+    return cells.str.to_datetime(format, strict=False, time_unit="us")
+
+
 def _spell_dates(cells: pl.Series) -> pl.Series:
     """The cells of digits alone, such as 2024061010, that are also a date with its hour."""
     digits = cells.set(~cells.str.contains(r"^[0-9]{10}([0-9]{2})?$"), None)
     spell = pl.repeat(False, len(cells), eager=True)
     for format in _COMPACT:
-        minutes = "" if "%M" in format else "00"  # polars reads no hour without them
-        dates = (digits + minutes).str.to_datetime(format + "%M" * bool(minutes), strict=False)
-        spell |= dates.is_not_null()
+        spell |= _by_format(digits, format).is_not_null()
     return spell
 
 

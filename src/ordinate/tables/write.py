@@ -90,8 +90,8 @@ def _is_plain(dtype: pl.DataType) -> bool:
 
 
 def _as_json(value: object) -> bytes:
-    """Bytes are written in Base64, and times and durations as ISO 8601 has them."""
-    return to_json(value, bytes_mode="base64", inf_nan_mode="null", serialize_unknown=True)
+    """Bytes are written in hexadecimal, and times and durations as ISO 8601 has them."""
+    return to_json(value, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True)
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -132,7 +132,8 @@ def _network(
     brief = training.model_copy(update={"epochs": 2, "head_epochs": 0})
     learner = replace(member, settings=settings.model_copy(update={"training": brief})).learner
     if frozen := training.frozen_of(running.encoder.facts.layers):
-        running.lower_layers(frozen)  # compiling is not part of what is timed
+        longest = max(tower.tokens for tower in settings.towers)
+        running.lower_layers(frozen, longest)  # compiling is not part of what is timed
     elapsed = stopwatch()
     learner.prepare(few)
     laps, halves = [elapsed()], np.full((len(usual), len(member.targets)), 0.5)
