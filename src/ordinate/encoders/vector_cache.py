@@ -1,40 +1,50 @@
-"""Encoded texts on disk, so that an interrupted or repeated fit does not encode them again."""
+"""Encoded texts on disk, so that an interrupted or repeated fit does not encode them again.
 
+SQLite notices damage to its own structure but not to the values, so each has a checksum.
+Whatever is damaged counts as missing, and is encoded again.
+"""
+
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
-from ordinate.progress import stopwatch
+from ordinate.progress import log, stopwatch
 
 _COMMIT_SECONDS = 2
+_CHECKSUM_BYTES = 4
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+"""The last is what a damaged table or column name gives."""
 
-
-@contextmanager
-def _as_os_error() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        raise OSError(f"encoded texts cannot be kept in vectors.sqlite: {error}") from error
+_T = TypeVar("_T")
 
 
 class VectorCache:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        with _as_os_error():
-            self._database = sqlite3.connect(folder / "vectors.sqlite", timeout=60)
-            self._database.execute(
-                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
-            )
+        self._file = folder / "vectors.sqlite"
+        self._database: sqlite3.Connection | None = None
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._since_saved = stopwatch()
+        self._has_told = False
+        self._save()  # a file that cannot be made should fail before the encoding, not after
 
     def get(self, key: bytes) -> bytes | None:
-        row = self._database.execute("SELECT value FROM vectors WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        query = "SELECT CAST(value AS BLOB) FROM vectors WHERE key = ?"
+        row = self._use(lambda database: database.execute(query, (key,)).fetchone())
+        if row is None:
+            return None
+        stored: bytes = row[0] or b""
+        value = stored[_CHECKSUM_BYTES:]
+        if stored == _with_checksum(key, value):
+            return value
+        self._tell_of_damage()
+        return None
 
     def put(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
-        self._unsaved.extend(entries)
+        self._unsaved.extend((key, _with_checksum(key, value)) for key, value in entries)
         if self._since_saved() > _COMMIT_SECONDS:
             self._save()
 
@@ -42,9 +52,58 @@ class VectorCache:
         try:
             self._save()
         finally:
-            self._database.close()
+            self._disconnect()
 
     def _save(self) -> None:
-        with _as_os_error(), self._database:
-            self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", self._unsaved)
-        self._unsaved, self._since_saved = [], stopwatch()
+        query = "INSERT OR REPLACE INTO vectors VALUES (?, ?)"
+        self._use(lambda database: database.executemany(query, self._unsaved))
+        self._unsaved = []
+        self._since_saved = stopwatch()
+
+    def _use(self, action: Callable[[sqlite3.Connection], _T]) -> _T:
+        """Do `action` as one transaction: in a new file, if this one proves to be damaged."""
+        try:
+            try:
+                with self._connection() as database:
+                    return action(database)
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                # A message that quotes damaged bytes cannot be decoded, and has no code.
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+                self._disconnect()
+                if self._means_damage(code):
+                    self._tell_of_damage()
+                    self._file.unlink(missing_ok=True)
+                elif code != sqlite3.SQLITE_READONLY_DBMOVED:  # another fit replaced the file
+                    raise
+            with self._connection() as database:
+                return action(database)
+        except sqlite3.DatabaseError as error:
+            raise OSError(f"encoded texts cannot be kept in vectors.sqlite: {error}") from error
+
+    def _means_damage(self, code: int) -> bool:
+        if code == sqlite3.SQLITE_READONLY:  # one wrong byte in the header says so too
+            return os.access(self._file, os.W_OK)
+        return code & 0xFF in _DAMAGE  # the higher bits only give details
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._database is None:
+            self._database = sqlite3.connect(self._file, timeout=60)
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
+            )
+        return self._database
+
+    def _disconnect(self) -> None:
+        if self._database is not None:
+            self._database.close()
+        self._database = None
+
+    def _tell_of_damage(self) -> None:
+        if not self._has_told:
+            log.info(f"{self._file} is damaged or out of date, so some texts are encoded again.")
+        self._has_told = True
+
+
+def _with_checksum(key: bytes, value: bytes) -> bytes:
+    """It covers the key too, so that a damaged index cannot give one text another's vector."""
+    return zlib.crc32(key + value).to_bytes(_CHECKSUM_BYTES) + value
