@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -11,11 +11,11 @@ from torch.nn import functional
 from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.tokens import Tokens, length_batches
+from ordinate.encoders.tokens import Tokens
 from ordinate.encoders.torch_backend import (
     TorchBackend,
-    batch_tokens,
-    mixed_precision,
+    batches_for,
+    in_mixed_precision,
     padded_tensors,
 )
 from ordinate.features.markup import Span, code_by_tags
@@ -70,11 +70,9 @@ def train_tagger(
 
     def loss(rows: Ints, _: float) -> torch.Tensor:
         logits, wanted = [], []
-        for chunk in length_batches(lengths[rows].tolist(), batch_tokens(device), slack=0.25):
-            with mixed_precision(device):
-                output = tagger(
-                    *padded_tensors([windows[r] for r in rows[chunk]], encoder.facts.pad_id, device)
-                )
+        for chunk in batches_for(tagger, lengths[rows].tolist(), device, slack=0.25):
+            batch = padded_tensors([windows[r] for r in rows[chunk]], encoder.facts.pad_id, device)
+            output = in_mixed_precision(partial(tagger, *batch), device)
             logits += [
                 each[: lengths[row]][own] for each, row in zip(output, rows[chunk], strict=True)
             ]
