@@ -22,6 +22,7 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES as _TEXT_MODELS,
 )
 
+from ordinate.encoders.config import names_other_models, only_data, with_dropout
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
 from ordinate.encoders.torch_backend import cpu_has_bf16
 from ordinate.errors import OrdinateError, listed, quoted
@@ -31,15 +32,11 @@ from ordinate.recipe import Device
 
 _LONGEST = 8192
 _PLAIN_ATTENTION = ("bert", "roberta", "xlm-roberta", "modernbert", "electra", "distilbert")
-_NAMES_CODE = (
-    "architectures",
-    "auto_map",
-    "implementation",
-    "quantization",
-    "transformers_",
-    "kernel",
-    "per_layer_config",
-)
+_FETCH_KERNELS = {"mra", "yoso"}
+"""On CUDA, these download compiled code as soon as they are built."""
+
+_PLAIN_MODELS = {*_TEXT_MODELS, *_MASKED_MODELS} - _FETCH_KERNELS
+"""Other architectures can name further models, which transformers would then fetch."""
 
 
 def import_pretrained(name: str, folder: Path) -> None:
@@ -90,29 +87,19 @@ def import_pretrained(name: str, folder: Path) -> None:
     folder.mkdir()
     (folder / WEIGHTS).write_bytes(save(weights))
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
-    (folder / CONFIG).write_text(json.dumps(_only_data(json.loads(model.config.to_json_string()))))
+    (folder / CONFIG).write_text(json.dumps(only_data(json.loads(model.config.to_json_string()))))
     (folder / FACTS).write_text(facts.model_dump_json())
 
 
 def load_backbone(encoder: Encoder, dropout: str = "none") -> Any:
     """Build the module from the folder's data. Nothing in the folder can name code or a file."""
-    settings = _only_data(json.loads((encoder.folder / CONFIG).read_bytes()))
-    # Other architectures can name further models, which transformers would then fetch.
-    nested = any(isinstance(value, dict) and "model_type" in value for value in settings.values())
-    if nested or settings.get("model_type") not in {*_TEXT_MODELS, *_MASKED_MODELS}:
+    settings = only_data(json.loads((encoder.folder / CONFIG).read_bytes()))
+    if names_other_models(settings) or settings.get("model_type") not in _PLAIN_MODELS:
         raise OrdinateError(
             f"A model of type {quoted(settings.get('model_type'))} is no plain text encoder.\n"
             "Use one such as BERT or RoBERTa."
         )
-    for key, value in settings.items():
-        on_attention = "attention" in key or "attn" in key
-        if (
-            "drop" in key
-            and value
-            and (dropout == "none" or (dropout == "hidden" and on_attention))
-        ):
-            settings[key] = 0.0
-    config = transformers.AutoConfig.for_model(**settings)
+    config = transformers.AutoConfig.for_model(**with_dropout(settings, dropout))
     with _quiet():
         model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
             None, config=config, state_dict=load_file(encoder.folder / WEIGHTS), dtype=torch.float32
@@ -140,14 +127,6 @@ def add_markers(backbone: Any, encoder: Encoder) -> None:
     for marker, word in MARKERS.items():
         pieces = tokenizer.encode(f" {word}", add_special_tokens=False).ids
         embeddings[tokenizer.token_to_id(marker)] = embeddings[pieces].mean(dim=0)
-
-
-def _only_data(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in settings.items()
-        if not key.startswith("_") and not any(word in key for word in _NAMES_CODE)
-    }
 
 
 @contextmanager

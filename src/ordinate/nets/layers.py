@@ -43,6 +43,8 @@ class UpperLayers(nn.Module):
             backbone.requires_grad_(False)
             layers[frozen:].requires_grad_(True)
         if frozen:
+            if backbone.config.model_type == "deberta-v2":
+                backbone.encoder.conv = None  # it follows the first layer, so `lower` includes it
             _switch_off(
                 backbone,
                 slice(frozen),
