@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.encoders.folder import cache_folder
-from ordinate.files import atomic
+from ordinate.encoders.cache import cached_folder
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,10 @@ class Parcel:
         )
 
     def unpacked(self) -> Path:
-        folder = cache_folder() / "received" / self.fingerprint
-        if not folder.is_dir():
-            try:
-                with atomic(folder) as partial:
-                    for name, contents in self.files.items():
-                        (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                        contents.tofile(partial / name)
-            except OSError:
-                if not folder.is_dir():  # else another worker of this node was quicker
-                    raise
-        return folder
+        """The folder in this node's cache, which the node's workers share."""
+        return cached_folder(f"received/{self.fingerprint}", self._write)
+
+    def _write(self, folder: Path) -> None:
+        for name, contents in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            contents.tofile(folder / name)

@@ -84,7 +84,6 @@ def import_pretrained(name: str, folder: Path) -> None:
     weights = {
         k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("pooler.")
     }
-    folder.mkdir()
     (folder / WEIGHTS).write_bytes(save(weights))
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     (folder / CONFIG).write_text(json.dumps(only_data(json.loads(model.config.to_json_string()))))

@@ -16,17 +16,25 @@ Build = Callable[[], Any]
 
 class Backend(Protocol):
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
-        """Yield batches in any order: the sequences' places, and the module's output for them."""
+        """Yield batches in any order: the sequences' places, and the module's output for them.
+
+        Every output is finite.
+        """
         ...
 
 
-def open_backend(encoder: Encoder, name: str, build: Build, device: Device) -> Backend:
-    """`name` tells this module from the encoder's others in the cache of compiled models."""
+def open_backend(
+    encoder: Encoder, name: str, build: Build, longest: int, device: Device
+) -> Backend:
+    """A back end for sequences of up to `longest` tokens.
+
+    `name` tells this module from the encoder's others in the cache of compiled models.
+    """
     if device == "cpu" and os.environ.get("ORDINATE_BACKEND") != "torch":
         from ordinate.encoders.openvino_backend import NotConvertibleError, OpenVinoBackend
 
         try:
-            return OpenVinoBackend(encoder, name, build)
+            return OpenVinoBackend(encoder, name, build, longest)
         except NotConvertibleError as error:
             note(f"OpenVINO cannot run this encoder ({error}), so torch does, more slowly.")
     from ordinate.encoders.torch_backend import TorchBackend

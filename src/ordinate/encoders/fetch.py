@@ -4,15 +4,14 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
 from safetensors.numpy import load_file, save
 
-from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, cache_folder
+from ordinate.encoders.cache import Write, cached_folder
+from ordinate.encoders.config import first_layers
+from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder
 from ordinate.errors import OrdinateError
-from ordinate.files import atomic
 from ordinate.progress import log
 
 _DEPTH = re.compile(r":([1-9]\d*)$")
@@ -50,15 +49,12 @@ def cut_down(encoder: Encoder, layers: int) -> Encoder:
 
     def write(folder: Path) -> None:
         config = json.loads((encoder.folder / CONFIG).read_bytes())
-        for key in config.keys() & {"num_hidden_layers", "n_layer", "n_layers", "layer_types"}:
-            config[key] = config[key][:layers] if isinstance(config[key], list) else layers
         weights = load_file(encoder.folder / WEIGHTS)
         kept = {
             k: v for k, v in weights.items() if not (m := _LAYER.search(k)) or int(m[1]) < layers
         }
-        folder.mkdir()
         (folder / WEIGHTS).write_bytes(save(kept))
-        (folder / CONFIG).write_text(json.dumps(config))
+        (folder / CONFIG).write_text(json.dumps(first_layers(config, layers)))
         (folder / FACTS).write_text(
             encoder.facts.model_copy(update={"layers": layers}).model_dump_json()
         )
@@ -71,11 +67,6 @@ def cut_down(encoder: Encoder, layers: int) -> Encoder:
     )
 
 
-def _cached(identity: str, write: Callable[[Path], None]) -> Encoder:
-    folder = cache_folder() / "encoders" / hashlib.sha256(identity.encode()).hexdigest()[:24]
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            with atomic(folder) as partial:
-                write(partial)
-    return Encoder(folder)
+def _cached(identity: str, write: Write) -> Encoder:
+    key = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    return Encoder(cached_folder(f"encoders/{key}", write))

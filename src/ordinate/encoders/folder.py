@@ -1,12 +1,10 @@
 """An encoder in Ordinate's own plain layout, the same in the cache and inside a saved model."""
 
 import hashlib
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from platformdirs import user_cache_path
 from pydantic import BaseModel, PositiveInt
 from tokenizers import AddedToken, Tokenizer
 
@@ -76,7 +74,3 @@ class Encoder:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))

@@ -24,7 +24,7 @@ class FrozenEncoder:
     def __init__(self, encoder: Encoder, device: Device) -> None:
         self.encoder = encoder
         self.device = device
-        self._lower: dict[int, Backend] = {}
+        self._lower: dict[tuple[int, int], Backend] = {}
 
     @cached_property
     def backend(self) -> Backend:
@@ -34,10 +34,14 @@ class FrozenEncoder:
 
             return LayerMeans(load_backbone(self.encoder)).eval()
 
-        return open_backend(self.encoder, "layer-means", build, self.device)
+        longest = min(WINDOW, self.encoder.facts.positions)
+        return open_backend(self.encoder, "layer-means", build, longest, self.device)
 
-    def lower_layers(self, count: int) -> Backend:
-        """Gives the token vectors after the first `count` layers, for a network's tuned ones."""
+    def lower_layers(self, count: int, tokens: int = WINDOW) -> Backend:
+        """Gives the token vectors after the first `count` layers, for a network's tuned ones.
+
+        No sequence may be longer than `tokens`.
+        """
 
         def build() -> Any:
             from ordinate.encoders.backbone import add_markers, load_backbone
@@ -47,9 +51,13 @@ class FrozenEncoder:
             add_markers(backbone, self.encoder)
             return LowerLayers(backbone, count).eval()
 
-        if count not in self._lower:
-            self._lower[count] = open_backend(self.encoder, f"lower-{count}", build, self.device)
-        return self._lower[count]
+        # All towers of up to a window share one conversion.
+        longest = min(max(tokens, WINDOW), self.encoder.facts.positions)
+        if (count, longest) not in self._lower:
+            self._lower[count, longest] = open_backend(
+                self.encoder, f"lower-{count}", build, longest, self.device
+            )
+        return self._lower[count, longest]
 
     @cached_property
     def seconds_per_token(self) -> float:

@@ -5,16 +5,18 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Ints
 from ordinate.encoders.backends import Build
-from ordinate.encoders.folder import Encoder, cache_folder
+from ordinate.encoders.cache import cached_folder
+from ordinate.encoders.folder import Encoder
+from ordinate.encoders.overflow import without_overflow
 from ordinate.encoders.tokens import Tokens, length_batches, pad
-from ordinate.files import atomic, remove
 
 # Importing OpenVINO sends usage statistics, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -25,43 +27,66 @@ _BATCH_TOKENS = 512
 _SETTINGS = {"PERFORMANCE_HINT": "THROUGHPUT", "CPU_RUNTIME_CACHE_CAPACITY": "400"}
 """Each shape of batch adds kernels to that cache, which by default grows for a gigabyte."""
 
+_FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32", "CPU_RUNTIME_CACHE_CAPACITY": "400"}
+"""Left to itself, OpenVINO computes in float16 on ARM, and in bf16 where x86 has it."""
+
+_TOLERANCE = 1e-3
+"""How far a converted module's vector may lie from torch's, as a share of its length."""
+
 
 class NotConvertibleError(Exception):
     """OpenVINO failed to convert a module, or its conversion computes something else."""
 
 
 class OpenVinoBackend:
-    def __init__(self, encoder: Encoder, name: str, build: Build) -> None:
-        key = f"{encoder.fingerprint}-{name}-{openvino.__version__.split('-')[0]}"
-        folder = cache_folder() / "compiled" / key
-        core = openvino.Core()
+    def __init__(self, encoder: Encoder, name: str, build: Build, longest: int) -> None:
+        self._longest = longest
+        self._core = openvino.Core()
+        converted = cache(lambda: _convert(self._core, build(), encoder, longest))
+
+        def write(folder: Path) -> None:
+            openvino.save_model(converted(), folder / "model.xml", compress_to_fp16=False)
+
+        key = f"{encoder.fingerprint}-{name}-{longest}-{openvino.__version__.split('-')[0]}"
         try:
-            model = core.read_model(folder / "model.xml")
-        except RuntimeError:
-            model = _convert(core, build(), encoder.facts.positions)
-            # The cache only saves time, so a full or read-only one is no reason to stop.
-            with suppress(OSError, RuntimeError), atomic(folder) as partial:
-                remove(folder)  # one that could not be read
-                openvino.save_model(model, partial / "model.xml", compress_to_fp16=False)
-        self._compiled = core.compile_model(model, "CPU", _SETTINGS)
+            folder = cached_folder(f"compiled/{key}", write)
+            self._model = self._core.read_model(folder / "model.xml")
+        except (OSError, RuntimeError):  # the cache only saves time: a full disk need not stop us
+            self._model = converted()
+        self._compiled = self._core.compile_model(self._model, "CPU", _SETTINGS)
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         """Only sequences of one length share a batch: nothing is spent on padding or on masks.
 
         OpenVINO's own streams run the batches. Calling it from several Python threads can deadlock.
         """
+        lengths = [len(each.ids) for each in sequences]
+        assert max(lengths, default=0) <= self._longest, "the conversion is unchecked beyond this"
         # Twice as many requests as streams, so that each stream's next batch is always waiting.
         at_once = 2 * self._compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        running: deque[tuple[list[int], Any]] = deque()
-        for places in length_batches([len(each.ids) for each in sequences], _BATCH_TOKENS, slack=0):
+        running: deque[tuple[list[int], list[Ints], Any]] = deque()
+        for places in length_batches(lengths, _BATCH_TOKENS, slack=0):
             if len(running) < at_once:
                 request = self._compiled.create_infer_request()
             else:
-                done, request = running.popleft()
-                yield done, _output(request)
-            request.start_async(list(pad([sequences[place] for place in places], 0)[:2]))
-            running.append((places, request))
-        yield from ((done, _output(request)) for done, request in running)
+                done, inputs, request = running.popleft()
+                yield done, self._finished(request, inputs)
+            inputs = list(pad([sequences[place] for place in places], 0)[:2])
+            request.start_async(inputs)
+            running.append((places, inputs, request))
+        for done, inputs, request in running:
+            yield done, self._finished(request, inputs)
+
+    def _finished(self, request: Any, inputs: list[Ints]) -> Floats:
+        return without_overflow(
+            lambda: _output(request),
+            lambda: np.array(self._in_float32(inputs)[0]),
+            lambda output: bool(np.isfinite(output).all()),
+        )
+
+    @cached_property
+    def _in_float32(self) -> Any:
+        return self._core.compile_model(self._model, "CPU", _FLOAT32)
 
 
 def _output(request: Any) -> Floats:
@@ -69,27 +94,50 @@ def _output(request: Any) -> Floats:
     return np.array(request.get_output_tensor().data)
 
 
-def _convert(core: Any, module: Any, positions: int) -> Any:
+def _convert(core: Any, module: Any, encoder: Encoder, longest: int) -> Any:
+    """Convert by tracing, and check the result against torch from the shortest text to the longest.
+
+    A trace records only the branches that its example took. The example is as long as can be,
+    because transformers leaves out a sliding window's mask where the text fits in the window.
+    """
     import torch
 
-    def example(rows: int, tokens: int) -> tuple[torch.Tensor, torch.Tensor]:
-        ids = 5 + torch.arange(rows * min(tokens, positions)).reshape(rows, -1) % 7
-        return ids, ids % 2
+    random = np.random.default_rng(0)
 
+    def example(rows: int, tokens: int) -> tuple[torch.Tensor, torch.Tensor]:
+        # Sorted, so that a token's neighbours are unlike the text as a whole, and a window shows.
+        ids = np.sort(random.integers(encoder.tokenizer.get_vocab_size(), size=(rows, tokens)))
+        return torch.from_numpy(ids), torch.from_numpy(ids % 2)
+
+    shortest = max(1, encoder.template.overhead(1))
+    shapes = [(3, shortest), (2, min(17, longest)), (1, longest // 3 | 1), (1, longest)]
     logging.disable(logging.WARNING)  # tracing touches every attribute, and some of them log
     try:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        with (
+            torch.no_grad(),
+            torch.autocast("cpu", enabled=False),  # a network's forward pass may have turned it on
+            warnings.catch_warnings(action="ignore"),
+        ):
             model = openvino.convert_model(
-                module, example_input=example(2, 17), input=[[-1, -1]] * 2
+                module, example_input=example(1, longest), input=[[-1, -1]] * 2
             )
-            exact = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-            # Tracing can freeze a length into the graph, so compare on another shape.
-            probe = example(1, 150)
-            got, wanted = exact([each.numpy() for each in probe])[0], module(*probe).numpy()
+            exact = core.compile_model(model, "CPU", _FLOAT32)
+            agrees = all(
+                _agree(exact([each.numpy() for each in probe])[0], module(*probe).numpy())
+                for probe in (example(*shape) for shape in shapes)
+            )
     except Exception as error:
         raise NotConvertibleError(type(error).__name__) from error
     finally:
         logging.disable(logging.NOTSET)
-    if got.shape != wanted.shape or not np.allclose(got, wanted, atol=2e-3 * np.abs(wanted).max()):
+    if not agrees:
         raise NotConvertibleError("its results differ from torch's")
     return model
+
+
+def _agree(got: Floats, wanted: Floats) -> bool:
+    """Each vector is judged by its own length, so that one layer's outliers excuse no other."""
+    if got.shape != wanted.shape:
+        return False
+    errors = np.linalg.norm(got - wanted, axis=-1)
+    return bool((errors <= _TOLERANCE * np.linalg.norm(wanted, axis=-1)).all())

@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.encoders.backbone import load_for_training
-from ordinate.encoders.tokens import Tokens, length_batches
-from ordinate.encoders.torch_backend import batch_tokens, mixed_precision, padded_tensors
+from ordinate.encoders.frozen import WINDOW
+from ordinate.encoders.tokens import Tokens
+from ordinate.encoders.torch_backend import batches_for, in_mixed_precision, padded_tensors
 from ordinate.features.tabular import learn_tabular, tabular_block
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, nested, part
@@ -145,14 +146,18 @@ class FineTuned:
         towers: Sequence[Sequence[Tokens]],
         features: Tensor,
     ) -> Tensor:
-        with mixed_precision(featuriser.encoders[self.settings.encoder].device):
+        def each_tower() -> Tensor:
+            """[towers, rows, width]"""
             pooled = [
                 self._pooled(
                     featuriser, rater.encoders[self._weight_names.index(tower.weights)], sequences
                 )
                 for tower, sequences in zip(self.settings.towers, towers, strict=True)
             ]
-        outputs: Tensor = rater(pooled, features)
+            return torch.stack(pooled)
+
+        device = featuriser.encoders[self.settings.encoder].device
+        outputs: Tensor = rater(in_mixed_precision(each_tower, device).unbind(), features)
         return outputs
 
     def _pooled(
@@ -166,9 +171,8 @@ class FineTuned:
         layers = min(
             settings.pooled_layers, running.encoder.facts.layers - self._frozen(featuriser) + 1
         )
-        chunks = length_batches(
-            [len(each.ids) for each in sequences], batch_tokens(running.device), _PADDING
-        )
+        lengths = [len(each.ids) for each in sequences]
+        chunks = batches_for(encoder, lengths, running.device, _PADDING)
         pooled = []
         for chunk in chunks:
             ids, types, mask = padded_tensors(
@@ -176,10 +180,8 @@ class FineTuned:
             )
             start = None
             if states:
-                rows = [torch.from_numpy(states[place]) for place in chunk]
-                start = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(
-                    running.device, torch.float32
-                )
+                rows = [torch.from_numpy(states[place]).float() for place in chunk]
+                start = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(running.device)
             outputs = encoder(ids, types, mask, start)[-layers:]
             pooled.append(pool(outputs, mask, first_token if settings.pooling == "first" else None))
         return torch.cat(pooled)[np.argsort(np.concatenate(chunks))]
@@ -197,9 +199,10 @@ class FineTuned:
         running, count = featuriser.encoders[self.settings.encoder], self._frozen(featuriser)
         if not count:
             return None
-        key = ("lower", self.settings.encoder, count)
+        tokens = max(WINDOW, *(tower.tokens for tower in self.settings.towers))
         return featuriser.once(
-            key, lambda: LowerStates(running.lower_layers(count), running.encoder.facts.width)
+            ("lower", self.settings.encoder, count, tokens),
+            lambda: LowerStates(running.lower_layers(count, tokens), running.encoder.facts.width),
         )
 
     def _sequences(self, featuriser: Featuriser, crop: Crop | None) -> list[list[Tokens]]:
