@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 import torch
 from safetensors.numpy import load_file
-from tiny import KINDS
+from tiny import KINDS, SLIDING, compute_in, write_encoder, write_overflowing
 
 from ordinate import OrdinateError
+from ordinate.encoders import openvino_backend
 from ordinate.encoders.backbone import load_backbone, load_for_training
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
@@ -116,6 +117,41 @@ def test_cached_lower_layers_compute_what_the_whole_encoder_does(bench, encoders
     assert bench(folder=encoders(kind)).predict(state) == pytest.approx(
         cut.predict(state), abs=0.02
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "backend"),
+    [
+        ("modernbert", SLIDING, "openvino"),
+        ("deberta-v2", {"conv_kernel_size": 3, "max_position_embeddings": 1024}, "torch"),
+    ],
+)
+def test_cached_lower_layers_hold_for_a_long_tower(
+    bench, simulate, tmp_path, monkeypatch, kind, settings, backend
+):
+    monkeypatch.setenv("ORDINATE_BACKEND", backend)
+    monkeypatch.setitem(openvino_backend._SETTINGS, "INFERENCE_PRECISION_HINT", "f32")
+    compute_in(None, monkeypatch)
+    frozen = 2 if kind == "modernbert" else 1  # through the first window, or the convolution
+    tower = {"folder": write_encoder(tmp_path, kind, **settings), "towers": [{"tokens": 600}]}
+    cut = bench(16, training={"tuned_layers": 3 - frozen}, **tower)
+    state = cut.train()
+    state["network/head.weight"] *= 10  # so that the scores show the vectors
+    long = simulate(3)[:1].with_columns(answer=pl.lit("good " * 300 + "bad water " * 200))
+    assert cut.predict(state, long) == pytest.approx(bench(**tower).predict(state, long), abs=1e-3)
+
+
+@pytest.mark.parametrize("tuned_layers", [None, 1])
+def test_a_network_that_overflows_in_float16_predicts_as_in_float32(
+    bench, tmp_path, monkeypatch, tuned_layers
+):
+    monkeypatch.setenv("ORDINATE_BACKEND", "torch")
+    compute_in(torch.float16, monkeypatch)
+    network = bench(16, write_overflowing(tmp_path), training={"tuned_layers": tuned_layers})
+    state = network.train()
+    scores = network.predict(state)
+    compute_in(None, monkeypatch)
+    assert scores == pytest.approx(network.predict(state, network.table), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -54,8 +54,12 @@ _CONFIGS = {
 }
 KINDS = list(_CONFIGS)
 
+SLIDING = {"local_attention": 320, "max_position_embeddings": 1024, "initializer_range": 0.3}
+"""A window that short texts never leave, and weights large enough that attention matters."""
 
-def write_encoder(folder, kind):
+
+def write_encoder(folder, kind, **settings):
+    """`settings` go into the config. A kind that is not among KINDS has BERT's sizes."""
     import torch
     import transformers
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -77,8 +81,35 @@ def write_encoder(folder, kind):
     )
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(vocabulary), **ids, **_CONFIGS[kind]
+        kind, vocab_size=len(vocabulary), **ids, **_CONFIGS.get(kind, _BERT) | settings
     )
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
+
+
+def scale_weight(folder, name, factor):
+    from safetensors.numpy import load_file, save_file
+
+    weights = load_file(folder / "model.safetensors")
+    save_file(weights | {name: weights[name] * factor}, folder / "model.safetensors")
+    return folder
+
+
+def write_overflowing(folder):
+    """A BERT whose weights fit in float16, though its first and last layers' values do not."""
+    write_encoder(folder, "bert", max_position_embeddings=512)
+    for layer in (0, 2):
+        scale_weight(folder, f"encoder.layer.{layer}.intermediate.dense.weight", 5e5)
+    return folder
+
+
+def compute_in(dtype, monkeypatch):
+    """Make torch's mixed precision that of other hardware: float16, or with None, float32."""
+    import torch
+
+    for module in ("encoders.torch_backend", "training.loop"):
+        monkeypatch.setattr(
+            f"ordinate.{module}.mixed_precision",
+            lambda device: torch.autocast(device, dtype, enabled=dtype is not None),
+        )
