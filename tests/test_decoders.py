@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
-from ordinate import OrdinateError, fit_decoder
+from ordinate import OrdinateError, decode, fit_decoder
 from ordinate.decoders import published
 from ordinate.decoders.blend import Evidence, stacked_blends
 from ordinate.decoders.sample import Sample
@@ -149,3 +149,12 @@ def test_decode_scores_out_of_fold_and_applies_to_new_scores(tmp_path, command):
     assert code == 0
     assert fitted - 0.05 < json.loads(out)["score"] < fitted
     assert (tmp_path / "out.csv").read_text() == "id,y\na,0\nb,2\n"
+
+
+def test_scores_in_other_units_or_the_other_way_round_are_refused():
+    truth = pl.DataFrame({"id": range(100), "y": np.arange(100) % 5})
+    scores = truth.with_columns(pl.col("y") / 5)
+    with pytest.raises(OrdinateError, match="same units"):
+        decode(scores, truth, targets="y").apply(scores.with_columns(pl.col("y") * 100))
+    with pytest.raises(OrdinateError, match="other way round"):
+        decode(scores.with_columns(-pl.col("y")), truth, targets="y")

@@ -13,7 +13,7 @@ import pytest
 import ordinate
 from ordinate import OrdinateError
 from ordinate.cluster.parcel import Parcel
-from ordinate.encoders.folder import file_digest
+from ordinate.files import file_digest
 from ordinate.workflow import fit as fitting
 
 

@@ -249,3 +249,17 @@ def test_a_time_limit_counts_the_work_that_each_small_task_brings(fit, simulate)
     run = fit(table, task="task", time_limit=0.5)
     assert not any(member.per_task for member in run.model.recipe.members)
     assert "Even the quickest fit of this table takes" in " ".join(run.metrics["notes"])
+
+
+def test_damaged_work_of_an_interrupted_fit_is_done_again(quick_fit, simulate, tmp_path):
+    options = {"text": "answer", "targets": "quality", "folds": 2}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ordinate.workflow.fit.write_run", None)
+        with pytest.raises(TypeError):
+            quick_fit(simulate(30), out=tmp_path, **options)
+    for file in (tmp_path / WORK).glob("*.safetensors"):
+        contents = file.read_bytes()
+        header = 8 + int.from_bytes(contents[:8], "little")
+        file.write_bytes(contents[:header].ljust(len(contents), b"\0"))
+    resumed = quick_fit(simulate(30), out=tmp_path, **options)
+    assert resumed.oof.equals(quick_fit(simulate(30), **options).oof)

@@ -150,14 +150,18 @@ def test_a_score_is_for_new_prompts_or_known_ones_and_says_which(quick_fit):
             "mark": marks(14)[prompt],
         }
     )
+    runs = []
     for group, main, other in (((), "new", "known"), ("none", "known", "new")):
         run = quick_fit(table, text=["prompt", "answer"], group=group)
+        runs.append(run)
         entry = run.metrics["targets"]["mark"]
         scores = {main: entry["score"], other: entry["other_prompts"]["score"]}
         assert scores["known"] > 0.95 > 0.6 > scores["new"]
         assert entry["holds_for"] == f"{main} prompts"
         for sentence in (entry["verdict_reason"], str(run), (run.path / "report.html").read_text()):
             assert sentence.index(f"{main} prompts") < sentence.index(f"{other} prompts")
+    with pytest.raises(OrdinateError, match="on known prompts"):
+        ordinate.compare(*runs)
 
 
 def test_few_rows_of_a_good_feature_score_as_new_rows_do(quick_fit):

@@ -1,5 +1,6 @@
 """Writing files so that a half-written one is never taken for a whole one."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -44,6 +45,21 @@ def exclusive(folder: Path, busy: str) -> Iterator[None]:
         raise OrdinateError(f"{busy}\nWait for it, or choose another --out.") from None
     with lock:
         yield
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def seal(path: Path) -> None:
+    """Record a file's digest beside it, so that later damage is noticed."""
+    write_text(path.with_name(f"{path.name}.sha256"), file_digest(path))
+
+
+def is_sealed(path: Path) -> bool:
+    record = path.with_name(f"{path.name}.sha256")
+    return record.exists() and record.read_bytes() == file_digest(path).encode()
 
 
 def remove_partials(path: Path) -> None:

@@ -10,6 +10,7 @@ from tokenizers import AddedToken, Tokenizer
 
 from ordinate.encoders.tokens import Template
 from ordinate.features.markup import MARKERS
+from ordinate.files import file_digest
 
 CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
     "config.json",
@@ -69,8 +70,3 @@ class Encoder:
     def fingerprint(self) -> str:
         """Always computed from the contents, so that no folder can claim another's cached work."""
         return hashlib.sha256("".join(self.digests.values()).encode()).hexdigest()[:24]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

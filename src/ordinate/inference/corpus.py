@@ -10,9 +10,8 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from ordinate.encoders.folder import file_digest
 from ordinate.errors import OrdinateError, listed
-from ordinate.files import exclusive, write_text
+from ordinate.files import exclusive, file_digest, write_text
 from ordinate.inference.predictor import Predictor, RateAll
 from ordinate.progress import log, note, progress
 from ordinate.recipe import Output

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ordinate.encoders.folder import file_digest
 from ordinate.errors import OrdinateError, listed
+from ordinate.files import file_digest
 from ordinate.progress import quiet
 from ordinate.recipe import Reading
 from ordinate.store.run_folder import is_part_of_a_run

@@ -18,9 +18,9 @@ from safetensors.numpy import load_file, save
 from ordinate.arrays import Tensors
 from ordinate.decoders.calibration import Calibration
 from ordinate.decoders.spread import Spread
-from ordinate.encoders.folder import FILES, Encoder, file_digest
+from ordinate.encoders.folder import FILES, Encoder
 from ordinate.errors import OrdinateError
-from ordinate.files import atomic, remove
+from ordinate.files import atomic, file_digest, remove
 from ordinate.recipe import Recipe
 from ordinate.tables.inputs import Schema
 

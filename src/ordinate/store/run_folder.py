@@ -12,7 +12,7 @@ import polars as pl
 
 from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError
-from ordinate.files import PARTIAL_PREFIX, exclusive, remove
+from ordinate.files import PARTIAL_PREFIX, exclusive, is_sealed, remove
 
 WORK = ".ordinate-work"
 """Holds finished units of work. It marks the folder as an unfinished run of ours."""
@@ -64,6 +64,9 @@ def claim(out: Path) -> Iterator[Path]:
         check_free(out)  # the lock's last holder may have finished the run just now
         for leftover in [*out.glob(f"{PARTIAL_PREFIX}*"), *work.glob(f"{PARTIAL_PREFIX}*")]:
             remove(leftover)
+        for result in [*work.glob("*.safetensors"), *work.glob("*.checkpoint")]:
+            if not is_sealed(result):  # so it is made again
+                remove(result)
         yield work
     remove(work)
 

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from ordinate.files import atomic
+from ordinate.files import atomic, seal
 
 
 def save_checkpoint(
@@ -18,6 +18,7 @@ def save_checkpoint(
         state |= {f"optimiser/{place}/{name}": value for name, value in moments.items()}
     with atomic(path) as partial:
         partial.write_bytes(save(state | {"done": torch.tensor(done)}))
+    seal(path)
 
 
 def restore_checkpoint(

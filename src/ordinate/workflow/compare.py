@@ -29,7 +29,19 @@ def compare_runs(runs: Sequence[Path]) -> Json:
     targets = [name for name in metrics[0]["targets"] if all(name in m["targets"] for m in metrics)]
     if not targets:
         raise OrdinateError("The runs have no target in common.\nCompare runs of the same ratings.")
+    kinds = {
+        each["holds_for"]: run
+        for run, each in zip(runs, metrics, strict=True)
+        if "holds_for" in each
+    }
+    if kinds.keys() >= {"known prompts", "new prompts"}:
+        raise OrdinateError(
+            f"{kinds['known prompts']} was scored on known prompts, and {kinds['new prompts']} on "
+            "new ones, which is harder.\nFit both with the same --group, --task and --fold."
+        )
     with collecting_notes() as notes:
+        if len(kinds) > 1:
+            note(f"The scores are for {' and '.join(kinds)}: one --group would make them alike.")
         if any(each["metric"] != metric for each in metrics):
             note(
                 "The runs were fitted for different metrics, and are compared by the first's: "

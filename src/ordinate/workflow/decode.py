@@ -30,6 +30,9 @@ from ordinate.workflow.calibrate import cross_fit, fit_calibrations
 from ordinate.workflow.matching import at_rows, finest_column, match_rows, read_scores
 from ordinate.workflow.study import choose_metric, read_rated_table
 
+_MANY_ROWS = 10
+_SURELY_REVERSED = -0.3
+
 
 @dataclass(frozen=True, repr=False)
 class Decoded:
@@ -54,10 +57,12 @@ class Decoded:
         for target, column, (low, high) in zip(
             ratings.targets, given.T, self._ranges.T, strict=True
         ):
-            if ((column < low) | (column > high)).mean() > 0.5:
-                note(
+            # A few rows may all lie a little outside. Many do so only in other units.
+            margin = (high - low) * (len(column) < _MANY_ROWS)
+            if ((column < low - margin) | (column > high + margin)).mean() > 0.5:
+                raise OrdinateError(
                     f"{target.name}: most of the new scores lie outside {low:.4g} to {high:.4g}, "
-                    "where those that the decoder was fitted on lay. Are they in the same units?"
+                    "where those that the decoder was fitted on lay.\nGive them in the same units."
                 )
         predictions = calibrate(self._calibrations, given[..., None], task)
         targets = [target.name for target in ratings.targets]
@@ -89,7 +94,10 @@ def decode_tables(sources: Sequence[Source], truth: Source, recipe: Recipe) -> D
         subgroups = read_subgroups(ratings.items, recipe.columns.subgroup)
         metrics = diagnose(Scorer(ratings, split.group, metric), predictions, subgroups, None)
         for name, entry in metrics["targets"].items():
-            if (entry["intervals"]["pearson"] or [0, 0])[1] < 0:
+            highest = (entry["intervals"]["pearson"] or [0, 0])[1]
+            if highest < _SURELY_REVERSED:
+                raise OrdinateError(f"{name}: {REVERSED}")
+            if highest < 0:
                 note(f"{name}: {REVERSED}")
     calibrations = fit_calibrations(scores, ratings, metric, decoding)
     ranges = np.array([np.nanmin(scores[..., 0], axis=0), np.nanmax(scores[..., 0], axis=0)])

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
-from ordinate.encoders.folder import file_digest
 from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.files import file_digest
 from ordinate.folds.groups import Ties
 from ordinate.folds.split import Split, choose_split, other_split
 from ordinate.progress import note

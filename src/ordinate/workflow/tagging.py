@@ -10,6 +10,7 @@ from ordinate.arrays import Tensors
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.errors import OrdinateError
 from ordinate.features.posts import Post, read_post
+from ordinate.files import seal
 from ordinate.job import Job
 from ordinate.recipe import Reading, Tagger
 from ordinate.store.model_folder import write_tensors
@@ -47,4 +48,5 @@ def trained_tagger(
     learned = train_tagger(posts, settings, running.encoder, running.device, job)
     if not job.is_late:
         write_tensors(file, learned)
+        seal(file)
     return learned

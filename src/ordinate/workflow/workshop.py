@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.encoders.backends import Backend
 from ordinate.encoders.folder import Encoder
+from ordinate.files import seal
 from ordinate.job import Job, cores
 from ordinate.members.featuriser import Featuriser
 from ordinate.members.lesson import Lesson, part
@@ -128,6 +129,7 @@ class Workshop:
         if late:
             self._cut_short.add(unit)
         write_tensors(self._file(unit), result)
+        seal(self._file(unit))
 
     def read(self, unit: Unit, name: str) -> Floats:
         with safe_open(self._file(unit), "numpy") as result:
