@@ -15,6 +15,7 @@ from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.crop import crop_text
 from ordinate.features.markup import MARKERS, mark_code, mark_math
 from ordinate.features.ngrams import character_counts, word_counts
+from ordinate.features.passages import word_order
 from ordinate.features.surface import overlap, surface_counts
 from ordinate.members.code_finder import BY_PATTERN, CodeFinder
 from ordinate.recipe import Device
@@ -102,6 +103,13 @@ class Featuriser:
 
     def characters(self, column: int) -> Any:
         return self._counted(character_counts, column)
+
+    def word_order(self, column: int) -> list[Ints]:
+        def compute() -> list[Ints]:
+            words = word_order(self._bounded(column))
+            return [words[place] for place in self.distinct(column)[1]]
+
+        return self.once(("word order", column), compute)
 
     def surface(self, column: int) -> Floats:
         counts: Floats = self._counted(surface_counts, column)

@@ -1,0 +1,46 @@
+"""Signs in feature columns: another unit, a code for "no answer", a gap, or a new category."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.members.familiarity.check import FAINT, MAIN, Check, Graded, Rare, Signs
+from ordinate.members.featuriser import Featuriser
+
+_OPEN = 0.1
+"""A column in which this share of the rows have a value of their own has no fixed set of them."""
+
+
+class Features(Check):
+    """Numbers far from the rated rows', and gaps or categories that those hardly ever had."""
+
+    name = "features"
+
+    def profile(self, featuriser: Featuriser, rows: Ints) -> Tensors:
+        columns = featuriser.inputs.categories[rows].T
+        return {f"categories_{place}": _closed_set(codes) for place, codes in enumerate(columns)}
+
+    def signs(self, featuriser: Featuriser, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        if featuriser.inputs.schema.numbers:
+            yield from number_signs(featuriser.inputs.numbers[rows], MAIN)
+        for place, codes in enumerate(featuriser.inputs.categories[rows].T):
+            yield Rare(~np.isin(codes, profile[f"categories_{place}"])[:, None])
+
+
+def number_signs(numbers: Floats, weight: float) -> Iterator[Signs]:
+    """The signs of [rows, columns] of numbers, which are NaN where empty."""
+    # A cube root makes most skewed amounts nearly normal. Zeros say nothing of a column's unit.
+    sizes = np.where(numbers == 0, np.nan, np.cbrt(np.abs(numbers)))
+    yield Graded(sizes, weight, has_units=True)
+    yield Graded(-numbers, FAINT, has_units=True)
+    yield Graded(np.sqrt(np.isnan(numbers).sum(axis=1)), FAINT)
+    yield Rare(np.isnan(numbers), by_chance=True)
+    # Among incomes, -999 is not far from the lowest. It is a code all the same.
+    yield Rare((numbers < 0) & (numbers == np.round(numbers)), by_chance=True)
+
+
+def _closed_set(codes: Ints) -> Ints:
+    """A column's categories. Of an open one, such as people's names, none is kept."""
+    known, counts = np.unique(codes, return_counts=True)
+    return known[:0] if (counts == 1).sum() > _OPEN * len(codes) else known

@@ -1,0 +1,58 @@
+"""What a check of familiarity is: something learned from rated rows, and signs measured by it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.members.featuriser import Featuriser
+
+MAIN, MINOR, FAINT = 1.0, 0.15, 0.01
+"""Weights of signs. A main sign must notice small departures, and a faint one only gross ones."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    """Signs that every row has to some degree. Each gets a limit from the rated rows' values."""
+
+    values: Floats
+    """[rows] or [rows, signs]: the higher the stranger, and NaN where a sign does not apply."""
+    weight: float
+    """These signs' claim on the false alarms, all together."""
+    has_units: bool = False
+    """Whether the values are in the user's units, and not shares or logarithms."""
+
+
+@dataclass(frozen=True)
+class Rare:
+    """Signs that a row has or has not. Each counts only if hardly any rated row had it."""
+
+    values: Mask
+    """[rows, signs]"""
+    by_chance: bool = False
+    """Whether they are one accident in different columns, which may strike the others next."""
+
+
+Signs = Graded | Rare
+
+
+def beyond(signs: Sequence[Signs], limits: Floats) -> Mask:
+    """The rows in which any sign is above its limit."""
+    values = np.column_stack([each.values for each in signs]).astype(float)
+    return np.asarray((values > limits).any(axis=1))
+
+
+class Check:
+    """The order of a check's signs is part of the model format: a new sign needs a new check."""
+
+    name: ClassVar[str]
+    """Of its part of the saved state."""
+
+    def profile(self, featuriser: Featuriser, rows: Ints) -> Tensors:
+        """What the signs need to know about these rated rows."""
+        return {}
+
+    def signs(self, featuriser: Featuriser, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        raise NotImplementedError
