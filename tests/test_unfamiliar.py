@@ -86,6 +86,14 @@ def test_a_new_category_counts_only_where_new_ones_were_rare():
     assert unfamiliar(inputs(categories=np.array([[9, 0], [0, 99]]))).tolist() == [True, False]
 
 
+def test_a_small_table_of_long_tailed_categories_flags_few_honest_rows():
+    shares = []
+    for seed in range(10):
+        codes = np.random.default_rng(seed).geometric(0.4, (330, 30))
+        shares.append(learned(inputs(categories=codes[:30]))(inputs(categories=codes[30:])).mean())
+    assert np.mean(shares) < FEW
+
+
 def test_a_model_of_features_alone_saves_its_checks(tmp_path):
     hours = np.random.default_rng(0).normal(10, 2, 60)
     table = pl.DataFrame({"hours": hours, "room": ["a", "b"] * 30, "mark": (hours > 10) * 1})

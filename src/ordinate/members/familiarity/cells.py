@@ -18,8 +18,8 @@ class Features(Check):
     name = "features"
 
     def profile(self, featuriser: Featuriser, rows: Ints) -> Tensors:
-        columns = featuriser.inputs.categories[rows].T
-        return {f"categories_{place}": _closed_set(codes) for place, codes in enumerate(columns)}
+        known = _closed_sets(featuriser.inputs.categories[rows])
+        return {f"categories_{place}": codes for place, codes in enumerate(known)}
 
     def signs(self, featuriser: Featuriser, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         if featuriser.inputs.schema.numbers:
@@ -40,7 +40,12 @@ def number_signs(numbers: Floats, weight: float) -> Iterator[Signs]:
     yield Rare((numbers < 0) & (numbers == np.round(numbers)), by_chance=True)
 
 
-def _closed_set(codes: Ints) -> Ints:
-    """A column's categories. Of an open one, such as people's names, none is kept."""
-    known, counts = np.unique(codes, return_counts=True)
-    return known[:0] if (counts == 1).sum() > _OPEN * len(codes) else known
+def _closed_sets(categories: Ints) -> Iterator[Ints]:
+    """Each column's categories; or none, where more are to be expected, as of people's names."""
+    counted = [np.unique(codes, return_counts=True) for codes in categories.T]
+    many = _OPEN * len(categories)
+    lone = np.array([(counts == 1).sum() for _, counts in counted])
+    # Where many columns have a lone value, another may lack one only by luck, so ask more of it.
+    scarce = 3 if lone[lone <= many].sum() > len(categories) / 2 else 1
+    for known, counts in counted:
+        yield known[:0] if counts[counts <= scarce].sum() > many / scarce else known

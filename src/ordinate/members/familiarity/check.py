@@ -10,7 +10,7 @@ from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.members.featuriser import Featuriser
 
 MAIN, MINOR, FAINT = 1.0, 0.15, 0.01
-"""Weights of signs. A main sign must notice small departures, and a faint one only gross ones."""
+"""Weights of signs. Only their ratios matter. The higher, the smaller a departure is noticed."""
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ from scipy.special import ndtri
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.members.familiarity.check import Graded, Rare, Signs, beyond
 
-FALSE_ALARMS = 0.03
-"""The share of new rows, of the same kind as the rated ones, that are flagged."""
+FALSE_ALARMS = 0.035
+"""The most rated rows to flag out of fold. Limits from all the folds then flag about 3%."""
 _HARDLY_ANY = 0.02
-"""The most of those that rare signs may take."""
-_TOTALS = np.geomspace(0.1, 1e-9, 120)
+"""The most rated rows that rare signs may flag."""
+_TOTALS = np.geomspace(0.1, 1e-9, 150)
 """Sums of the graded signs' own false alarms to try. Signs overlap, so the first is generous."""
 _TAIL_ROWS = 20
 """A tail is the top tenth of the values, or this many if that is more, and at most half."""
 _FEWEST_VALUES = 6
+"""Fewer than this show neither the shape of a tail, nor where a limit in it lies."""
 _LEAST_SPREAD = 0.02
 """Where the highest values are all the same, one that is a hair higher is not strange."""
 
@@ -79,34 +80,36 @@ def _graded_limits(signs: Sequence[Graded], fold: Ints, already: Mask) -> Floats
 
 def _candidates(shares: Floats, values: Floats, has_units: bool, fold: Ints) -> tuple[Floats, Mask]:
     """A sign's limit for each falling share, and [rows, shares]: its alarms out of fold."""
+    # The same share of every sample, so that the folds test the very rule that will be used.
+    tail = float(np.clip(_TAIL_ROWS / max(np.isfinite(values).sum(), 1), 0.1, 0.5))
     alarms = np.empty((len(fold), len(shares)), bool)
     for each in np.unique(fold):
         held = fold == each
-        alarms[held] = values[held, None] > _exceeded_by(shares, values[~held], has_units)
+        alarms[held] = values[held, None] > _exceeded_by(shares, values[~held], tail, has_units)
     # A sign with more alarms than its share, as where one prompt's answers are all odd, takes a
     # higher limit itself. Otherwise it would raise every other sign's.
     counts = alarms.sum(axis=0)
     allowed = np.maximum(np.ceil(2 * shares * len(fold)), counts[-1])
     chosen = np.maximum(np.arange(len(shares)), np.searchsorted(-counts, -allowed))
-    return _exceeded_by(shares[chosen], values, has_units), alarms[:, chosen]
+    return _exceeded_by(shares[chosen], values, tail, has_units), alarms[:, chosen]
 
 
-def _exceeded_by(shares: Floats, values: Floats, has_units: bool) -> Floats:
+def _exceeded_by(shares: Floats, values: Floats, tail: float, has_units: bool) -> Floats:
     """For each share, the value that so many new rows would exceed.
 
-    A small table says nothing of one row in a thousand, so its highest values are continued as a
-    normal curve's would be. A handful of values allow any up to twice the highest.
+    A small table says nothing of one row in a thousand, so its highest values, the `tail`, are
+    continued as a normal curve's would be. A handful of values allow any up to twice the highest.
     """
     falling = -np.sort(-values[~np.isnan(values)])
     if len(falling) < _FEWEST_VALUES:
         doubled = falling[0] + abs(falling[0]) if has_units and len(falling) else np.inf
         return np.full(len(shares), doubled)
     ranks = np.minimum(shares * len(values), len(falling) / 2)
-    top = falling[: min(len(falling) // 2, max(len(falling) // 10, _TAIL_ROWS)) + 1]
+    top = falling[: max(int(tail * len(falling)), 2) + 1]
     scores = -ndtri((np.arange(len(top)) + 0.5) / len(falling))
     spread = (top - top[-1]).sum() / (scores - scores[-1]).sum()
     spread = max(spread, _LEAST_SPREAD * (abs(top[-1]) if has_units else 1))
     continued = top[-1] + spread * (-ndtri(ranks / len(falling)) - scores[-1])
     seen = falling[np.maximum(ranks.astype(int), 1)]  # one odd row must not set a limit
-    limits: Floats = np.where(ranks < len(top), np.maximum(continued, seen), seen)
+    limits: Floats = np.where(ranks < _FEWEST_VALUES, np.maximum(continued, seen), seen)
     return limits

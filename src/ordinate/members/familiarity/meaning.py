@@ -58,13 +58,13 @@ class Meaning(Check):
         distance = _distance(scaled, profile)
         # A long text's vector averages its oddities away, so also judge it for its length.
         length = log_lengths(featuriser)[rows, self.column] - profile.get("length", 0)
-        yield Graded(distance - profile["slope"] * length, MAIN)
-        yield Graded(distance, MAIN)
+        yield Graded(distance - profile["slope"] * length, 2 * MAIN)
+        yield Graded(distance, 1.5 * MAIN)
         if self.context is None:
             yield Graded(np.zeros(len(rows)), 0)
         else:
             context = _scaled(self._vectors(featuriser, rows, self.context), profile)
-            yield Graded(_unrelatedness(scaled, context, profile), MAIN)
+            yield Graded(_unrelatedness(scaled, context, profile), 3 * MAIN)
 
     def _vectors(self, featuriser: Featuriser, rows: Ints, column: int) -> Floats:
         return featuriser.vectors(self.encoder, self.tokens, column)[rows].astype(np.float32)

@@ -65,7 +65,7 @@ class Copies(Check):
             text, other = (featuriser.words(column)[rows] for column in (rated, context))
             shared = np.diff(text.multiply(other).tocsr().indptr)
             sizes = np.column_stack([np.diff(text.indptr), np.diff(other.indptr)])
-            yield Graded(_scarcity(sizes - shared[:, None], sizes), 4 * MINOR / rated)
+            yield Graded(_scarcity(sizes - shared[:, None], sizes), 3 * MINOR / rated)
 
 
 class Passages(Check):
