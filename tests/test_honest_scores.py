@@ -154,6 +154,11 @@ def test_a_score_is_for_new_prompts_or_known_ones_and_says_which(quick_fit):
     for group, main, other in (((), "new", "known"), ("none", "known", "new")):
         run = quick_fit(table, text=["prompt", "answer"], group=group)
         runs.append(run)
+        other_prompt = table[:20].with_columns(
+            prompt=pl.lit(table["prompt"][0][:-1]), answer=pl.Series(prose(20, 10, 9))
+        )
+        flagged = run.predict(other_prompt)["flags"].str.contains("unfamiliar").mean()
+        assert flagged == pytest.approx(main == "known", abs=0.2)
         entry = run.metrics["targets"]["mark"]
         scores = {main: entry["score"], other: entry["other_prompts"]["score"]}
         assert scores["known"] > 0.95 > 0.6 > scores["new"]

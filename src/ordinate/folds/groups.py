@@ -18,6 +18,8 @@ from ordinate.tables.table import Table
 MANY_PROMPTS = 10
 """From this many, the folds hold whole prompts out."""
 _CHAIN_SHARE = 0.25
+_PASSAGE = 300
+"""The length from which a near-copy of a prompt is the same prompt."""
 _PROMPT_ROWS = 5
 """Beside a log, a text that this many entities have is what they were asked."""
 
@@ -118,7 +120,8 @@ def _prompts(contexts: dict[str, Texts], task: Ints) -> tuple[Ints | None, list[
     prompt, columns = None, []
     for name, texts in sorted(contexts.items(), key=lambda each: -each[1].same.max()):
         # "What is a stack?" is near to "What is a queue?", and another prompt all the same.
-        link = connect([texts.same, only(texts.alike, texts.is_long)], len(task))
+        is_passage = (texts.bare.str.len_bytes() >= _PASSAGE).to_numpy()
+        link = connect([texts.same, only(texts.alike, is_passage)], len(task))
         if prompt is not None:
             link = connect([prompt, only(link, texts.is_long)], len(task))
         if prompt is None or _can_hold_out(link, task):

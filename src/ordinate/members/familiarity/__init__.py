@@ -16,7 +16,7 @@ from ordinate.members.familiarity.check import Check, Signs, beyond
 from ordinate.members.familiarity.histories import Age, EventKinds, EventNumbers
 from ordinate.members.familiarity.limits import learn_limits
 from ordinate.members.familiarity.meaning import Meaning
-from ordinate.members.familiarity.texts import Copies, Lengths, Letters, Passages
+from ordinate.members.familiarity.texts import Copies, Lengths, Letters, Passages, Prompts
 from ordinate.members.featuriser import Featuriser
 from ordinate.recipe import Recipe
 from ordinate.tables.inputs import Schema
@@ -46,6 +46,7 @@ class Familiarity:
             (schema.numbers or schema.categories) and Features(),
             schema.log and Age(),
             schema.log and EventNumbers(),
+            len(schema.texts) > 1 and Prompts(),
         ]
         return cls(tuple(each for each in checks if isinstance(each, Check)))
 

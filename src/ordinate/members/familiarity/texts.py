@@ -8,8 +8,9 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.ngrams import BITS
 from ordinate.features.passages import densest_passage
-from ordinate.members.familiarity.check import FAINT, MINOR, Check, Graded, Signs
+from ordinate.members.familiarity.check import FAINT, MINOR, Check, Graded, Rare, Signs
 from ordinate.members.featuriser import Featuriser
+from ordinate.tables.inputs import category_code
 
 _USUAL_NEW_WORDS = 0.15
 """A passage stands out only where more than this share of its words are new."""
@@ -68,6 +69,24 @@ class Copies(Check):
             yield Graded(_scarcity(sizes - shared[:, None], sizes), 3 * MINOR / rated)
 
 
+class Prompts(Check):
+    """A context that no rated row had. That is rare only where the score is for known prompts."""
+
+    name = "prompts"
+
+    def profile(self, featuriser: Featuriser, rows: Ints) -> Tensors:
+        profile: Tensors = {}
+        for column in range(_rated(featuriser)):
+            known, counts = np.unique(_prompt_codes(featuriser, column)[rows], return_counts=True)
+            profile[str(column)] = known[counts > 1]
+        return profile
+
+    def signs(self, featuriser: Featuriser, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        for column in range(_rated(featuriser)):
+            is_known = np.isin(_prompt_codes(featuriser, column)[rows], profile[str(column)])
+            yield Rare(~is_known[:, None])
+
+
 class Passages(Check):
     """A passage on another subject: it is rich in words new to the rated texts and the context."""
 
@@ -113,3 +132,11 @@ def _scarcity(part: Ints, whole: Ints) -> Floats:
     """0 where the part is the whole. Where it is nothing, the more the larger the whole."""
     scarcity: Floats = np.log((whole + 1) / (part + 1))
     return scarcity
+
+
+def _prompt_codes(featuriser: Featuriser, column: int) -> Ints:
+    def compute() -> Ints:
+        texts, rows = featuriser.distinct(column)
+        return np.array([category_code(text) for text in texts], np.int64)[rows]
+
+    return featuriser.once(("prompt codes", column), compute)
