@@ -59,7 +59,7 @@ def test_new_rows_are_scored_by_the_saved_teacher_and_a_mixture_is_refused(
         ordinate.compress(run, simulate()[:90], out=tmp_path / "b")
     same_questions = simulate().with_columns(answer=pl.col("answer") + " x")
     other_ratings = simulate().with_columns(pl.col("quality").reverse())
-    for seen, known in ((same_questions, 147), (other_ratings, 150)):  # one question is short
+    for seen, known in ((same_questions, 150), (other_ratings, 150)):
         with pytest.raises(OrdinateError, match=f"learned from {known} of"):
             ordinate.compress(run, seen, out=tmp_path / "b")
     with pytest.raises(OrdinateError, match="text run"):

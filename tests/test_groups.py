@@ -48,6 +48,31 @@ def test_a_near_copy_is_in_its_originals_group(words, edit):
     assert (group[:150] == group[150:]).all()
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda words: words[:20],
+        lambda words: words + prose(1, 100, int(words[0][1:]) + 1)[0].split(),
+        lambda words: [word + "x" * (place % 4 == 0) for place, word in enumerate(words)],
+    ],
+)
+def test_a_draft_a_longer_version_and_a_copy_with_typos_are_copies(edit):
+    texts = prose(100, 60)
+    group = split({"answer": texts + [" ".join(edit(text.split())) for text in texts]}).group
+    assert (group[:100] == group[100:]).all()
+    assert len(set(group)) > 95
+
+
+def test_a_sentence_that_many_give_is_no_copy():
+    texts = [f"The capital of France is {city}" for city in ("Paris", "Lyon", "Nice")] * 15
+    assert len(set(split({"answer": texts + prose(105, 9)}).group)) == 150
+
+
+def test_a_few_words_under_another_prompt_are_a_copy():
+    prompts = np.array(prose(12, 9, 1))[np.random.default_rng(0).integers(12, size=200)]
+    assert is_honest(split({"prompt": prompts, "answer": prose(100, 4) * 2}), np.arange(200) % 100)
+
+
 def test_near_copies_in_a_script_with_no_spaces():
     letters = np.random.default_rng(0).integers(0x4E00, 0x5A00, (40, 20))
     texts = ["".join(map(chr, row)) for row in letters]
@@ -148,19 +173,28 @@ def test_a_copy_in_every_fold_is_refused():
 def test_repeated_rows_of_features_are_a_group_and_equal_codes_are_not():
     random = np.random.default_rng(0)
     varied = pl.DataFrame(np.tile(random.normal(size=(40, 3)), (3, 1)), list("abc"))
-    assert len(set(split(varied, feature=list("abc")).group)) == 40
+    for features in ("ab", "abcd"):
+        assert len(set(split(varied.with_row_index("d"), feature=list(features)).group)) == 40
     coded = pl.DataFrame(random.integers(4, size=(120, 2)), list("ab"))
     assert len(set(split(coded, feature=list("ab")).group)) == 120
 
 
-@pytest.mark.parametrize("shift", [0, 100])
-def test_a_cloned_history_is_in_its_originals_group(shift):
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("when"),
+        pl.col("when") - timedelta(hours=100),
+        pl.col("when") + pl.duration(seconds=pl.row_index() % 3),
+        pl.col("when") + pl.duration(minutes=pl.row_index() % 30),
+        pl.col("mark") + 1,
+    ],
+)
+def test_a_cloned_history_is_in_its_originals_group(change):
     table, log = course(40)
-    other = pl.col("who") + "x"
-    moved = log.with_columns(other, pl.col("when") - timedelta(hours=shift))
-    shorter = moved.sort("when").filter(pl.int_range(pl.len()).over("who") != 3)
-    later = table.with_columns(other, pl.col("at") - timedelta(hours=shift))
-    group = split(pl.concat([table, later]), pl.concat([log, shorter])).group
+    table, other = table.with_columns(pl.col("at") + timedelta(30)), pl.col("who") + "x"
+    log = log.with_columns(pl.col("mark").fill_null(pl.row_index())).sort("when")
+    clones = log.filter(~pl.col("who").is_first_distinct()).with_columns(other, change)
+    group = split(pl.concat([table, table.with_columns(other)]), pl.concat([log, clones])).group
     assert (len(set(group)), (group[:40] == group[40:]).all()) == (40, True)
 
 

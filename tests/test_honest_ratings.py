@@ -19,6 +19,7 @@ from ordinate import OrdinateError
 from ordinate.inference import predictor
 from ordinate.recipe import Reading
 from ordinate.serve.app import make_app
+from ordinate.tables.missing_codes import refuse_feature_codes
 from ordinate.tables.read import read_table
 
 SEVEN = np.random.default_rng(0).integers(1, 8, 200)
@@ -86,7 +87,7 @@ def test_a_number_is_read_as_the_fit_read_it(by_hours):
 
 @pytest.mark.parametrize(
     ("fitted", "new"),
-    [(["2.5", "3"], ["1,250"]), (["2,5", "3"], ["1.250"]), (["2", "3"], ["1.250", "1.200,50"])],
+    [(["2.5", "3"], ["1,250"]), (["2,5", "3"], ["1.250"]), (["2000", "3000"], ["1.250"])],
 )
 def test_a_number_with_two_readings_that_the_fit_did_not_settle_is_refused(quick_fit, fitted, new):
     run = quick_fit(pl.DataFrame({"hours": fitted * 6, "mark": [1, 2] * 6}), feature="hours")
@@ -250,7 +251,9 @@ def test_a_column_of_paths_is_no_text(quick_fit, run):
     )
 
 
-@pytest.mark.parametrize(("scale", "code"), [(10, -1), (7, 9), (20, 99), (5, -999)])
+@pytest.mark.parametrize(
+    ("scale", "code"), [(10, -1), (7, 9), (5, 8), (7, -2), (20, 99), (5, -999)]
+)
 def test_every_command_refuses_a_code_for_no_answer(quick_fit, scale, code):
     given = np.random.default_rng(0).integers(1, scale + 1, 200)
     table = pl.DataFrame({"clean": given, "coded": np.where(np.arange(200) < 12, code, given)})
@@ -280,11 +283,35 @@ def test_a_code_in_a_measurement_or_a_log_is_refused_and_an_outlier_is_not(quick
     hours = np.random.default_rng(0).lognormal(3, 1.5, 200)
     table = pl.DataFrame({"hours": hours, "mark": SEVEN})
     quick_fit(table, feature="hours", folds=2)
-    with pytest.raises(OrdinateError, match=r'(?s)"-999.0" is far .*--missing'):
-        quick_fit(table.with_columns(table["hours"].scatter(range(10), -999)), feature="hours")
+    for code in (-999, -32768, 999_999):
+        coded = table.with_columns(table["hours"].scatter(range(10), code))
+        with pytest.raises(OrdinateError, match=rf'(?s)"{code}.0" is far .*--missing'):
+            quick_fit(coded, feature="hours")
+    quick_fit(coded, feature="hours", missing="nothing", folds=2)
     table, log = course(20)
     with pytest.raises(OrdinateError, match=r'(?s)"-999.0" is far .*--missing'):
         quick_fit(table, events=log.fill_null(-999), **FLAGS)
+
+
+@pytest.mark.parametrize(
+    "values", [[3, 5, 7, 9], [5, 6, 7, 9], [9, 19, 29, 99], [49, 99, 199, 999], [-8, 0, 1, 2, 8]]
+)
+def test_a_features_real_values_are_no_codes(values):
+    table = read_table(pl.DataFrame({"x": values * 30}), Reading())
+    assert refuse_feature_codes(table, "x") is None
+
+
+@pytest.mark.parametrize("used", [[1, 3, 5, 7, 9], [4, 5, 6, 7, 9], [2, 3, 5, 8, 9], [-1, 0, 1]])
+def test_a_judges_real_ratings_are_no_codes(used):
+    table = pl.DataFrame({"system": "a", "mark": used * 20})
+    systems = ordinate.summarise(table, by="system", targets="mark")["targets"]["mark"]["systems"]
+    assert systems["a"]["mean"] == pytest.approx(np.mean(used))
+
+
+def test_means_with_three_decimals_are_read_beside_a_whole_number():
+    cells = ["86.333", "66.667", "100", "72.500"]
+    table = read_table(pl.DataFrame({"x": cells}), Reading())
+    assert table.numbers("x").tolist() == list(map(float, cells))
 
 
 def test_numbers_beside_named_levels_must_say_where_they_start():
@@ -295,6 +322,12 @@ def test_numbers_beside_named_levels_must_say_where_they_start():
         ordinate.summarise(table, table, by="system", levels=names, **options)
     with pytest.raises(OrdinateError, match=r"--levels Poor=1,Fair=2,Good=3,Great=4,Excellent=5"):
         ordinate.evaluate(table, levels=names, **options)
+    with pytest.raises(OrdinateError, match="from 0 or from 1"):
+        ordinate.evaluate(table.with_columns(table["judge"].scatter(0, 0)), levels=names, **options)
+    assert (
+        ordinate.evaluate(table.with_columns(pl.col("judge") - 1), levels=names, **options)["exact"]
+        == 1
+    )
     for start in (0, 1):
         levels = ",".join(f"{name}={place}" for place, name in enumerate(names, start))
         found = ordinate.evaluate(table, levels=levels, **options)
@@ -322,3 +355,6 @@ def test_a_system_gains_nothing_from_answers_that_got_no_prediction():
         table, table.with_columns(mark=human)[:60], by="system", targets="mark"
     )
     assert summary["targets"]["mark"]["systems"]["a"]["mean"] == pytest.approx(2.5)
+    rival = table.with_columns(system=pl.lit("b"), mark=human * 1.0)
+    alone = ordinate.summarise(pl.concat([table, rival]), by="system", targets="mark")
+    assert alone["targets"]["mark"]["differences"][0]["verdict"] == "no clear difference"

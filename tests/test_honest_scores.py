@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from logs import FLAGS, START, course
 from texts import prose
@@ -87,7 +87,7 @@ def test_an_entity_is_never_split(quick_fit):
     assert "2024-03-21T00:00 to 2024-03-23" in " ".join(run.metrics["notes"]), "every moment"
 
 
-@settings(max_examples=20)
+@settings(max_examples=20, phases=[Phase.generate])  # shrinking would take hundreds of fits
 @given(
     copies=st.integers(2, 4),
     edit=st.sampled_from(list(EDITS)),
@@ -158,7 +158,7 @@ def test_a_score_is_for_new_prompts_or_known_ones_and_says_which(quick_fit):
             prompt=pl.lit(table["prompt"][0][:-1]), answer=pl.Series(prose(20, 10, 9))
         )
         flagged = run.predict(other_prompt)["flags"].str.contains("unfamiliar").mean()
-        assert flagged == pytest.approx(main == "known", abs=0.2)
+        assert flagged == pytest.approx(int(main == "known"), abs=0.2)
         entry = run.metrics["targets"]["mark"]
         scores = {main: entry["score"], other: entry["other_prompts"]["score"]}
         assert scores["known"] > 0.95 > 0.6 > scores["new"]

@@ -10,6 +10,7 @@ import time
 
 import polars as pl
 import pytest
+import xlsxwriter
 from fastapi.testclient import TestClient
 
 import ordinate
@@ -78,14 +79,18 @@ def test_only_earlier_predictions_are_written_over(quick_fit, simulate, tmp_path
     """The rated table here is a corrected output, and so looks just like predictions."""
     table = simulate(30).select("id", "answer", mark="quality", mark_raw="noise")
     table.write_csv(tmp_path / "rated.csv")
-    table.select("id", "mark").write_excel(tmp_path / "people.xlsx")
     run = quick_fit(tmp_path / "rated.csv", text="answer", folds=2)
-    for name in ("rated.csv", "people.xlsx"):
+    table.select("id", "mark").write_excel(tmp_path / "people.xlsx")
+    run.predict(table).with_columns(comment=1).write_csv(tmp_path / "annotated.csv")
+    with xlsxwriter.Workbook(tmp_path / "sheets.xlsx") as book:
+        for frame in (run.predict(table), table.select("id", "mark")):
+            frame.write_excel(book)
+    for name in ("rated.csv", "people.xlsx", "annotated.csv", "sheets.xlsx"):
         before = (tmp_path / name).read_bytes()
-        with pytest.raises(OrdinateError, match="not one of earlier predictions"):
-            ordinate.predict(run, table, out=tmp_path / name)
+        with pytest.raises(OrdinateError, match="holds more than earlier predictions"):
+            ordinate.predict(run, table, out=tmp_path / name, ratings_only=True)
         assert (tmp_path / name).read_bytes() == before
-    for options in ({"keep": "answer"}, {}, {"ratings_only": True}, {"ratings_only": True}):
+    for options in ({"keep": "answer"}, {}, {"ratings_only": True}, {"ratings_only": True}, {}):
         ordinate.predict(run, table, out=tmp_path / "out.csv", **options)
 
 

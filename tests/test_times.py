@@ -34,7 +34,7 @@ def read(cells, *settings):
         "14/03/2024 15:04",
         "3/14/24 3:04 PM",
         "14.03.2024, 15:04:00",
-        "14-Mar-24 15:04",
+        "14-Mar-2024 15:04",
         "Thu, 14 Mar 2024 15:04:00 GMT",
         "March 14th, 2024 at 3:04 p.m.",
         "14/Mar/2024:15:04:00 +0000",
@@ -64,6 +64,7 @@ def test_one_clear_date_or_the_flag_settles_the_order():
     assert read(["01/03/24"], "%d/%m/%Y") == [datetime(2024, 3, 1)]
     assert read(["2024_03_01 10.5+0200"], "%Y_%m_%d %H.%M%z") == [datetime(2024, 3, 1, 8, 5)]
     assert read(["1.3.2024 0:0:1.5"], "%d.%m.%Y %H:%M:%S.%f")[0].microsecond == 500_000
+    assert read(["1-Mar-24"], "day-first") == [datetime(2024, 3, 1)]
     assert read([45352.25], "excel") == [datetime(2024, 3, 1, 6)]
     assert read([1.5], "days") == [datetime(1970, 1, 2, 12)]
     assert read(["2024-07-01 12:00"], None, "Europe/Paris") == [datetime(2024, 7, 1, 10)]
@@ -75,6 +76,7 @@ def test_one_clear_date_or_the_flag_settles_the_order():
         (["01/02/2024"], "day or the month first"),
         (["13/02/2024", "02/13/2024"], "row 3.* is not day-first"),
         (["14/03/24", "15/03/24"], "day or the year first"),
+        (["24-Jun-10"], "the day or the year first"),
         (["2406101030"], "a date or a count"),
         (["2024-02-30"], "is not a time"),
         (["2024-02-01", ""], "an empty cell is not a time"),

@@ -249,3 +249,9 @@ def test_words_are_found_in_any_script():
     assert [len(each) for each in words] == [5, 0, 3, 2]
     assert words[0][:2].tolist() == words[0][2:4].tolist()
     assert word_order(["123456789"])[0].tolist() == [0xCBF43926 % 2**20]  # CRC-32's check value
+
+
+@pytest.mark.parametrize("factor", [0, 0.01])
+def test_a_feature_in_too_small_a_unit_is_noticed(factor):
+    rated, new = np.random.default_rng(0).uniform(10, 100, (2, 150, 1))
+    assert learned(inputs(numbers=rated))(inputs(numbers=factor * new)).mean() > NEARLY_ALL

@@ -121,17 +121,14 @@ def decode(
     time_format: flags.TimeFormat = None,
 ) -> None:
     """Turn another model's scores into ratings as the metric rewards, and show what that gains."""
-    from ordinate.store.destination import check_destination, refuse_other_tables
-    from ordinate.tables.write import write_table
+    from ordinate.store.destination import check_destination, write_predictions
 
     if (apply is None) != (out is None):
         raise OrdinateError("--apply and --out go together.\nGive both, or neither.")
     check_destination(out, [*scores, truth, apply])
     decoded = ordinate.decode(**flags.given(context, but=("apply", "out", "json")))
     if apply:
-        rated = decoded.apply(apply)
-        refuse_other_tables(out, rated.columns)
-        write_table([rated], out)
+        write_predictions([decoded.apply(apply)], out)
     _show(decoded.metrics, json)
 
 

@@ -97,6 +97,6 @@ def _weights(gram: Floats, cross: Floats, rows: float, prior: Floats, strength: 
 
     root = np.linalg.cholesky(gram + strength * np.eye(len(cross)))
     weights: Floats = nnls(root.T, np.linalg.solve(root, cross + strength * prior))[0]
-    agreement, spread = max(weights @ cross, 0), weights @ gram @ weights
+    agreement, spread = max(float(weights @ cross), 0), weights @ gram @ weights
     explained = agreement**2 / spread if spread > 0 else 0
     return weights if explained * rows > _CLEAR**2 * (rows - explained) else prior

@@ -24,13 +24,17 @@ Write = Callable[[Path], None]
 """Fills an empty folder."""
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))
+
+
 def cached_folder(name: str, write: Write) -> Path:
     """The folder `name` in the cache. `write` makes it if it is missing, or has since changed.
 
     A whole folder is only read, so the cache may be read-only. What such a cache lacks is
     written to a temporary folder, which lasts as long as this process.
     """
-    root = Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))
+    root = cache_root()
     try:
         return _whole_folder(root / name, write)
     except OSError as error:

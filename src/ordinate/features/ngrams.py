@@ -23,9 +23,9 @@ _Hashes = NDArray[np.uint64]
 _Grams = Iterator[tuple[Ints, _Hashes]]
 
 
-def word_counts(texts: Sequence[str]) -> Any:
-    """Sparse [texts, 2**BITS] counts of words, punctuation marks and pairs of them."""
-    return _counts(texts, _word_grams)
+def word_counts(texts: Sequence[str], bits: int = BITS) -> Any:
+    """Sparse [texts, 2**bits] counts of words, punctuation marks and pairs of them."""
+    return _counts(texts, _word_grams, bits)
 
 
 def character_counts(texts: Sequence[str]) -> Any:
@@ -33,7 +33,7 @@ def character_counts(texts: Sequence[str]) -> Any:
     return _counts(texts, lambda codes, row: _runs(codes.astype(np.uint64), row, (3, 4)))
 
 
-def _counts(texts: Sequence[str], grams: Callable[[_Codes, Ints], _Grams]) -> Any:
+def _counts(texts: Sequence[str], grams: Callable[[_Codes, Ints], _Grams], bits: int = BITS) -> Any:
     padded = [f" {' '.join(text.lower().split())} " for text in texts]
     lengths = np.array([len(text) for text in padded])
     chunk_of_text = np.cumsum(lengths) // _CHUNK_CHARACTERS
@@ -42,11 +42,11 @@ def _counts(texts: Sequence[str], grams: Callable[[_Codes, Ints], _Grams]) -> An
     for start, stop in pairwise(edges):
         codes = np.frombuffer("".join(padded[start:stop]).encode("utf-32-le"), np.uint32)
         row = np.repeat(np.arange(stop - start), lengths[start:stop])
-        keys = [rows << BITS | _bucket(hashes) for rows, hashes in grams(codes, row)]
+        keys = [rows << bits | _bucket(hashes, bits) for rows, hashes in grams(codes, row)]
         cells, counts = np.unique(np.concatenate(keys), return_counts=True)
-        columns = (cells & (2**BITS - 1)).astype(np.int32)
-        starts = np.searchsorted(cells >> BITS, np.arange(stop - start + 1)).astype(np.int32)
-        shape = (stop - start, 2**BITS)
+        columns = (cells & (2**bits - 1)).astype(np.int32)
+        starts = np.searchsorted(cells >> bits, np.arange(stop - start + 1)).astype(np.int32)
+        shape = (stop - start, 2**bits)
         chunks.append(sparse.csr_array((counts.astype(np.float32), columns, starts), shape=shape))
     return sparse.vstack(chunks, format="csr")
 
@@ -80,5 +80,5 @@ def _scramble(values: _Hashes) -> _Hashes:
     return hashes
 
 
-def _bucket(hashes: _Hashes) -> Ints:
-    return (_scramble(hashes) >> np.uint64(64 - BITS)).astype(np.int64)
+def _bucket(hashes: _Hashes, bits: int = BITS) -> Ints:
+    return (_scramble(hashes) >> np.uint64(64 - bits)).astype(np.int64)

@@ -1,26 +1,32 @@
 """Links between rows that are copies or near-copies: in their text, history or features."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from ordinate.arrays import Ints, Mask
 from ordinate.features.crop import crop_text
-from ordinate.features.ngrams import BITS, word_counts
+from ordinate.features.ngrams import word_counts
 from ordinate.folds.links import both, connect, only, sizes, variety
-from ordinate.folds.similar import similar_sets
+from ordinate.folds.similar import overlapping_sets, sets_of, similar_sets
 from ordinate.tables.histories import Histories, ranges
 from ordinate.tables.inputs import Inputs
 from ordinate.tables.ratings import codes
+from ordinate.tables.times import SECOND
 
-_LONG_CHARACTERS, _LONG_WORDS = 40, 6
-"""From either, two equal texts are taken to be one text, and not a coincidence."""
+_LONG_BYTES, _LONG_WORDS = 40, 3
+"""From either, equal answers to two prompts are taken to be one text, and not a coincidence."""
+_SENTENCE_BYTES = 150
+"""Many people may give the same answer of up to this length, and none have copied it."""
+_HASH_BITS = 30
 _LEAST_GRAMS = 7
 """The words and pairs of words in a text of four words. Shorter ones are alike only if equal."""
+_LEAST_RARE_GRAMS, _LEAST_RARE_EVENTS, _LEAST_RARE_FEATURES = 8, 5, 3
 _COMPARED_CHARACTERS = 10_000
+_MINUTE = 60 * SECOND
 _COMPARED_EVENTS, _LEAST_EVENTS = 500, 4
 _COMMON_ROWS, _COMMON_SHARE = 30, 0.1
 _USUAL_SHARE, _OTHER_ANSWERS = 0.2, 8
@@ -48,8 +54,14 @@ class Texts:
         bare = words.zip_with(words != "", given)  # a text may be nothing but signs
         same = codes(bare)
         firsts = np.unique(same, return_index=True)[1]
-        alike = similar_sets(word_counts(bare[firsts].to_list()), task[firsts], _LEAST_GRAMS)
-        is_long = bare.str.len_bytes() >= _LONG_CHARACTERS
+        grams = word_counts(bare[firsts].to_list(), _HASH_BITS).tocoo()
+        sets = sets_of(grams.row, grams.col, len(firsts))
+        links = (
+            similar_sets(sets, task[firsts], _LEAST_GRAMS),
+            overlapping_sets(sets, _LEAST_RARE_GRAMS),
+        )
+        alike = connect(links, len(firsts))
+        is_long = bare.str.len_bytes() >= _LONG_BYTES
         is_long |= bare.str.count_matches(" ") >= _LONG_WORDS - 1
         return cls(bare, same, alike[same], is_long.to_numpy())
 
@@ -63,14 +75,14 @@ class Texts:
 
     def copies(self, prompt: Ints, task: Ints) -> Ints:
         """Long texts are copies anywhere, and short ones only as answers to one prompt."""
-        short = both(self.alike, prompt)
-        # A short answer that many give, such as "yes", is no copy of anyone's.
+        link = np.where(self.is_long, self.alike, len(task) + both(self.alike, prompt))
         question = both(prompt, task)
         givers = sizes(both(self.alike, question))
         usual = (givers > _USUAL_SHARE * sizes(question)) & (givers >= _OTHER_ANSWERS)
         usual &= variety(question, self.alike) > _OTHER_ANSWERS
-        rare = ~(self.is_blank | usual | _is_common(short))
-        return connect([only(self.alike, self.is_long), only(short, rare)], len(task))
+        is_sentence = (self.bare.str.len_bytes() <= _SENTENCE_BYTES).to_numpy()
+        commonplace = self.is_blank | (is_sentence & (usual | _is_common(link)))
+        return only(link, ~commonplace)
 
 
 def swapped_texts(columns: list[Texts]) -> Ints:
@@ -81,7 +93,7 @@ def swapped_texts(columns: list[Texts]) -> Ints:
 
 
 def cloned_histories(histories: Histories, entity: Ints, task: Ints) -> Ints:
-    """Joins entities with much the same events: at the same times, or all moved by one span."""
+    """Joins entities with much the same events: even if their times or numbers were changed."""
     by_length = np.lexsort((-histories.lengths, entity))
     longest = by_length[np.unique(entity[by_length], return_index=True)[1]]
     start = histories.start[longest]
@@ -90,33 +102,41 @@ def cloned_histories(histories: Histories, entity: Ints, task: Ints) -> Ints:
         histories.events.take(ranges(start, lengths)),
         np.repeat(entity[longest], lengths),
     )
-    content: Ints = np.zeros(len(events), np.uint64)
-    for column in (*events.categories.T, *np.nan_to_num(events.numbers.T, nan=np.inf).view("i4")):
-        content = _mixed(content, column)
-    since_first = events.time - histories.events.time[np.repeat(start, lengths)]
-    links = []
-    for time in (events.time, since_first):
-        member = _mixed(content, time) >> np.uint64(64 - BITS)
-        cells = np.ones(len(member), bool), (owner, member.astype(np.int32))
-        sets = sparse.csr_array(cells, shape=(len(longest), 2**BITS))
-        links.append(similar_sets(sets, task[longest], _LEAST_EVENTS))
+    nothing: Ints = np.zeros(len(events), np.uint64)
+    kind = reduce(_mixed, events.categories.T, nothing)
+    content = reduce(_mixed, np.nan_to_num(events.numbers.T, nan=np.inf).view("i4"), kind)
+    exact = _mixed(content, events.time)
+    links = [similar_sets(sets_of(owner, exact, len(longest)), task[longest], _LEAST_EVENTS)]
+    gap = np.diff(events.time, prepend=0)
+    for member in (
+        _mixed(kind, events.time // _MINUTE),
+        _runs(_mixed(kind, np.round(gap / _MINUTE).astype(np.int64)), 2),
+        _runs(content, 4),
+    ):
+        links.append(overlapping_sets(sets_of(owner, member, len(longest)), _LEAST_RARE_EVENTS))
     # Equal histories are clones however short they are, unless many have them.
     totals = np.zeros(len(longest), np.uint64)
-    np.add.at(totals, owner, _mixed(content, events.time))
+    np.add.at(totals, owner, exact)
     same = np.unique(totals, return_inverse=True)[1]
     links.append(only(same, (lengths > 0) & ~_is_common(same)))
     return connect(links, len(longest))[entity]
 
 
 def repeated_features(inputs: Inputs) -> Ints:
-    """Joins rows with equal features, where those are too varied to be equal by chance."""
-    row: Ints = np.zeros(len(inputs), np.int64)
-    expected = np.full(len(inputs), len(inputs) - 1.0)
-    for column in (*inputs.numbers.T, *inputs.categories.T):
-        value = np.unique(column, return_inverse=True)[1]
-        expected *= (sizes(value) - 1) / (len(inputs) - 1)
-        row = both(row, value)
-    return only(row, (expected < _CHANCE * sizes(row)) & ~_is_common(row))
+    """Joins rows with many equal features, where those are too varied to be equal by chance."""
+    rows, columns = len(inputs), (*inputs.numbers.T, *inputs.categories.T)
+    values: list[Ints] = [np.unique(column, return_inverse=True)[1] for column in columns]
+    equal = reduce(both, values)
+    by_chance = (rows - 1) * np.prod([(sizes(each) - 1) / (rows - 1) for each in values], axis=0)
+    equal = only(equal, (by_chance < _CHANCE * sizes(equal)) & ~_is_common(equal))
+    cells = np.concatenate([place * rows + each for place, each in enumerate(values)])
+    sets = sets_of(np.tile(np.arange(rows), len(values)), cells, rows)
+    return connect([equal, overlapping_sets(sets, _LEAST_RARE_FEATURES)], rows)
+
+
+def _runs(hashes: Ints, length: int) -> Ints:
+    """A hash of each one with those just before it."""
+    return reduce(_mixed, (np.roll(hashes, back) for back in range(length)), hashes)
 
 
 def _is_common(link: Ints) -> Mask:

@@ -20,7 +20,7 @@ MANY_PROMPTS = 10
 _CHAIN_SHARE = 0.25
 _PASSAGE = 300
 """The length from which a near-copy of a prompt is the same prompt."""
-_PROMPT_ROWS = 5
+_PROMPT_ROWS = 9
 """Beside a log, a text that this many entities have is what they were asked."""
 
 
@@ -49,8 +49,8 @@ class Ties:
         texts = {
             n: Texts.of(t, task) for n, t in zip(inputs.schema.texts, inputs.texts, strict=True)
         }
-        contexts = dict(list(texts.items())[: None if histories else -1])
-        prompt, prompt_columns = _prompts(contexts, task)
+        entity = codes(items.keys(columns.entities[0])) if histories else None
+        prompt, prompt_columns = _prompts(_contexts(texts, entity), task)
         copies = []
         if texts:
             rated = texts[inputs.schema.texts[-1]]
@@ -60,8 +60,7 @@ class Ties:
             keys += [texts[name].long_texts for name in known_by]
         if len(texts) > 1:
             copies.append(swapped_texts(list(texts.values())))
-        if histories:
-            entity = codes(items.keys(columns.entities[0]))
+        if histories and entity is not None:
             copies = [only(each, variety(each, entity) < _PROMPT_ROWS) for each in copies]
             copies.append(cloned_histories(histories, entity, task))
         elif inputs.numbers.size or inputs.categories.size:
@@ -110,6 +109,16 @@ def _can_hold_out(prompt: Ints | None, task: Ints) -> bool:
     if prompt is None:
         return False
     return can_divide(prompt, task, MANY_PROMPTS) and bool(sizes(prompt).max() <= len(task) / 2)
+
+
+def _contexts(texts: dict[str, Texts], entity: Ints | None) -> dict[str, Texts]:
+    """The texts before the last. Beside a log the last may be one too, such as an exercise."""
+    contexts = list(texts.items())
+    if contexts and (
+        entity is None or np.median(variety(contexts[-1][1].same, entity)) < _PROMPT_ROWS
+    ):
+        contexts.pop()
+    return dict(contexts)
 
 
 def _prompts(contexts: dict[str, Texts], task: Ints) -> tuple[Ints | None, list[str]]:

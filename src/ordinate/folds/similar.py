@@ -1,12 +1,14 @@
 """Clusters of similar sets, in time linear in their sizes.
 
-Sorting by MinHash values brings similar sets side by side (an LSH forest: Bawa, Condie and Ganesan
-2005). Only such neighbours are compared, and they are compared exactly.
+`similar_sets` finds sets that are mostly the same, however many there are. Sorting by MinHash
+values brings those side by side (an LSH forest: Bawa, Condie and Ganesan 2005), and only such
+neighbours are compared. `overlapping_sets` finds looser copies, by members that few sets have.
 """
 
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.folds.links import components, connect, only, sizes
@@ -23,8 +25,35 @@ _SLACK = 0.25
 _PAIRS_AT_ONCE = 20_000
 _CROWD_ROWS, _CROWD_SHARE = 30, 0.1
 _FEW_ROWS, _TASK_SHARE = 5, 1 / 3
+_RARE, _OVERLAP = 8, 0.4
+_SETS_AT_ONCE = 5_000
 _ONE_EDIT = 4
 """The members that one changed word or event gives a set."""
+
+
+def sets_of(owner: Ints, member: Ints, count: int) -> Sets:
+    """`count` sets, from each member's hash and the set that it is in."""
+    known, place = np.unique(member, return_inverse=True)
+    return sparse.csr_array((np.ones(len(place), bool), (owner, place)), (count, len(known) + 1))
+
+
+def overlapping_sets(sets: Sets, least: int) -> Ints:
+    """Joins two sets where `least` rare members, and a good part of the smaller set, are in both.
+
+    So a draft is a copy of its final version. A rare member pairs up only a few sets, which bounds
+    the work, and it is never part of a template.
+    """
+    holders = np.bincount(sets.indices, minlength=sets.shape[1])
+    rare = sets[:, np.flatnonzero((holders > 1) & (holders <= _RARE))].astype(np.int32)
+    by_member, members = rare.T.tocsr(), np.diff(sets.indptr)
+    pairs = []
+    for start in range(0, len(members), _SETS_AT_ONCE):
+        shared = (rare[start : start + _SETS_AT_ONCE] @ by_member).tocoo()
+        first, second = shared.row + start, shared.col
+        needed = np.maximum(least, _OVERLAP * np.minimum(members[first], members[second]))
+        pairs.append(np.array([first, second])[:, shared.data >= needed])
+    first, second = np.hstack(pairs)
+    return components(first, second, len(members))
 
 
 def similar_sets(sets: Sets, task: Ints, least: int) -> Ints:
@@ -33,7 +62,7 @@ def similar_sets(sets: Sets, task: Ints, least: int) -> Ints:
     Sets that many rows build on one template, such as a prompt or a timetable, are all alike
     without being copies. Such a crowd is looked at again, by what each has of its own.
     """
-    sets, rows = sets.astype(bool), np.arange(len(task))
+    rows = np.arange(len(task))
     links = []
     for similarity in _SIMILARITIES:
         enough = np.diff(sets.indptr) >= least

@@ -43,17 +43,19 @@ class Split:
         Where most rows' prompts are in no other fold, none may be. Where most are, the others
         are not scored.
         """
-        apart, scored = list(ties.copies), np.ones(len(fold), bool)
+        held = [fold == each for each in range(len(names))]
+        training = np.array([~_tied_to(rows, ties.copies) for rows in held])
+        scored = np.ones(len(fold), bool)
         holds_for: HoldsFor = "known prompts" if ties.task.any() else "new rows"
         if ties.prompt is not None:
-            is_known = (variety(ties.prompt, fold) > 1).mean() > 0.5
-            holds_for = "known prompts" if is_known else "new prompts"
-            apart += [] if is_known else [ties.prompt]
-        held = [fold == each for each in range(len(names))]
-        training = np.array([~_tied_to(rows, apart) for rows in held])
-        if ties.prompt is not None and holds_for == "known prompts":
+            is_known = np.zeros(len(fold), bool)
             for rows, learned in zip(held, training, strict=True):
-                scored[rows] = np.isin(ties.prompt[rows], ties.prompt[learned])
+                is_known[rows] = np.isin(ties.prompt[rows], ties.prompt[learned])
+            if is_known.mean() > 0.5:
+                holds_for, scored = "known prompts", is_known
+            else:
+                holds_for = "new prompts"
+                training &= [~_tied_to(rows, [ties.prompt]) for rows in held]
         group = ties.groups(holds_for == "new prompts", len(names))
         return cls(fold, names, group, training, scored, holds_for)
 

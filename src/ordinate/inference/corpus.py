@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Iterator
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -15,7 +14,7 @@ from ordinate.files import exclusive, file_digest, write_text
 from ordinate.inference.predictor import Predictor, RateAll
 from ordinate.progress import log, note, progress
 from ordinate.recipe import Output
-from ordinate.store.destination import check_destination, refuse_other_tables
+from ordinate.store.destination import check_destination, columns_of, write_predictions
 from ordinate.tables.frames import Source
 from ordinate.tables.shards import RECORDS, Shard, find_shards
 from ordinate.tables.write import FORMATS, write_table
@@ -43,10 +42,12 @@ def rate_corpus(
         return
     shards = find_shards(table)
     check_destination(path, [output.events, *(each.source for each in shards)])
-    frames = (frame for frame, _ in predictor.frames(shards, output, rate_all))
-    first = next(frames)
-    refuse_other_tables(path, first.columns, predictor.engine.blueprint.learned_from)
-    write_table(chain([first], frames), path)
+    write_predictions(
+        (frame for frame, _ in predictor.frames(shards, output, rate_all)),
+        path,
+        lambda: columns_of(shards[0].source, output, predictor.columns),
+        predictor.engine.blueprint.learned_from,
+    )
 
 
 def _into_folder(

@@ -52,7 +52,9 @@ def explain_rows(predictor: Predictor, table: Source, output: Output) -> list[di
             for place, row in enumerate(rated.iter_rows(named=True)):
                 features = {name: column[place] or "" for name, column in cells.items()}
                 labels = log.labels if log else ()
-                parts = _effects(engine, inputs.take(np.array([place])), features, labels)
+                parts = []
+                if any(row[target] is not None for target in targets):
+                    parts = _effects(engine, inputs.take(np.array([place])), features, labels)
                 ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in targets}
                 rows.append({"id": ids[place], "ratings": ratings, "parts": parts})
                 advance(1)

@@ -26,6 +26,8 @@ class SystemMeans:
     freedom: Floats
     ends: tuple[float, float] | None = None
     """Of the scale, where they are known."""
+    room: Floats | None = None
+    """[systems, 2]: how far each mean could fall and rise, by rows that have no figure."""
 
     @classmethod
     def of_predictions(cls, system: Ints, group: Ints, predicted: Floats, systems: int) -> Self:
@@ -56,8 +58,21 @@ class SystemMeans:
     def within(self, low: float, high: float) -> Self:
         return replace(self, means=self.means.clip(low, high), ends=(low, high))
 
+    def with_unknown(self, shares: Floats, low: float, high: float) -> Self:
+        """Rows with no figure may lie anywhere: leaving hard ones blank gains nothing."""
+        room = shares[:, None] * np.column_stack([self.means - low, high - self.means])
+        return replace(self, room=room)
+
     def estimate(self, plus: int, minus: int | None = None) -> tuple[float, list[float] | None]:
         """One system's mean, or the difference of two, and its interval."""
+        value, interval = self._of_known_rows(plus, minus)
+        if interval is None or self.room is None:
+            return value, interval
+        fall, rise = self.room[plus] + (0 if minus is None else self.room[minus, ::-1])
+        low, high = self.ends if self.ends and minus is None else (-np.inf, np.inf)
+        return value, [float(max(interval[0] - fall, low)), float(min(interval[1] + rise, high))]
+
+    def _of_known_rows(self, plus: int, minus: int | None) -> tuple[float, list[float] | None]:
         which, signs = ([plus], np.ones(1)) if minus is None else ([plus, minus], np.array([1, -1]))
         value, freedom = float(self.means[which] @ signs), self.freedom[which].min()
         if np.isnan(value) or freedom < 1:

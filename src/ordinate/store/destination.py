@@ -1,18 +1,25 @@
 """Whether an output may go where it is asked to: nothing that people gave is written over."""
 
+import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+import polars as pl
+
+from ordinate.encoders.cache import cache_root
 from ordinate.errors import OrdinateError, listed
-from ordinate.files import file_digest
+from ordinate.files import file_digest, write_text
 from ordinate.progress import quiet
 from ordinate.recipe import Reading
 from ordinate.store.run_folder import is_part_of_a_run
-from ordinate.tables.predictions import RAW
+from ordinate.tables.frames import Source
+from ordinate.tables.predictions import RAW, ROW, SUFFIXES
 from ordinate.tables.read import read_batches
 from ordinate.tables.table import plain
-from ordinate.tables.write import FORMATS
+from ordinate.tables.write import FORMATS, write_table
 
 
 def check_destination(
@@ -35,28 +42,62 @@ def check_destination(
         raise OrdinateError(f"{flag} {path} is part of a run.\nWrite to another file.")
 
 
-def refuse_other_tables(
-    path: Path | None, columns: Sequence[str], learned_from: str | None = None
+def write_predictions(
+    frames: Iterable[pl.DataFrame],
+    path: Path | None,
+    given: Callable[[], Sequence[str]] = list,
+    learned_from: str | None = None,
 ) -> None:
-    """Only earlier predictions may be replaced by new ones with these `columns`.
+    """Write a table of predictions, over nothing but earlier ones.
 
-    `learned_from` is the SHA-256 of the model's rated table, which may look just like predictions.
+    `given` finds the columns of the rows that were rated, of which earlier predictions may have
+    kept some. `learned_from` is the SHA-256 of the model's rated table, which may be predictions
+    that somebody corrected.
     """
-    if path is None or not path.exists() or not path.stat().st_size:
-        return
-    if not _holds_predictions(path, columns) or file_digest(path) == learned_from:
-        raise OrdinateError(
-            f"--out {path} holds a table that is not one of earlier predictions.\n"
-            "Write to another file, or delete that one."
-        )
+    frames = iter(frames)
+    first = next(frames)
+    if path and path.exists() and path.stat().st_size and not _is_as_written(path):
+        is_ours = _has_only_predictions(path, lambda: [*first.columns, *given()])
+        if not is_ours or file_digest(path) == learned_from:
+            raise OrdinateError(
+                f"--out {path} holds more than earlier predictions, or other ratings.\n"
+                "Write to another file, or delete that one."
+            )
+    write_table(chain([first], frames), path)
+    if path and not any(name.endswith(RAW) for name in first.columns):
+        with suppress(OSError):  # without a record, the next run only asks to delete the file
+            write_text(_record(path), file_digest(path))
 
 
-def _holds_predictions(path: Path, columns: Sequence[str]) -> bool:
+def columns_of(source: Source, reading: Reading, expected: Sequence[str]) -> list[str]:
+    with quiet():
+        return next(read_batches(source, reading, expected, batch_rows=1)).frame.columns
+
+
+def _has_only_predictions(path: Path, known: Callable[[], Sequence[str]]) -> bool:
+    """Whether a file has estimates beside its ratings, and no column that would be lost."""
     try:
-        with quiet():
-            earlier = next(read_batches(path, Reading(), columns, batch_rows=1))
+        names = set(map(plain, columns_of(path, Reading(), ())))
     except OrdinateError:
         return False
-    names = set(map(plain, earlier.frame.columns))
-    has_estimates = any(name + RAW in names for name in names)
-    return has_estimates or names == set(map(plain, columns)) or not len(earlier)
+    targets = {name for name in names if name + RAW in names}
+    others = names - {target + suffix for target in targets for suffix in ("", *SUFFIXES)}
+    if not targets or (path.suffix.lower() == ".xlsx" and _has_several_sheets(path)):
+        return False
+    return others <= {"flags", ROW, *map(plain, known())}
+
+
+def _has_several_sheets(path: Path) -> bool:
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book:
+        return len(book.sheet_names) > 1
+
+
+def _is_as_written(path: Path) -> bool:
+    """An id and ratings alone look just like people's ratings, so such outputs are recorded."""
+    return _record(path).exists() and _record(path).read_bytes() == file_digest(path).encode()
+
+
+def _record(path: Path) -> Path:
+    return cache_root() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:24]

@@ -18,7 +18,9 @@ from ordinate.tables.table import Table, plain, plain_label
 _NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
 _FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"
 _ERROR = r"^#[A-Z/0]+[!?]$"
-_PATH = re.compile(r"(?i)[^\n?!\"<>|*]{1,250}\.(txt|md|docx?|odt|rtf|pdf)")
+_PATH = re.compile(
+    r"(?i)(\S{1,200} ){0,3}\S{1,200}\.(txt|md|docx?|odt|rtf|pdf)|(?!\w+://)\S{0,200}[/\\][\w-]+\.[a-z]{1,5}"
+)
 _PATHS_LOOKED_AT = 1000
 _MOSTLY = 0.8
 
@@ -165,8 +167,8 @@ def read_texts(table: Table, name: str) -> list[str]:
     texts = table.texts(name)
     given = [text for text in texts[:_PATHS_LOOKED_AT] if text]
     paths = [text for text in given if _PATH.fullmatch(text)]
-    # One answer may well end in a file's name. A column of them, or a bare name, is no answer.
-    if len(paths) > _MOSTLY * len(given) and (len(paths) > 2 or " " not in paths[0]):
+    # One answer may well end in a file's name. A column of them is no answers.
+    if len(paths) > _MOSTLY * len(given) and (len(paths) > 2 or re.match(r"\S*[/\\]", paths[0])):
         remedy = "Ordinate reads no text from files: put the texts themselves in the column."
         raise table.mistake(texts.index(paths[0]), name, "is the path of a file", remedy)
     return texts

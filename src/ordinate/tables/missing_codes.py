@@ -8,10 +8,16 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.scale import SHORT
 from ordinate.tables.table import Table
 
+NO_CODES = "nothing"
+"""As a value of `--missing`, it says that every number in the features is a real one."""
+
 _NINES = 99, 999, 9999, 99999
-_NEGATIVE = -99, -98, -9, -8, -7
+_SURVEY_CODES = 7, 8, 9, 66, 77, 88, 97, 98, 99
+_NEGATIVE_CODES = -99, -98, -9, -8, -7
+_RECURS = 3
 _NO_ACCIDENT = 4
 """A level that nobody gave is no accident where its two neighbours each have about this many."""
+_MANY_VALUES = 8
 
 
 def refuse_cells(
@@ -22,69 +28,68 @@ def refuse_cells(
             raise table.mistake(where, column, problem, remedy)
 
 
+def refuse_feature_codes(table: Table, column: str, copies: Ints | int = 1) -> None:
+    """Each row counts as its number of `copies`."""
+    numbers = table.numeric_cells(column)[0]
+    given = ~np.isnan(numbers)
+    used, place = np.unique(numbers[given], return_inverse=True)
+    if len(used) < 3 or NO_CODES in table.missing:
+        return
+    counts = np.bincount(place, np.broadcast_to(copies, given.shape)[given])
+    wrong = np.isin(numbers, _codes(used, counts))
+    remedy = f'If it means "no value", name it with --missing. If not, give --missing {NO_CODES}.'
+    refuse_cells(table, [column], wrong[:, None], "is far from every other value", remedy)
+
+
 def strays(ratings: Floats) -> Mask:
-    """Ratings so far from all the others that they are a slip, or a code such as -999."""
+    """Codes and slips. Ratings lie on a scale, so less is needed to doubt them than a feature."""
     given = ratings[~np.isnan(ratings)]
     used, counts = np.unique(given, return_counts=True)
     if len(used) < 3:
         return np.zeros(ratings.shape, bool)
-    if len(codes := _survey_codes(used, counts)):
+    if len(codes := [*_codes(used, counts), *_codes_on_a_scale(used)]):
         return np.isin(ratings, codes)
     gaps = np.diff(used)
     runs = np.split(used, np.flatnonzero(gaps > 10 * np.quantile(gaps, 0.5, method="lower")) + 1)
     middle = np.quantile(given, 0.5, method="lower")
     bulk = max(runs, key=lambda run: (len(run) > 1, run[0] <= middle <= run[-1]))
     reach = 5 * (bulk[-1] - bulk[0])
+    far: Mask = (ratings < bulk[0] - reach) | (ratings > bulk[-1] + reach)
     if len(bulk) <= SHORT and len(runs) <= 3:
-        far: Mask = (ratings < bulk[0] - reach) | (ratings > bulk[-1] + reach)
-        return far | np.isin(ratings, _far_nines(used))
+        return far
     # A long-tailed measurement has real outliers, so there only the customary codes count.
-    return np.isin(ratings, _far_nines(used))
+    return far & np.isin(np.abs(ratings), _NINES)
 
 
-def refuse_feature_codes(table: Table, column: str, copies: Ints | int = 1) -> None:
-    """Each row counts as its number of `copies`.
-
-    A feature may have any outlier, and has no scale to declare. So only customary codes count,
-    and the small ones only where they recur.
-    """
-    numbers = table.numeric_cells(column)[0]
-    given = ~np.isnan(numbers)
-    used, place = np.unique(numbers[given], return_inverse=True)
-    if len(used) < 3:
-        return
-    counts = np.bincount(place, np.broadcast_to(copies, given.shape)[given])
-    small = _survey_codes(used, counts)
-    small = small[counts[np.searchsorted(used, small)] >= _NO_ACCIDENT]
-    if used[1] < 1 < used[-1]:  # -1 is then the next step down, as on the day before a deadline
-        small = small[small != -1]
-    wrong = np.isin(numbers, [*small, *_far_nines(used)])
-    remedy = 'If it means "no value", name it with --missing.'
-    refuse_cells(table, [column], wrong[:, None], "is far from every other value", remedy)
+def _codes(used: Floats, counts: Floats | Ints) -> list[float]:
+    """The lowest and the highest value, if they are codes in a column of any kind."""
+    ends = (used[0], used[1:], counts[0], counts[1]), (used[-1], used[:-1], counts[-1], counts[-2])
+    return [end[0] for end in ends if _is_code(*end)]
 
 
-def _far_nines(used: Floats) -> Floats:
-    """99, -999 and their kin, where they lie further from the other values than those spread."""
-    nines = np.isin(np.abs(used), _NINES)
-    others = used[~nines]
-    if len(others) < 2:
-        return used[:0]
-    spread = others[-1] - others[0]
-    lowest = 0 if others[0] >= 0 else others[0] - spread
-    far: Mask = (used < lowest) | (used > others[-1] + 2 * spread)
-    return used[nines & far]
+def _is_code(value: float, others: Floats, count: float, count_beside: float) -> bool:
+    gap = max(others[0] - value, value - others[-1])
+    # Among ratings that use every step from 0 or 1, a value past a gap is none of them.
+    if len(others) > 3 and others[0] in (0, 1) and (np.diff(others) == 1).all() and gap > 1:
+        customary = value < 0 or value in _SURVEY_CODES or value in _NINES
+        if customary and count >= _RECURS and (count * count_beside >= _NO_ACCIDENT**2 or gap > 2):
+            return True
+    if -value in _NINES and others[0] >= 0:
+        return True
+    # Real outliers are each different. One that recurs was typed, unless it is a plain 0.
+    is_far = gap > 2 * (others[-1] - others[0]) and len(others) >= _MANY_VALUES
+    return bool(is_far and value and (count >= _RECURS or abs(value) in _NINES[1:]))
 
 
-def _survey_codes(used: Floats, counts: Floats | Ints) -> Floats:
+def _codes_on_a_scale(used: Floats) -> Floats:
     """The small numbers that surveys and judges write for "no answer", where they stand apart."""
-    negative = used[used < 0]
-    if np.isin(negative, _NEGATIVE).all() and 0 < len(negative) < len(used) - 1:
+    negative, low, steps = used[used < 0], used[used < 8], np.diff(used)
+    if np.isin(negative, _NEGATIVE_CODES).all() and 0 < len(negative) < len(used) - 1:
         return negative
-    if negative.tolist() == [-1] and len(used) > (3 if used[1] >= 1 else 6):
-        return negative
-    low = used[used < 8]
-    if used[-1] != 9 or not (len(low) > 2 or low.tolist() in ([0, 1], [1, 2])):
-        return used[:0]
-    gap = low[-1] <= 6 or len(low) == len(used) - 1
-    usual = counts[len(low) - 1] * counts[-1] >= _NO_ACCIDENT**2
-    return used[used >= 8] if low[-1] <= 5 or (gap and usual) else used[:0]
+    # No scale has one step below 0 and many above it, or a wider step below it than above.
+    if len(negative) == 1 and not negative[0] % 1:
+        lopsided = negative[0] == -1 and (used[-1] >= 3 or len(used) > 6)
+        if lopsided or steps[0] > steps[1:].max():
+            return negative
+    from_the_start = (len(low) > 2 and low[0] <= 1) or low.tolist() in ([0, 1], [1, 2])
+    return used[used >= 8] if from_the_start and low[-1] <= 5 and used[-1] == 9 else used[:0]

@@ -13,6 +13,7 @@ from ordinate.errors import OrdinateError, quoted
 from ordinate.tables.mixed import json_column
 from ordinate.tables.table import Table, plain
 
+_MOST_UNUSED = 2000
 _ALIKE = 0.8
 """The similarity from which one key is taken for a slip of another."""
 
@@ -33,9 +34,13 @@ class Records:
             spellings.setdefault(plain(key), []).append(key)
         for name in self.optional:
             spellings.setdefault(plain(name), [name])
-        self._refuse_slips(layouts, {plain(name) for name in expected}, spellings)
+        wanted = {plain(name) for name in expected}
+        self._refuse_slips(layouts, wanted, spellings)
         columns = []
-        for alike in spellings.values():
+        for place, (name, alike) in enumerate(spellings.items()):
+            # Keys that are data, and differ on every line, would make a column each.
+            if place > _MOST_UNUSED and not _is_among(name, wanted):
+                continue
             # Hours and hours are one column, unless some object has both.
             apart = len(alike) > 1 and any(len(set(keys) & set(alike)) > 1 for keys in layouts)
             columns += [self._column(key, alike) for key in (alike if apart else alike[:1])]
@@ -57,13 +62,17 @@ class Records:
     ) -> None:
         """A misspelt key would leave its cell empty, and so change a rating unseen."""
         rows = {frozenset(map(plain, keys)): number for keys, number in layouts.items()}
-        unused = {key for key in spellings if not any(fnmatchcase(key, each) for each in expected)}
+        unused = {key for key in spellings if not _is_among(key, expected)}
         for name in expected & spellings.keys():
             beside = set[str]().union(*(keys for keys in rows if name in keys))
-            for slip in get_close_matches(name, unused - expected - beside, 1, _ALIKE):
+            for slip in get_close_matches(name, unused - beside, 1, _ALIKE):
                 number = next(number for keys, number in rows.items() if slip in keys)
                 raise OrdinateError(
                     f"{self.name}, row {number} has no column {quoted(spellings[name][0])}, and "
                     f"has {quoted(spellings[slip][0])}.\n"
                     "Correct the key, or add the missing one as null."
                 )
+
+
+def _is_among(key: str, names: set[str]) -> bool:
+    return key in names or any(fnmatchcase(key, each) for each in names)

@@ -66,10 +66,7 @@ def _tables_among(files: list[Path], folder: Path) -> list[Path]:
                 f"'{folder / '*.jsonl'}'."
             )
     if others:
-        note(
-            f"{len(others):,} files in {folder} are no tables, and are passed over: "
-            f"{listed(others, 3)}."
-        )
+        note(f"Passed over in {folder}, as no tables ({len(others):,}): {listed(others, 3)}.")
     return tables
 
 

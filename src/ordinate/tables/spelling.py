@@ -7,6 +7,7 @@ which one the fit took: a new row must never be read by what happens to stand be
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import numpy as np
 import polars as pl
 
 Role = Literal["decimal", "thousands", "unclear"]
@@ -19,7 +20,7 @@ _THOUSANDS_AND_DECIMAL_MARKS = (",", "."), (".", ","), (_SPACES, ".,")
 @dataclass(frozen=True)
 class Spelling:
     point: Role | None = None
-    """What the point in 4.800 marks. None where the column had nothing to say on it."""
+    """What the point in 4.800 marks. None where no fit has settled that."""
     comma: Role | None = None
     zeros_count: bool = True
     """Whether 05 and 5 are two categories. Spreadsheets drop such zeros."""
@@ -46,8 +47,7 @@ class Spelling:
     def _plainly(self, cells: pl.Series) -> pl.Series:
         """With a decimal point, and no marks of thousands."""
         # Programs write decimal points. Other cells can cast doubt on that, and never overrule it.
-        usual = _role(cells, ".", ",") in (None, "decimal")
-        point = self.point or ("decimal" if usual else "unclear")
+        point = self.point or ("decimal" if _role(cells, ".", ",") == "decimal" else "unclear")
         cell = pl.first()
         plain = pl.when(cell.str.contains(TWO_READINGS)).then(
             pl.when(cell.str.contains(",", literal=True))
@@ -89,7 +89,7 @@ def _read_as(role: Role | None, mark: str) -> pl.Expr:
     return pl.first() if role == "decimal" else pl.lit(None, pl.String)
 
 
-def _role(cells: pl.Series, mark: str, other: str) -> Role | None:
+def _role(cells: pl.Series, mark: str, other: str) -> Role:
     """What `mark` does, by the cells that have one reading only."""
     open_ = cells.str.contains(TWO_READINGS)
     clear = cells.filter(~open_)
@@ -102,9 +102,15 @@ def _role(cells: pl.Series, mark: str, other: str) -> Role | None:
         return "unclear" if groups else "decimal"
     if groups:
         return "thousands"
-    if not cells.filter(open_).str.contains(mark, literal=True).any():
-        return "unclear" if is_decimal(other) else None
+    marked = cells.filter(open_ & cells.str.contains(mark, literal=True))
     if is_decimal(other):
-        return "thousands"
-    # Beside 950, 1.200 is as likely to be twelve hundred.
-    return "unclear" if mark == "," or clear.str.contains(r"^[+-]?\d{3}$").any() else "decimal"
+        return "thousands" if len(marked) else "unclear"
+    if mark == ",":
+        return "unclear"
+    whole = clear.filter(clear.str.contains(r"^\d{3,}$")).cast(pl.Float64, strict=False).to_numpy()
+    if not len(marked):  # where thousands are usual, a later 4.800 may well be one of them
+        return "unclear" if (whole >= 1000).any() else "decimal"
+    # A program that pads 1.200 with zeros would write 950.000, and not 950.
+    padded = marked.str.ends_with("0").any()
+    usual = np.median(marked.cast(pl.Float64).abs().to_numpy())
+    return "unclear" if padded and len(whole) and np.median(whole) > 10 * usual else "decimal"

@@ -18,7 +18,7 @@ from ordinate.tables.spelling import TWO_READINGS, Spelling, Spellings, to_numbe
 EMPTY_WORDS = ("na", "n/a", "#n/a", "nan", "null")
 """What R, Excel and databases write for a missing number."""
 
-_INVISIBLE = r"^[\s\p{Cf}]+$"
+_INVISIBLE = r"^[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]+$"
 
 
 def plain(name: str) -> str:
@@ -133,7 +133,7 @@ class Table:
     def not_a_number(self, where: Mask, name: str) -> OrdinateError:
         if self.cells(name).filter(where).head(1).str.contains(TWO_READINGS).any():
             problem = "has a mark that could stand for thousands or decimals"
-            remedy = "Write numbers with a decimal point, and with no marks of thousands."
+            remedy = "Write it as one of 4800, 4.8 or 4.8000: in any way that has one reading."
             return self.mistake(where, name, problem, remedy)
         remedy = (
             "Correct the cell, delete the row if it is not data (units, question wording, totals), "
@@ -145,9 +145,9 @@ class Table:
         if self.spellings is not None:
             return dict(self.spellings).get(name, Spelling())
         cells = self._strings(name)
-        # A typed 1.125 says nothing of how people write, and a typed 5 is still a code.
-        typed = is_typed(self.frame[self.column(name)]) & cells.str.contains(".", literal=True)
-        return Spelling.of(cells.filter(~typed))
+        # A typed 1.125 says nothing of how people write, but its size does, and a 5 may be a code.
+        typed = is_typed(self.frame[self.column(name)])
+        return Spelling.of(cells.str.replace(r"\..*", "").zip_with(typed, cells))
 
     def _parsed(self, name: str) -> pl.Series:
         cells, typed = self._strings(name), is_typed(self.frame[self.column(name)])

@@ -20,9 +20,9 @@ from ordinate.tables.table import Table
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 ORDERS = {
-    "day-first": ("%d %m %Y", "%d %m %y"),
-    "month-first": ("%m %d %Y", "%m %d %y"),
-    "year-first": ("%y %m %d",),
+    "day-first": ("%d %m %Y", "%d %m %y", "%d %b %y"),
+    "month-first": ("%m %d %Y", "%m %d %y", "%d %b %y"),
+    "year-first": ("%y %m %d", "%y %b %d"),
 }
 UNITS = {
     "excel": DAY,
@@ -32,7 +32,7 @@ UNITS = {
     "seconds": SECOND,
     "milliseconds": 1000,
 }
-_EVIDENT = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
+_EVIDENT = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
 _PARTS = (
     r"^(?<date>.+?)(?:(?:[Tt:]|,? +(?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))? ?(?:(?<half>[AaPp])\.?[Mm]\.?)? ?"
@@ -218,8 +218,12 @@ class Clock:
             problem = "could be a date or a count of seconds"
             remedy = "Give --time-format, like %Y%m%d%H or seconds."
         elif not to_numbers(cell).has_nulls():
-            problem, remedy = "is a time with no unit", f"Give --time-format {'|'.join(UNITS)}."
-        elif (orders := _readings(date, None)) and _midnight(date, self._order) is None:
+            problem, remedy = (
+                "is a time with no unit",
+                f"Give --time-format {'|'.join(UNITS)}, or one like %y%m%d.",
+            )
+        elif (readings := _readings(date, None)) and _midnight(date, self._order) is None:
+            orders = sorted({day: order for order, day in reversed(readings.items())}.values())
             parts = " or the ".join(order.removesuffix("-first") for order in orders)
             problem = f"could have the {parts} first"
             if self._order:

@@ -119,7 +119,10 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
         numbered = ",".join(f"{name}={place}" for place, name in enumerate(scale.names, 1))
         remedy = f"Give predictions by name, or number the levels, like --levels {numbered}."
         refuse_cells(table, [column], outside[:, None], f"is off the scale, where {scale}", remedy)
-        if scale.by_place and not column.endswith(RAW) and not (scores < 1).any():
+        # A stray 0 may be a judge's failure, so the numbers must also lie nearer to that reading.
+        given = scores[~np.isnan(scores)]
+        from_zero = (given < 1).any() and given.mean() < target.ratings.mean() + 0.5
+        if scale.by_place and not column.endswith(RAW) and not from_zero:
             problem = "could count the named levels from 0 or from 1"
             refuse_cells(table, [column], ~np.isnan(scores)[:, None], problem, remedy)
     elif outside.any():

@@ -138,7 +138,11 @@ def _summary(target: str, names: list[str], system: Ints, group: Ints, scores: _
     predicted, human = scores.predicted, scores.human
     scored = ~np.isnan(predicted)
     if not scored.all():
-        left_out = "are left out" if human is None else "count only through the people's ratings"
+        left_out = (
+            "widen the intervals, as they could have any"
+            if human is None
+            else "count only through the people's ratings"
+        )
         note(f"{target}: {(~scored).sum():,} rows have no prediction, and {left_out}.")
     given = system[scored], group[scored], predicted[scored]
     means = plain_means = SystemMeans.of_predictions(*given, len(names))
@@ -148,6 +152,10 @@ def _summary(target: str, names: list[str], system: Ints, group: Ints, scores: _
         filled = np.where(scored, predicted, np.nan_to_num(plain_means.means)[system])
         means = SystemMeans.corrected(system, group, filled, human, len(names))
         rated = np.bincount(system[~np.isnan(human)], minlength=len(names))
+    elif scored.any():
+        unknown = np.bincount(system, ~scored) / np.bincount(system)
+        ends = [scores.scale.low, scores.scale.high] if scores.scale else given[2]
+        means = means.with_unknown(unknown, float(min(ends)), float(max(ends)))
     if scores.scale and scores.scale.low < scores.scale.high:
         means = means.within(scores.scale.low, scores.scale.high)
     order = np.argsort(-np.nan_to_num(means.means, nan=-np.inf), kind="stable").tolist()

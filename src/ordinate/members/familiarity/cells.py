@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.members.familiarity.check import FAINT, MAIN, Check, Graded, Rare, Signs
+from ordinate.members.familiarity.check import FAINT, MAIN, MINOR, Check, Graded, Rare, Signs
 from ordinate.members.featuriser import Featuriser
 
 _OPEN = 0.1
@@ -31,8 +31,10 @@ class Features(Check):
 def number_signs(numbers: Floats, weight: float) -> Iterator[Signs]:
     """The signs of [rows, columns] of numbers, which are NaN where empty."""
     # A cube root makes most skewed amounts nearly normal. Zeros say nothing of a column's unit.
-    sizes = np.where(numbers == 0, np.nan, np.cbrt(np.abs(numbers)))
-    yield Graded(sizes, weight, has_units=True)
+    sizes = np.where(numbers == 0, np.nan, np.abs(numbers))
+    yield Graded(np.cbrt(sizes), weight, has_units=True)
+    yield Graded(-np.log(sizes), weight * MINOR)  # such as percentages given as fractions
+    yield Rare(numbers == 0, by_chance=True)
     yield Graded(-numbers, FAINT, has_units=True)
     yield Graded(np.sqrt(np.isnan(numbers).sum(axis=1)), FAINT)
     yield Rare(np.isnan(numbers), by_chance=True)
