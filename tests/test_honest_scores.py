@@ -113,7 +113,7 @@ def test_no_mix_of_copies_tasks_and_groups_scores_above_noise(
     )
     options = {"text": [*context, "answer"], "group": group, "task": task, "fold": fold}
     if with_log:
-        people, log = clones(100, copies, seed)
+        people, log = clones(100, copies, seed + 100)
         table = table.hstack(people.select("who", "at"))
         options |= FLAGS | {
             "events": log.rename({"mark": "x"}),

@@ -8,7 +8,7 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.decoders.blend import Blend, Evidence, mean_blend, stacked_blends
 from ordinate.decoders.calibration import Calibration, Calibrations, Predictions, calibrate
 from ordinate.decoders.choice import fit_map
-from ordinate.decoders.levelling import levelling
+from ordinate.decoders.levelling import slopes_to_one_spread
 from ordinate.folds.split import Split
 from ordinate.recipe import Decoding, Metric
 from ordinate.scale import Scale
@@ -128,7 +128,9 @@ def _levelled(cell: _Cell, blends: tuple[Blend, ...]) -> list[Blend]:
     """Each fold's blend keeps its weights' proportions."""
     if not len(cell.rows):
         return list(blends)
-    slopes, offsets = levelling(np.array([blend(cell.scores) for blend in blends]))
+    estimates = np.array([blend(cell.scores) for blend in blends])
+    slopes = slopes_to_one_spread(estimates)
+    offsets = estimates.mean() - slopes * estimates.mean(axis=1)
     return [blend.scaled(*line) for blend, *line in zip(blends, slopes, offsets, strict=True)]
 
 

@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 import numpy as np
 
 from ordinate.arrays import Floats, Mask, Tensors
-from ordinate.decoders.levelling import levelling
+from ordinate.decoders.levelling import levelled
 from ordinate.job import Job
 from ordinate.members.member import Member
 from ordinate.progress import log, note
@@ -44,21 +44,20 @@ def train_ensemble(workshop: Workshop, job: Job) -> Ensemble:
     return _gather(workshop, [units for units in finished if any(unit.ships for unit in units)])
 
 
-def out_of_fold(workshop: Workshop, member: Member, folds: Sequence[int]) -> Floats:
-    """[items, targets]: a member's held-out scores, levelled. NaN outside `folds`."""
-    study, units = workshop.study, [Unit(member, fold) for fold in folds]
-    scores = np.full(study.ratings.mean.shape, np.nan)
-    for unit in units:
-        scores[study.fold == unit.fold] = workshop.read(unit, "held_out")
-    if not len(study.reference) or not units:
-        return scores
-    reference = np.array([workshop.read(unit, "reference") for unit in units])
-    place = np.zeros(len(study.split.names), np.int64)
-    place[list(folds)] = np.arange(len(folds))
-    for task, rows in enumerate(study.ratings.rows_by_task):
-        slopes, offsets = levelling(reference[:, study.ratings.task[study.reference] == task])
-        own = place[study.fold[rows]]
-        scores[rows] = slopes[own] * scores[rows] + offsets[own]
+def out_of_fold(workshop: Workshop, by_member: Sequence[Sequence[Unit]]) -> Floats:
+    """[items, targets, members]: held-out scores, levelled. NaN in a fold that a member skipped."""
+    study, task = workshop.study, workshop.study.ratings.task
+    shape = len(study.targets), len(by_member)
+    scores = np.full((len(study.fold), *shape), np.nan)
+    reference = np.full((len(study.split.names), len(study.reference), *shape), np.nan)
+    for place, units in enumerate(by_member):
+        for unit in (each for each in units if each.fold is not None):
+            scores[study.fold == unit.fold, :, place] = workshop.read(unit, "held_out")
+            if len(study.reference):
+                reference[unit.fold, ..., place] = workshop.read(unit, "reference")
+    for each in np.unique(task[study.reference]):
+        rows, shared = study.ratings.rows_by_task[each], task[study.reference] == each
+        scores[rows] = levelled(scores[rows], study.fold[rows], reference[:, shared])
     return scores
 
 
@@ -80,11 +79,10 @@ def _stages(planned: Sequence[list[Unit]], at_once: int) -> list[list[Unit]]:
 
 def _gather(workshop: Workshop, by_member: Sequence[list[Unit]]) -> Ensemble:
     study = workshop.study
-    scores = np.full((*study.ratings.mean.shape, len(by_member)), np.nan)
+    scores = out_of_fold(workshop, by_member)
     members = []
-    for place, units in enumerate(by_member):
+    for units in by_member:
         folds = [unit.fold for unit in units if unit.fold is not None]
-        scores[..., place] = out_of_fold(workshop, units[0].member, folds)
         member = units[0].member
         if isinstance(member.settings, Folded):
             trained = member.settings.model_copy(

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ordinate.errors import listed, quoted
 from ordinate.folds.split import Split
 from ordinate.job import Job
@@ -63,12 +61,13 @@ def _other_scores(workshop: Workshop, job: Job) -> Json | None:
         return None
     heads = [m for m in recipe.members if not (isinstance(m, Folded) or m.pseudo_labels)]
     workshop = replace(workshop, study=replace(study, split=split))
-    members, folds = list(map(workshop.member, heads or quickest(study))), range(len(split.names))
-    for member in members:
-        workshop.do_all([Unit(member, fold) for fold in folds], job)
+    members = map(workshop.member, heads or quickest(study))
+    by_member = [[Unit(member, fold) for fold in range(len(split.names))] for member in members]
+    for units in by_member:
+        workshop.do_all(units, job)
         if job.is_late:
             return None
-    scores = np.stack([out_of_fold(workshop, member, folds) for member in members], axis=2)
+    scores = out_of_fold(workshop, by_member)
     predictions = cross_fit(scores, study.ratings, split, study.metric, recipe.decoding)
     scorer = Scorer(study.ratings, split.group, study.metric, cross_validated=True)
     metrics = scorer.metrics(predictions.without(~split.scored[:, None]))

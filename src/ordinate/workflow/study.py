@@ -70,7 +70,7 @@ class Study:
 
     @cached_property
     def reference(self) -> Ints:
-        """Rows that every fold's models score, for `levelling`. Under RMSE there are none."""
+        """Rows that every fold's models score, to level them by. Under RMSE there are none."""
         most = 0 if self.metric == "rmse" else _REFERENCE_ROWS
         random = np.random.default_rng(0)
         samples = [random.permutation(rows)[:most] for rows in self.ratings.rows_by_task]
