@@ -35,8 +35,10 @@ _PER_LANDMARK_CUBED = 8.9
 _TREES_PER_EVENT = 100_000
 _TREES_PER_ROW = 60_000_000
 # Work on a small task is all overhead. These count it in the time that one small figure takes.
-_FIGURES_PER_HEAD = {"linear": 30, "kernel": 35, "mlp": 1000, "ngrams": 90}
-_FIGURES_PER_CELL = 90
+_FIGURES_PER_HEAD = {"linear": 30, "kernel": 35, "mlp": 1000, "ngrams": 70}
+_FIGURES_PER_LEVEL = 2
+_FIGURES_PER_ROW = 0.7
+_FIGURES_PER_CELL = 110
 _FIGURES_PER_CELL_AND_MEMBER = 10
 
 
@@ -60,8 +62,8 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
         events = len(inputs.histories.events) if inputs.histories else 0
         operations = _TREES_PER_EVENT * events + targets * _TREES_PER_ROW * (rows + 2000)
         return Cost({}, operations / _operations_per_second())
-    heads = len(member.schema.tasks) if settings.per_task else 1
-    overhead = heads * _FIGURES_PER_HEAD[settings.kind] * _seconds_per_figure()
+    per_task = _FIGURES_PER_HEAD[settings.kind] if settings.per_task else _FIGURES_PER_LEVEL
+    overhead = len(member.schema.tasks) * per_task * _seconds_per_figure()
     if isinstance(settings, Ngrams):
         characters = sum(
             np.mean([len(text) for text in _sample(inputs.texts[c])]) for c in member.columns
@@ -73,10 +75,11 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
 
 
 def scoring_seconds(study: Study, members: int) -> float:
-    """For what follows training: a blend, a decoder and figures for each target on each task."""
+    """After training: the flags, and a blend, a decoder and figures for each target on each task."""
     cells = len(study.targets) * len(study.ratings.tasks)
-    figures = _FIGURES_PER_CELL + _FIGURES_PER_CELL_AND_MEMBER * members
-    return cells * figures * len(study.split.names) / 5 * _seconds_per_figure()
+    per_cell = _FIGURES_PER_CELL + _FIGURES_PER_CELL_AND_MEMBER * members
+    figures = cells * per_cell * len(study.split.names) / 5 + _FIGURES_PER_ROW * len(study.fold)
+    return figures * _seconds_per_figure()
 
 
 def _frozen(

@@ -32,9 +32,9 @@ def learning_curve(
     enough = ENOUGH_HELD_OUT * len(study.ratings.tasks) ** 0.5
     folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]
     units = [Unit(member, fold, share) for share in SHARES for fold in folds]
-    if job.is_late:
+    if not workshop.do_in_time(units, job):
         return None
-    workshop.do_all(units, job)
+
     scorer, scores = Scorer(study.ratings, study.group, "spearman"), []
     for share in SHARES:
         held_out = np.full(study.ratings.mean.shape, np.nan)

@@ -57,16 +57,14 @@ def _other_scores(workshop: Workshop, job: Job) -> Json | None:
     """
     study, recipe = workshop.study, workshop.recipe
     split = study.other_split
-    if split is None or job.is_late or workshop.labels:
+    if split is None or workshop.labels:
         return None
     heads = [m for m in recipe.members if not (isinstance(m, Folded) or m.pseudo_labels)]
     workshop = replace(workshop, study=replace(study, split=split))
     members = map(workshop.member, heads or quickest(study))
     by_member = [[Unit(member, fold) for fold in range(len(split.names))] for member in members]
-    for units in by_member:
-        workshop.do_all(units, job)
-        if job.is_late:
-            return None
+    if not all(workshop.do_in_time(units, job) for units in by_member):
+        return None
     scores = out_of_fold(workshop, by_member)
     predictions = cross_fit(scores, study.ratings, split, study.metric, recipe.decoding)
     scorer = Scorer(study.ratings, split.group, study.metric, cross_validated=True)

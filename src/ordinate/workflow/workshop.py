@@ -1,6 +1,7 @@
 """Doing a fit's units of work, here or on a cluster. Finished ones are kept on disk."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -92,6 +93,15 @@ class Workshop:
             )
         elif units:
             self._side_by_side(units, job)
+
+    def do_in_time(self, units: Sequence[Unit], job: Job) -> bool:
+        """For work that a fit can do without: False if the deadline came before all was done."""
+        at_once = len(units) if math.isinf(job.deadline) else cores()
+        for start in range(0, len(units), at_once):
+            if job.is_late:
+                return False
+            self.do_all(units[start : start + at_once], job)
+        return True
 
     def task(self, unit: Unit, job: Job) -> Task:
         wanted: dict[str, Ints] = {"held_out": np.flatnonzero(self.study.fold == unit.fold)}
