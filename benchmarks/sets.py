@@ -23,7 +23,7 @@ class DataSet:
         ]
 
     def headline(self, metrics, key="score"):
-        """The set's customary figure. ASAP-SAS leaves out prompt 3, whose texts are faulty."""
+        """The set's customary figure. ASAP-SAS leaves out prompt 3."""
         if "task" not in self.options:
             return metrics[key]
         (target,) = metrics["targets"].values()

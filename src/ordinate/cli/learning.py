@@ -116,7 +116,7 @@ def predict(
         flag(
             "Output",
             None,
-            "A column of flags: empty, cut, unfamiliar, uncertain. On, but with --ratings-only.",
+            "A column of flags: empty, cut, unfamiliar, uncertain. On, unless --ratings-only.",
             "--flags/--no-flags",
         ),
     ] = None,

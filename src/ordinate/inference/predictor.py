@@ -158,8 +158,8 @@ class Predictor:
 
     def _refuse_end(self, as_of: str | None) -> None:
         """Under `end` nobody has been absent, which is much of what a dated model goes by."""
-        fitted = self.recipe.columns.as_of
-        if fitted and fitted.casefold() != END == (as_of or "").casefold():
+        fitted = self.recipe.columns.as_of or END
+        if (as_of or "").casefold() == END and fitted.casefold() != END:
             raise OrdinateError(
                 f"The model was fitted as of {fitted}, and `{END}` would hide from it how long "
                 "each entity has been absent.\nGive --as-of a date, or a column of them."

@@ -75,7 +75,7 @@ def cost_of(member: Member, featuriser: Featuriser, study: Study) -> Cost:
 
 
 def scoring_seconds(study: Study, members: int) -> float:
-    """After training: the flags, and a blend, a decoder and figures for each target on each task."""
+    """After training: the flags, and each target's blend, decoder and figures on each task."""
     cells = len(study.targets) * len(study.ratings.tasks)
     per_cell = _FIGURES_PER_CELL + _FIGURES_PER_CELL_AND_MEMBER * members
     figures = cells * per_cell * len(study.split.names) / 5 + _FIGURES_PER_ROW * len(study.fold)
