@@ -74,12 +74,10 @@ def test_strangers_new_kinds_of_event_and_empty_logs_are_rated(event_run):
         assert event_run.predict(rows, events=log)["grade_raw"].is_between(1, 4).all()
 
 
-def test_as_of_end_uses_each_entitys_own_last_event(event_run):
+def test_as_of_end_uses_each_entitys_own_last_event(quick_fit):
+    run = quick_fit(TABLE, events=LOG, **FLAGS | {"as_of": "end"})
     others = LOG.with_columns(who=pl.lit("p2"), when=pl.col("when") + timedelta(400))
-    first, second = (
-        event_run.predict(TABLE[1], events=log, as_of="end")
-        for log in (LOG, pl.concat([LOG, others]))
-    )
+    first, second = (run.predict(TABLE[1], events=log) for log in (LOG, pl.concat([LOG, others])))
     assert first.equals(second)
 
 

@@ -4,6 +4,8 @@ import io
 import signal
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import typer
@@ -58,14 +60,23 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
         raise typer.Exit
 
 
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Python's own answer to `kill` skips all cleaning up, and would leave half an output."""
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def main() -> None:
     """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.argv[1:2] == ["predict"]:  # so that `kill` leaves no half-written output
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
-        app(prog_name="ordinate")
+        with _unwinding_when_killed() if sys.argv[1:2] == ["predict"] else nullcontext():
+            app(prog_name="ordinate")
     except SystemExit as stopped:
         if stopped.code == _INTERRUPTED and sys.argv[1:2] in (["fit"], ["compress"]):
             print(
