@@ -8,7 +8,7 @@ from ordinate.arrays import Floats, Ints
 RESAMPLES = 1000
 CONFIDENCE = 0.95
 _MOST_BLOCKS = 2000
-_CLEAR = 4
+_CLEAR = 8
 """The standard errors from 0 at which a correlation is taken to be half luck."""
 
 
