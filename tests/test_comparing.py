@@ -10,7 +10,7 @@ from ordinate import OrdinateError
 
 def test_compare_tells_a_real_difference_from_noise(command, fit, run, simulate):
     table = simulate()
-    same = fit(table.reverse(), text=["question", "answer"], seed=1)
+    same = fit(table.reverse(), text=["question", "answer"], targets=["quality", "noise"], seed=1)
     blind = fit(table, text="question")
     first, second = ordinate.compare(run, same.path, blind.path)["runs"]
     assert (first["verdict"], second["verdict"]) == ("no clear difference", "worse")
