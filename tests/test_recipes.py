@@ -177,7 +177,7 @@ def test_a_time_limit_prefers_more_members_to_more_folds(fit, simulate, recipe, 
 
 
 def test_a_limit_too_short_for_any_member_still_gives_a_model(fit, simulate, recipe, costs):
-    costs(network=600)
+    costs(network=600, linear=0.1, ngrams=0.1)
     run = fit(simulate(), recipe=recipe(NETWORK), time_limit="1m")
     assert run.metrics["score"] > 0.8
     assert not (run.path / "model/encoders").exists()
