@@ -94,6 +94,15 @@ def test_only_earlier_predictions_are_written_over(quick_fit, simulate, tmp_path
         ordinate.predict(run, table, out=tmp_path / "out.csv", **options)
 
 
+def test_predictions_that_somebody_corrected_are_not_written_over(run, simulate, tmp_path):
+    ordinate.predict(run, simulate(5), out=(out := tmp_path / "out.csv"))
+    pl.read_csv(out).with_columns(quality=6 - pl.col("quality")).write_csv(out)
+    corrected = out.read_bytes()
+    with pytest.raises(OrdinateError, match="or other ratings"):
+        ordinate.predict(run, simulate(5), out=out)
+    assert out.read_bytes() == corrected
+
+
 def test_no_command_writes_over_a_runs_files(command, run, simulate, tmp_path):
     other = shutil.copytree(run.path, tmp_path / "other")
     simulate().write_csv(table := tmp_path / "t.csv")

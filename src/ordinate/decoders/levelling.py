@@ -15,16 +15,8 @@ _FLAT = 1e-6
 
 
 def slopes_to_one_spread(scores: Floats) -> Floats:
-    """Each model's slope, from their scores of the same rows: [models, rows, ...].
-
-    The spread is the mean distance from the mean. A variance would be ruled by the few rare ratings
-    that a model has learned by heart.
-    """
-    means = scores.mean(axis=1, keepdims=True)
-    spreads = np.abs(scores - means).mean(axis=1)
-    spreads = np.where(spreads > _FLAT * np.abs(means[:, 0]), spreads, 0)
-    slopes: Floats = spreads.mean(axis=0) / np.where(spreads > 0, spreads, np.inf)
-    return slopes
+    """Each model's slope, from their scores of the same rows: [models, rows, ...]."""
+    return _to_the_mean(_spreads(scores))
 
 
 def levelled(held_out: Floats, fold: Ints, reference: Floats) -> Floats:
@@ -35,10 +27,48 @@ def levelled(held_out: Floats, fold: Ints, reference: Floats) -> Floats:
     """
     trained = ~np.isnan(reference[:, 0, 0])
     means = reference.mean(axis=1)
+    centred = held_out - means[fold]
     slopes = np.ones(means.shape)
     for folds in np.unique(trained, axis=1).T:
         members = (folds == trained.T).all(axis=1)
-        shared = slopes_to_one_spread(reference[folds][..., members].mean(axis=3))
+        on_reference = _spreads(reference[folds][..., members].mean(axis=3))
+        distances = np.abs(centred[..., members].mean(axis=2))
+        by_fold = [distances[fold == each] for each in np.flatnonzero(folds)]
+        shared = _to_the_mean(_on_new_rows(on_reference, by_fold))
         slopes[np.ix_(folds, np.arange(means.shape[1]), members)] = shared[..., None]
-    moved: Floats = slopes[fold] * (held_out - means[fold]) + np.nanmean(means, axis=0)
+    moved: Floats = slopes[fold] * centred + np.nanmean(means, axis=0)
     return moved
+
+
+def _spreads(scores: Floats) -> Floats:
+    """The mean distance from the mean. A variance would be ruled by a few rare ratings."""
+    means = scores.mean(axis=1, keepdims=True)
+    spreads = np.abs(scores - means).mean(axis=1)
+    return np.where(spreads > _FLAT * np.abs(means[:, 0]), spreads, 0)
+
+
+def _on_new_rows(on_reference: Floats, distances: list[Floats]) -> Floats:
+    """The models' relative spreads, [folds, targets], given each one's held-out `distances` too.
+
+    Most reference rows are a model's own training rows. The more it has learned those by heart,
+    the less they say of its spread on new rows, and the more its held-out rows count.
+    """
+    rows = np.array([[len(each)] for each in distances])
+    held_out = np.array([each.sum(axis=0) for each in distances]) / np.maximum(rows, 1)
+    usual_held_out = held_out.sum(axis=0) / max(np.count_nonzero(rows), 1)
+    usual_reference = on_reference.mean(axis=0)
+    by_heart = 1 - np.minimum(_ratio(usual_held_out, usual_reference), 1) ** 2
+    share = by_heart * (1 - 1 / np.maximum(rows, 1))  # one row alone has no spread
+    from_reference = _ratio(on_reference, usual_reference) ** (1 - share)
+    spreads: Floats = from_reference * _ratio(held_out, usual_held_out) ** share
+    return spreads
+
+
+def _to_the_mean(spreads: Floats) -> Floats:
+    return _ratio(spreads.mean(axis=0), spreads)
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    """0 where `below` is."""
+    ratio: Floats = above / np.where(below > 0, below, np.inf)
+    return ratio

@@ -56,16 +56,20 @@ def write_predictions(
     """
     frames = iter(frames)
     first = next(frames)
-    if path and path.exists() and path.stat().st_size and not _is_as_written(path):
-        is_ours = _has_only_predictions(path, lambda: [*first.columns, *given()])
-        if not is_ours or file_digest(path) == learned_from:
+    if path and path.exists() and path.stat().st_size:
+        digest, record = file_digest(path), _record(path)
+        if record.exists():
+            is_ours = record.read_bytes() == digest.encode()
+        else:  # written on another machine, perhaps
+            is_ours = _has_only_predictions(path, lambda: [*first.columns, *given()])
+        if not is_ours or digest == learned_from:
             raise OrdinateError(
                 f"--out {path} holds more than earlier predictions, or other ratings.\n"
                 "Write to another file, or delete that one."
             )
     write_table(chain([first], frames), path)
-    if path and not any(name.endswith(RAW) for name in first.columns):
-        with suppress(OSError):  # without a record, the next run only asks to delete the file
+    if path:
+        with suppress(OSError):  # the cache may be read-only
             write_text(_record(path), file_digest(path))
 
 
@@ -94,10 +98,6 @@ def _has_several_sheets(path: Path) -> bool:
         return len(book.sheet_names) > 1
 
 
-def _is_as_written(path: Path) -> bool:
-    """An id and ratings alone look just like people's ratings, so such outputs are recorded."""
-    return _record(path).exists() and _record(path).read_bytes() == file_digest(path).encode()
-
-
 def _record(path: Path) -> Path:
+    """Holds the SHA-256 of what was last written to `path`, so that any correction shows."""
     return cache_root() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:24]
