@@ -4,7 +4,7 @@ import numpy as np
 from networks import SMALL, Split
 from sets import parser
 
-from ordinate.recipe import Network
+from ordinate.members.network.kind import Network
 
 CROPS = ("start", "end", "middle", "ends")
 PARTS = {

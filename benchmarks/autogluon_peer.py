@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from ordinate.settings.requests import Request
+
 CASES = {"asap-sas": "Score1", "opinsummeval": "readability=readability_1,readability_2"}
 
 
@@ -42,8 +44,7 @@ def main():
     from timing import seconds
 
     import ordinate
-    from ordinate.recipe import Recipe
-    from ordinate.workflow.study import prepare_study
+    from ordinate.dataset.dataset import load_dataset
 
     arguments = parser(__doc__)
     arguments.add_argument("python", help="the Python of an environment with autogluon.tabular")
@@ -53,11 +54,11 @@ def main():
             pl.read_csv(given.data / SETS[name].file),
             SETS[name].options | {"targets": target},
         )
-        study, folder = (
-            prepare_study(table, None, Recipe().override(options)),
+        dataset, folder = (
+            load_dataset(table, None, Request.of(**options)),
             Path(tempfile.mkdtemp()),
         )
-        held, label, task = study.fold == 0, study.ratings.mean[:, 0], study.ratings.task
+        held, label, task = dataset.fold == 0, dataset.ratings.mean[:, 0], dataset.ratings.task
         run = ordinate.fit(table.filter(~held), out=folder / "run", **options)
         new, rated = table.filter(held), []
         took = seconds(lambda: rated.append(run.predict(new)))  # noqa: B023
@@ -76,16 +77,16 @@ def main():
         for each in np.unique(task):
             own = task[rows] == each
             decoder = ordinate.fit_decoder(
-                np.array(theirs["held"])[own], label[rows][own], metric=study.metric
+                np.array(theirs["held"])[own], label[rows][own], metric=dataset.metric
             )
             scores[task[held] == each] = decoder(scores[task[held] == each])
-        decoded = rated[0].select(options["id"], pl.Series(study.targets[0], scores))
+        decoded = rated[0].select(options["id"], pl.Series(dataset.targets[0], scores))
         ours, peers = (
             SETS[name].headline(ordinate.evaluate(each, new, **options))
             for each in (rated[0], decoded)
         )
         print(
-            f"{name}, Ordinate: {study.metric} {ours:.3f}, fit {run.metrics['seconds']:.0f} s, "
+            f"{name}, Ordinate: {dataset.metric} {ours:.3f}, fit {run.metrics['seconds']:.0f} s, "
             f"predict {took:.1f} s"
         )
         print(

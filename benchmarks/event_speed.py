@@ -12,8 +12,10 @@ import numpy as np
 import polars as pl
 from sets import OULAD, OULAD_LOG
 
-from ordinate.recipe import History, Recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.dataset.dataset import load_dataset
+from ordinate.features.toolkit import Toolkit
+from ordinate.members.history.kind import History
+from ordinate.settings.requests import Request
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 EVENTS = 11_000_000
@@ -53,33 +55,29 @@ def simulate(events):
     )
 
 
-def training(name, study):
+def training(name, dataset):
     import torch
     from dense_grid import as_grid
 
-    from ordinate.job import Job
-    from ordinate.members.featuriser import Featuriser
-    from ordinate.members.history import HistoryLearner
-    from ordinate.members.lesson import Lesson
+    from ordinate.controls import Controls
+    from ordinate.features.store import FeatureStore
+    from ordinate.members.history.learner import HistoryLearner
+    from ordinate.members.training_set import TrainingSet
 
-    member, featuriser = (
-        HistoryLearner(History(kind="history", absent="blank", epochs=1)),
-        Featuriser(study.inputs, {}),
+    member = History(kind="history", absent="blank", epochs=1)
+    learner = HistoryLearner(member, FeatureStore(dataset.inputs, ["mark"], Toolkit({})))
+    rows = np.random.default_rng(0).permutation(len(dataset.fold))[:128]
+    state = learner.learn(
+        TrainingSet(rows, rows[:, None] % 2, np.ones((128, 1)), rows, Controls(0))
     )
-    rows = np.random.default_rng(0).permutation(len(study.fold))[:128]
-    state = member.train(
-        featuriser, Lesson(rows, rows[:, None] % 2, np.ones((128, 1)), rows, Job(0))
-    )
-    network, seconds = member.network(featuriser, state, 1), []
+    network, seconds = learner.network(state), []
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     for dense in (False, True):
         seconds.append(0)
         for some in np.split(rows, 8):
-            grid = as_grid(member.batch(featuriser, some, state))  # only packing is charged for
+            grid = as_grid(learner.batch(some, state))  # only packing is charged for
             start = time.perf_counter()
-            network.logits(
-                network(grid if dense else member.batch(featuriser, some, state))
-            ).sum().backward()
+            network.logits(network(grid if dense else learner.batch(some, state))).sum().backward()
             optimiser.step()
             seconds[-1] += time.perf_counter() - start
     print(
@@ -91,7 +89,7 @@ def training(name, study):
 
 def read(table, log):
     start = time.perf_counter()
-    histories = prepare_study(table, log, Recipe().override(OPTIONS)).inputs.histories
+    histories = load_dataset(table, log, Request.of(**OPTIONS)).inputs.histories
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(
         f"{Path(log).name}: {len(histories.events):,} events, {time.perf_counter() - start:.0f} "
@@ -125,9 +123,9 @@ def main():
             )
     training(
         "OULAD",
-        prepare_study(data / OULAD.file, data / OULAD_LOG, Recipe().override(OULAD.options)),
+        load_dataset(data / OULAD.file, data / OULAD_LOG, Request.of(**OULAD.options)),
     )
-    training("simulated game", prepare_study(*simulate(500_000), Recipe().override(OPTIONS)))
+    training("simulated game", load_dataset(*simulate(500_000), Request.of(**OPTIONS)))
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ def one_kind(kind, sizes, folder):
             scoring(run, table, folder)
     run = folder / f"{kind}-{sizes[0]}"
     model = ordinate.load(run)
-    model.engine.warm_up()
+    model._runtime.warm_up()
     if kind == "text":
         show(
             "compress", sizes[0], ["compress", run, *files(sizes[0])[2], "--out", folder / "small"]

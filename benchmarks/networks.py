@@ -6,15 +6,15 @@ import time
 import numpy as np
 from sets import SETS
 
+from ordinate.controls import Controls
+from ordinate.dataset.dataset import load_dataset
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.job import Job
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.lesson import Lesson
-from ordinate.members.member import Member
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
+from ordinate.members.training_set import TrainingSet
 from ordinate.metrics.agreement import agreement
-from ordinate.recipe import Recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.settings.requests import Request
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -24,45 +24,41 @@ class Split:
 
     def __init__(self, data, name, train, test):
         logging.getLogger("ordinate").setLevel(logging.WARNING)
-        self.study = study = prepare_study(
-            data / SETS[name].file, None, Recipe().override(SETS[name].options)
+        self.dataset = dataset = load_dataset(
+            data / SETS[name].file, None, Request.of(**SETS[name].options)
         )
-        order = np.random.default_rng(0).permutation(np.flatnonzero(study.ratings.task == 0))
+        order = np.random.default_rng(0).permutation(np.flatnonzero(dataset.ratings.task == 0))
         trained, tested = (
-            order[study.fold[order] != 0][:train],
-            order[study.fold[order] == 0][:test],
+            order[dataset.fold[order] != 0][:train],
+            order[dataset.fold[order] == 0][:test],
         )
         rows = np.append(trained, tested)
-        self.inputs, self.ratings = study.inputs.take(rows), study.ratings.mean[rows]
+        self.inputs, self.ratings = dataset.inputs.take(rows), dataset.ratings.mean[rows]
         self.train, self.test = np.split(np.arange(len(rows)), [len(trained)])
-        self._featurisers = {}
+        self._stores = {}
 
-    def featuriser(self, settings):
-        if settings.encoder not in self._featurisers:
-            running = {settings.encoder: FrozenEncoder(fetch_encoder(settings.encoder), "cpu")}
-            self._featurisers[settings.encoder] = Featuriser(self.inputs, running)
-        return self._featurisers[settings.encoder]
+    def store(self, member):
+        if member.encoder not in self._stores:
+            running = {member.encoder: FrozenEncoder(fetch_encoder(member.encoder), "cpu")}
+            self._stores[member.encoder] = FeatureStore(
+                self.inputs, self.dataset.targets, Toolkit(running)
+            )
+        return self._stores[member.encoder]
 
-    def member(self, settings):
-        return Member(settings, self.inputs.schema, self.study.targets)
-
-    def fit(self, settings, seed=0):
+    def fit(self, member, seed=0):
         """The member's state, and the seconds that tokenising, loading and training took."""
-        member, featuriser, ratings = (
-            self.member(settings),
-            self.featuriser(settings),
-            self.ratings[self.train],
+        store = self.store(member)
+        ratings = self.ratings[self.train]
+        examples = TrainingSet(
+            self.train, ratings, np.ones(ratings.shape), self.train, Controls(seed)
         )
-        lesson = Lesson(self.train, ratings, np.ones(ratings.shape), self.train, Job(seed))
-        learner, start = member.learner, time.perf_counter()
-        learner.prepare(featuriser)
-        state = member.train(
-            featuriser, lesson, [target.scales for target in self.study.ratings.targets]
-        )
+        start = time.perf_counter()
+        member.prepare(store)
+        state = member.train(store, examples, self.dataset.scales)
         return state, time.perf_counter() - start
 
-    def predict(self, settings, state):
-        return self.member(settings).predict(self.featuriser(settings), self.test, state)
+    def predict(self, member, state):
+        return member.predict(self.store(member), self.test, state)
 
     def score(self, predicted):
         """The mean Spearman correlation on the held-out rows."""

@@ -9,10 +9,10 @@ import polars as pl
 from timing import seconds
 
 import ordinate
+from ordinate.dataset.dataset import load_dataset
 from ordinate.folds.groups import Ties
 from ordinate.folds.split import choose_split
-from ordinate.recipe import Recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.settings.requests import Request
 
 WORDS = [
     "the",
@@ -98,14 +98,14 @@ def scores(tables):
 def groups(_):
     """Short texts are the hardest case, since they are the quickest to encode."""
     options, random = {"text": "text", "targets": "mark"}, np.random.default_rng(0)
-    recipe = Recipe().override(options)
+    recipe = Request.of(**options)
     for rows in (10_000, 100_000):
         texts = simulated_texts(rows, (8, 9), random)
         table = pl.DataFrame({"text": texts, "mark": random.integers(1, 6, rows)})
-        study = prepare_study(table, None, recipe)
-        ratings = study.ratings
-        finding = seconds(Ties.of, ratings.items, study.inputs, recipe.columns)
-        finding += seconds(choose_split, ratings, study.ties, recipe)
+        dataset = load_dataset(table, None, recipe)
+        ratings = dataset.ratings
+        finding = seconds(Ties.of, ratings.items, dataset.inputs, recipe.columns)
+        finding += seconds(choose_split, ratings, dataset.ties, recipe)
         print(f"{rows:,} texts: groups and folds take {finding:.1f} s", flush=True)
     with tempfile.TemporaryDirectory() as out:
         whole = seconds(ordinate.fit, table, out=out, **options)

@@ -16,11 +16,12 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.model_selection import GroupShuffleSplit
 from sklearn.preprocessing import StandardScaler
 
-from ordinate.decoders.calibration import Predictions
-from ordinate.recipe import Decoding, Recipe
-from ordinate.trust.scorer import Scorer
-from ordinate.workflow.calibrate import cross_fit
-from ordinate.workflow.study import prepare_study
+from ordinate.calibration.calibration import Predictions
+from ordinate.calibration.cross_fitting import cross_fit
+from ordinate.dataset.dataset import load_dataset
+from ordinate.scoring.scorer import Scorer
+from ordinate.settings.requests import Request
+from ordinate.settings.sections import Decoding
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -73,21 +74,21 @@ def ridge(gram, ratings, train, test, penalty):
     return gram[np.ix_(test, train)] @ duals + mean
 
 
-def out_of_fold(study, make_gram):
-    scores = np.empty(study.ratings.mean.shape)
+def out_of_fold(dataset, make_gram):
+    scores = np.empty(dataset.ratings.mean.shape)
     penalties = np.array([0.3, 1, 3, 10, 30])
-    for task in range(len(study.ratings.tasks)):
-        rows = np.flatnonzero(study.ratings.task == task)
-        ratings = study.ratings.mean[rows].astype(np.float32)
-        for fold in np.unique(study.fold):
+    for task in range(len(dataset.ratings.tasks)):
+        rows = np.flatnonzero(dataset.ratings.task == task)
+        ratings = dataset.ratings.mean[rows].astype(np.float32)
+        for fold in np.unique(dataset.fold):
             train, test = (
-                np.flatnonzero(study.fold[rows] != fold),
-                np.flatnonzero(study.fold[rows] == fold),
+                np.flatnonzero(dataset.fold[rows] != fold),
+                np.flatnonzero(dataset.fold[rows] == fold),
             )
             gram = make_gram(rows, rows[train]).astype(np.float32)
             splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
             inner, held = (
-                train[i] for i in next(splitter.split(train, groups=study.group[rows[train]]))
+                train[i] for i in next(splitter.split(train, groups=dataset.group[rows[train]]))
             )
             errors = [
                 ((ridge(gram, ratings, inner, held, p) - ratings[held]) ** 2).mean(0)
@@ -109,18 +110,18 @@ def main():
     logging.getLogger("ordinate").setLevel(logging.WARNING)
     for name in given.sets:
         each = SETS[name]
-        study = prepare_study(given.data / each.file, None, Recipe().override(each.options))
+        dataset = load_dataset(given.data / each.file, None, Request.of(**each.options))
         for peer in (ngrams, sentence_transformers):
-            scores = out_of_fold(study, peer(study.inputs.texts))
+            scores = out_of_fold(dataset, peer(dataset.inputs.texts))
             predictions = Predictions(scores, scores)
-            if study.metric == "qwk":
+            if dataset.metric == "qwk":
                 rounding = Decoding(decoder="round", blend="mean")
                 predictions = cross_fit(
-                    scores[..., None], study.ratings, study.split, "qwk", rounding
+                    scores[..., None], dataset.ratings, dataset.split, "qwk", rounding
                 )
-            metrics = Scorer(study.ratings, study.group, study.metric).metrics(predictions)
+            metrics = Scorer(dataset.ratings, dataset.group, dataset.metric).metrics(predictions)
             print(
-                f"{name:13} {peer.__name__:22} {study.metric} {each.headline(metrics):.4f}",
+                f"{name:13} {peer.__name__:22} {dataset.metric} {each.headline(metrics):.4f}",
                 flush=True,
             )
 

@@ -48,7 +48,7 @@ def main():
     ours = min(timed("predict", run.path, folder / "new.csv")[0] for _ in range(2))
     texts, ((name, encoder),) = (
         table[:TEXTS][column].to_list(),
-        run.model.engine.saved.encoders.items(),
+        run.model._runtime.saved.encoders.items(),
     )
     work, tokens = operations(encoder, texts)
     print(

@@ -39,8 +39,8 @@ def two_steps(split, name):
         except ordinate.OrdinateError:
             print(f"{name}: {member.encoder} could not be downloaded")
             continue
-        training = member.training.model_copy(update={"epochs": 2, "head_epochs": 0, "warmup": 0})
-        state, seconds = split.fit(member.model_copy(update={"training": training}))
+        training = member.training.changed(epochs=2, head_epochs=0, warmup=0)
+        state, seconds = split.fit(member.changed(training=training))
         key = "encoder.layer.0.output.dense.weight"
         moved = np.mean(
             state[f"network/encoders.0.backbone.{key}"] != before[key].astype(np.float16)

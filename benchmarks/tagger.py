@@ -7,12 +7,12 @@ from networks import SMALL
 from sets import parser
 from sklearn.metrics import precision_recall_fscore_support
 
+from ordinate.controls import Controls
 from ordinate.encoders.fetch import fetch_encoder
-from ordinate.job import Job
-from ordinate.members.code_finder import BY_PATTERN
-from ordinate.members.tagger import TrainedTagger, tokenise, train_tagger
-from ordinate.recipe import Tagger
-from ordinate.workflow.tagging import read_posts
+from ordinate.features.tagger import TrainedTagger, tokenise, train_tagger
+from ordinate.features.toolkit import Toolkit
+from ordinate.fitting.tagging import read_posts
+from ordinate.settings.training import Tagger
 
 HELD_OUT = 600
 
@@ -22,11 +22,9 @@ def main():
     arguments.add_argument("--encoder", default=SMALL)
     given = arguments.parse_args()
     settings = Tagger(posts=str(given.data / "stackexchange/posts.jsonl"), encoder=given.encoder)
-    posts = read_posts(
-        settings.model_copy(update={"most_posts": settings.most_posts + HELD_OUT}), seed=0
-    )
+    posts = read_posts(settings.changed(most_posts=settings.most_posts + HELD_OUT), seed=0)
     encoder, start = fetch_encoder(given.encoder), time.perf_counter()
-    learned = train_tagger(posts[:-HELD_OUT], settings, encoder, "cpu", Job(0))
+    learned = train_tagger(posts[:-HELD_OUT], settings, encoder, "cpu", Controls(0))
     print(f"trained on {len(posts) - HELD_OUT} posts in {time.perf_counter() - start:.0f} s")
     texts = [post.text for post in posts[-HELD_OUT:]]
     tokens = tokenise(encoder, texts)
@@ -36,7 +34,7 @@ def main():
 
     truth = labels(post.code for post in posts[-HELD_OUT:])
     for name, find in (
-        ("pattern", BY_PATTERN.find),
+        ("pattern", Toolkit({}).find_code),
         ("tagger", TrainedTagger(settings, encoder, "cpu", learned)),
     ):
         precision, recall, f1, _ = precision_recall_fscore_support(

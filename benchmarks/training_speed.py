@@ -11,7 +11,8 @@ import transformers
 from networks import SMALL, Split
 from sets import SETS, parser
 
-from ordinate.recipe import Network, Training
+from ordinate.members.network.kind import Network
+from ordinate.settings.training import Training
 
 
 def trainer(split, epochs, bf16):

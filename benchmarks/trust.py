@@ -9,8 +9,8 @@ from scipy.stats import t as student
 from sets import SETS, TRAITS, parser
 
 import ordinate
-from ordinate.recipe import Recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.dataset.dataset import load_dataset
+from ordinate.settings.requests import Request
 
 NAMES = ["ellipse", "asap-sas", "opinsummeval", "quest"]
 
@@ -28,7 +28,7 @@ def fitted(table, options, out):
 def outer_split(data, name, runs):
     """A model fitted without one of five grouped folds, and the rows of that fold."""
     table, options = read(data, name), {k: v for k, v in SETS[name].options.items() if k != "fold"}
-    held = prepare_study(table, None, Recipe().override(options)).fold == 0
+    held = load_dataset(table, None, Request.of(**options)).fold == 0
     return fitted(table.filter(~held), options, runs / f"{name}-outer"), table.filter(held)
 
 
@@ -37,7 +37,7 @@ def holdout(data, runs):
         run, new = outer_split(data, name, runs)
         options = {k: v for k, v in SETS[name].options.items() if k != "fold"}
         rated = run.predict(new, interval=0.9)
-        targets = prepare_study(new, None, Recipe().override(options)).ratings.targets
+        targets = load_dataset(new, None, Request.of(**options)).ratings.targets
         covered = [
             (rated[f"{t.name}_low"].to_numpy()[t.items] <= t.ratings + 1e-9)
             & (t.ratings - 1e-9 <= rated[f"{t.name}_high"].to_numpy()[t.items])

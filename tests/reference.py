@@ -2,27 +2,31 @@
 
 import json
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import get_args
 
 import typer
 
-from ordinate import recipe
 from ordinate.cli.main import app
+from ordinate.members.kinds import AnyMember
+from ordinate.members.member import Member
+from ordinate.members.network.settings import Tower
+from ordinate.recipe import Recipe
+from ordinate.settings.options import choices_of
+from ordinate.settings.sections import Columns, Decoding, Reading, Rule
+from ordinate.settings.training import Tagger, Training
 
+KINDS = get_args(get_args(AnyMember)[0])
 SECTIONS = {
-    "Top level": recipe.Recipe,
-    "`[columns]`": recipe.Columns,
-    "`[reading]`": recipe.Reading,
-    "`[decoding]`": recipe.Decoding,
-    "`[[rules]]`": recipe.Rule,
-    '`[[members]]` of kind `"ngrams"`': recipe.Ngrams,
-    '`[[members]]` of kind `"linear"`, `"kernel"` or `"mlp"`': recipe.Frozen,
-    '`[[members]]` of kind `"network"`': recipe.Network,
-    "`[[members.towers]]`": recipe.Tower,
-    '`[[members]]` of kind `"trees"`': recipe.Trees,
-    '`[[members]]` of kind `"history"`': recipe.History,
-    "`[members.training]` and `[tagger.training]`": recipe.Training,
-    "`[tagger]`": recipe.Tagger,
+    "Top level": Recipe,
+    "`[columns]`": Columns,
+    "`[reading]`": Reading,
+    "`[decoding]`": Decoding,
+    "`[[rules]]`": Rule,
+    "`[[members]]` of any kind": Member,
+    **{f'`[[members]]` of kind `"{kind.__name__.lower()}"`': kind for kind in KINDS},
+    "`[[members.towers]]`": Tower,
+    "`[members.training]` and `[tagger.training]`": Training,
+    "`[tagger]`": Tagger,
 }
 
 
@@ -34,7 +38,7 @@ def row(name, field):
         if field.is_required()
         else f"`{json.dumps(field.default)}`"
     )
-    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    choices = choices_of(field.annotation)
     choices = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
     return f"| `{name}` | {default} | {field.description.replace('<pre>', '`<pre>`')}{choices} |"
 
@@ -45,10 +49,22 @@ def settings_page():
         "",
         "Generated from the code by `make reference`. [Recipes](recipes.md) shows how to use them.",
     ]
+    tables = {}
     for title, section in SECTIONS.items():
-        lines += ["", f"## {title}", "", "| setting | default | meaning |", "| --- | --- | --- |"]
+        shown = Member.model_fields if section in KINDS else ()
+        fields = section.model_fields.items()
+        rows = tuple(
+            row(name, each) for name, each in fields if each.description and name not in shown
+        )
+        tables[rows] = f"{tables[rows]} or {title.split()[-1]}" if rows in tables else title
+    for rows, title in tables.items():
         lines += [
-            row(name, field) for name, field in section.model_fields.items() if field.description
+            "",
+            f"## {title}",
+            "",
+            "| setting | default | meaning |",
+            "| --- | --- | --- |",
+            *rows,
         ]
     return "\n".join(lines) + "\n"
 
@@ -59,7 +75,7 @@ def commands_page():
         "",
         "Generated from the code by `make reference`. `ordinate COMMAND --help` prints the same.",
     ]
-    commands, shared = typer.main.get_command(app).commands, {}
+    commands = typer.main.get_command(app).commands
     for name, command in commands.items():
         places = " ".join(
             each.metavar for each in command.params if each.param_type_name == "argument"
@@ -81,11 +97,7 @@ def commands_page():
             )
             usage = " ".join([*flag, each.metavar or ""]).strip().replace("|", r"\|")
             row = f"| `{usage}` | {each.help}{' Required.' * bool(flag and each.required)} |"
-            if getattr(each, "rich_help_panel", None) == "Reading":
-                shared[row] = None
-            else:
-                lines.append(row)
-    lines += ["", "## Wherever a table is read", "", "| | |", "| --- | --- |", *shared]
+            lines.append(row)
     return "\n".join(lines) + "\n"
 
 

@@ -14,8 +14,8 @@ from logs import FLAGS, course
 from tiny import WORDS, write_encoder
 
 import ordinate
-from ordinate.store.model_folder import FORMAT
-from ordinate.workflow import plan
+from ordinate.fitting import plan
+from ordinate.model.folder import FORMAT
 
 OUTPUT = {"interval": 0.8, "flags": True}
 RECIPES = {

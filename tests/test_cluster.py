@@ -9,13 +9,14 @@ import pytest
 from logs import FLAGS, course
 from polars.testing import assert_frame_equal
 
+from ordinate.model import new_rows
+
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 from ray.cluster_utils import Cluster
 
 import ordinate
 from ordinate.cluster import driver
-from ordinate.inference import predictor
 
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
 
@@ -55,7 +56,7 @@ def test_an_address_with_no_cluster_is_refused_at_once(command, run):
 
 
 def test_shards_come_back_whole_and_in_order(cluster, doomed, run, simulate, tmp_path, monkeypatch):
-    monkeypatch.setattr(predictor, "_BATCH_ROWS", 20)
+    monkeypatch.setattr(new_rows, "_BATCH_ROWS", 20)
     (tmp_path / "in").mkdir()
     for shard in range(5):
         simulate(50, seed=shard).write_parquet(tmp_path / f"in/{shard}.parquet")

@@ -5,14 +5,14 @@ import pytest
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.inference import predictor
-from ordinate.tables import write
+from ordinate.io.formats import parquet
+from ordinate.model import new_rows
 
 
 @pytest.fixture
 def corpus(simulate, tmp_path, monkeypatch):
-    monkeypatch.setattr(predictor, "_BATCH_ROWS", 7)
-    monkeypatch.setattr(write, "_PART_BYTES", 500)
+    monkeypatch.setattr(new_rows, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(parquet, "_PART_BYTES", 500)
     table = simulate(60, seed=3)
     (tmp_path / "in/more").mkdir(parents=True)
     table[:30].write_parquet(tmp_path / "in/a[1].parquet")

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
 from ordinate import OrdinateError, decode, fit_decoder
-from ordinate.decoders import published
-from ordinate.decoders.blend import Evidence, stacked_blends
-from ordinate.decoders.sample import Sample
+from ordinate.calibration import published
+from ordinate.calibration.blend import Evidence, stacked_blends
+from ordinate.calibration.sample import Sample
 from ordinate.scale import Scale
 
 METHODS = ["auto", "optimal", "round", "dbscan", "anchor", "clip", "none"]

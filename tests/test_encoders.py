@@ -21,7 +21,7 @@ from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.openvino_backend import NotConvertibleError, OpenVinoBackend
 from ordinate.encoders.tokens import Template, Tokens, tokenize
 from ordinate.encoders.vector_cache import VectorCache
-from ordinate.members.lower_states import LowerStates
+from ordinate.members.network.lower_states import LowerStates
 
 
 def frozen(folder):
@@ -246,7 +246,7 @@ def test_a_literal_control_token_is_only_text(encoder):
 
 def test_a_folder_that_holds_no_encoder_is_an_error(tmp_path):
     for name in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(OrdinateError, match="--encoder"):
+        with pytest.raises(OrdinateError, match="`encoder`"):
             fetch_encoder(str(name))
 
 

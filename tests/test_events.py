@@ -13,21 +13,24 @@ from logs import AS_OF, FLAGS, START, course, ordered
 
 import ordinate
 from ordinate import OrdinateError, dsb
+from ordinate.controls import Controls
+from ordinate.dataset.dataset import load_dataset
 from ordinate.demo.game import write_game_log
 from ordinate.features.aggregates import aggregates, learn_aggregates
-from ordinate.features.packing import Packer
-from ordinate.job import Job
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.history import HistoryLearner
-from ordinate.members.lesson import Lesson
-from ordinate.recipe import History, Recipe, load_recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
+from ordinate.members.history.kind import History
+from ordinate.members.history.learner import HistoryLearner
+from ordinate.members.history.packing import Packer
+from ordinate.members.training_set import TrainingSet
+from ordinate.recipe import load_recipe
+from ordinate.settings.requests import Request
 
 TABLE, LOG = course()
 
 
-def study(table=TABLE, log=LOG, **options):
-    return prepare_study(table, log, Recipe().override(FLAGS | options))
+def dataset(table=TABLE, log=LOG, **options):
+    return load_dataset(table, log, Request.of(**FLAGS | options))
 
 
 def recipe(tmp_path, members):
@@ -95,10 +98,10 @@ def test_noisy_labels_on_random_outcomes_score_about_zero(tmp_path):
 
 def test_the_published_recipe_fits_and_predicts(tmp_path):
     published = load_recipe("dsb-history")
-    brief = published.members[0].model_copy(
-        update={"epochs": 8, "teacher_epochs": 1, "rate": 0.01, "sessions": 30, "events": 3}
+    brief = published.members[0].changed(
+        epochs=8, teacher_epochs=1, rate=0.01, sessions=30, events=3
     )
-    (tmp_path / "r.toml").write_text(published.model_copy(update={"members": (brief,)}).to_toml())
+    (tmp_path / "r.toml").write_text(published.changed(members=(brief,)).to_toml())
     run = ordinate.fit(
         TABLE, events=LOG, out=tmp_path / "run", recipe=tmp_path / "r.toml", folds=2, **FLAGS
     )
@@ -115,19 +118,19 @@ def test_only_the_network_sees_order(tmp_path):
 def test_in_a_log_of_dates_the_moments_own_day_never_counts():
     log = LOG.with_columns(pl.col("when").dt.date())
     for each in (log, log.cast({"when": pl.String})):
-        at_noon = study(log=each, as_of=AS_OF + timedelta(hours=12)).inputs.histories
+        at_noon = dataset(log=each, as_of=AS_OF + timedelta(hours=12)).inputs.histories
         assert at_noon.lengths.sum() == (LOG["when"] < AS_OF).sum()
 
 
 def test_rows_of_one_entity_share_a_fold():
     twice = pl.concat([TABLE, TABLE.with_columns(at=START + timedelta(5))])
-    assert np.array_equal(*np.split(study(twice).fold, 2))
+    assert np.array_equal(*np.split(dataset(twice).fold, 2))
     with pytest.raises(OrdinateError, match="splits a group"):
-        study(twice.with_columns(part=pl.row_index() // len(TABLE)), fold="part")
+        dataset(twice.with_columns(part=pl.row_index() // len(TABLE)), fold="part")
 
 
 def test_aggregates_are_those_of_a_plain_count():
-    histories = study().inputs.histories
+    histories = dataset().inputs.histories
     figures = aggregates(histories, {}, learn_aggregates(histories))
     past = LOG.filter(pl.col("when") < AS_OF).group_by("who")
     wanted = TABLE.join(
@@ -148,7 +151,7 @@ def test_aggregates_are_those_of_a_plain_count():
     ("keep", "days"), [("last", [7, 8, 10, 11]), ("first", [0, 1, 2, 3]), ("ends", [0, 1, 10, 11])]
 )
 def test_a_long_history_keeps_the_sessions_asked_for_and_their_last_events(keep, days):
-    inputs = study(*ordered(20), event="what").inputs
+    inputs = dataset(*ordered(20), event="what").inputs
     packer = Packer(
         History(kind="history", sessions=4, events=2, keep=keep),
         inputs.schema.log,
@@ -167,22 +170,14 @@ def test_a_long_history_keeps_the_sessions_asked_for_and_their_last_events(keep,
 def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
     from dense_grid import as_grid
 
-    member = HistoryLearner(
-        History(
-            kind="history",
-            absent="blank",
-            sessions=30,
-            events=6,
-            epochs=1,
-            event_attention=attention,
-        )
+    member = History(
+        kind="history", absent="blank", sessions=30, events=6, epochs=1, event_attention=attention
     )
-    featuriser, rows = Featuriser(study().inputs, {}), np.arange(8)
-    state = member.train(featuriser, Lesson(rows, rows[:, None] / 7, np.ones((8, 1)), rows, Job(0)))
-    network, packed = (
-        member.network(featuriser, state, 1).eval(),
-        member.batch(featuriser, rows, state),
-    )
+    learner = HistoryLearner(member, FeatureStore(dataset().inputs, ["mark"], Toolkit({})))
+    rows = np.arange(8)
+    state = learner.learn(TrainingSet(rows, rows[:, None] / 7, np.ones((8, 1)), rows, Controls(0)))
+    network = learner.network(state).eval()
+    packed = learner.batch(rows, state)
     dense = as_grid(packed)
     assert len(dense.numbers) == 8 * 30 * 6 > 4 * len(packed.numbers)
     torch.testing.assert_close(network(packed), network(dense), atol=1e-4, rtol=1e-4)
@@ -191,13 +186,13 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
 @pytest.mark.parametrize(
     ("table", "log", "options", "message"),
     [
-        (TABLE, LOG, {"as_of": None}, "Add --as-of"),
+        (TABLE, LOG, {"as_of": None}, "Add `as_of`"),
         (TABLE, LOG, {"as_of": "att"}, 'Did you mean "at"'),
-        (TABLE, LOG, {"time": None}, "Add --time"),
+        (TABLE, LOG, {"time": None}, "Add `time`"),
         (TABLE, LOG, {"event": "marks"}, 'Did you mean "mark"'),
         (TABLE, LOG.with_columns(when=3), {"time_format": "days"}, "is a count"),
         (TABLE, LOG.with_columns(who="x" + pl.col("who")), {}, "None of the table's entities"),
-        (TABLE, LOG.with_columns(pl.col("mark").cast(str).fill_null("-")), {}, '--missing "-"'),
+        (TABLE, LOG.with_columns(pl.col("mark").cast(str).fill_null("-")), {}, '`missing` "-"'),
         (TABLE, LOG.rename({"mark": "grade"}), {"event": "grade"}, "off the scale"),
         (
             TABLE,
@@ -211,7 +206,7 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
             {"as_of": "2024-03-20 12:00"},
             "has no hour",
         ),
-        (TABLE, None, {}, "Add --events"),
+        (TABLE, None, {}, "Add `events`"),
         (TABLE, LOG, {"as_of": "2020-01-01"}, "No row .* has an event"),
         (TABLE, LOG.with_columns(pl.col("who").str.to_uppercase()), {}, "spell them alike"),
         (TABLE, LOG.join(TABLE, "who"), {"event": ["what", "grade"]}, "before it was known"),
@@ -225,11 +220,11 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
 )
 def test_mistakes_are_named(table, log, options, message):
     with pytest.raises(OrdinateError, match=message):
-        study(table, log, **options)
+        dataset(table, log, **options)
 
 
 def test_a_model_asks_for_its_log(event_run, run):
-    with pytest.raises(OrdinateError, match="--events"):
+    with pytest.raises(OrdinateError, match="`events`"):
         event_run.predict(TABLE)
     with pytest.raises(OrdinateError, match="without a log"):
         run.predict(TABLE, events=LOG)

@@ -13,8 +13,8 @@ import pytest
 import ordinate
 from ordinate import OrdinateError
 from ordinate.cluster.parcel import Parcel
-from ordinate.files import file_digest
-from ordinate.workflow import fit as fitting
+from ordinate.fitting import fit as fitting
+from ordinate.storage.files import file_digest
 
 
 def separately(*words, **options):
@@ -59,7 +59,7 @@ def test_ctrl_c_says_how_to_go_on(command, words, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "assemble", interrupt)
+    monkeypatch.setattr(fitting, "assess", interrupt)
     code, _, message = command(*words)
     assert (code, "same command" in message) == (130, True)
     with pytest.raises(OrdinateError, match="interrupted"):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from ordinate.features.crop import crop_text, share_budget
+from ordinate.encoders.crop import crop_text, share_budget
 from ordinate.features.language import other_language
 from ordinate.features.ngrams import character_counts, word_counts
 from ordinate.members import ridge

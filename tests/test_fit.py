@@ -11,10 +11,10 @@ from tiny import WORDS
 import ordinate
 from ordinate import OrdinateError
 from ordinate.encoders.openvino_backend import OpenVinoBackend
+from ordinate.fitting import plan
 from ordinate.members.member import Member
 from ordinate.progress import note
-from ordinate.store.run_folder import WORK
-from ordinate.workflow import plan
+from ordinate.storage.run_folder import WORK
 
 
 def test_a_run_folder_holds_what_is_promised(run):
@@ -66,10 +66,10 @@ def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch)
     )
     seen, predict = [], Member.predict
 
-    def watch(member, featuriser, rows, state):
-        scores = predict(member, featuriser, rows, state)
+    def watch(member, store, rows, state):
+        scores = predict(member, store, rows, state)
         if rows[0] == 0:
-            seen[-1].setdefault(member.label, scores.tolist())
+            seen[-1].setdefault(member, scores.tolist())
         return scores
 
     monkeypatch.setattr(Member, "predict", watch)
@@ -212,9 +212,9 @@ def test_out_never_overwrites(fit, run, simulate, tmp_path):
     ("options", "message"),
     [
         ({"text": "anwser"}, 'Did you mean "answer"'),
-        ({"text": ()}, "--text"),
+        ({"text": ()}, "`text`"),
         ({"feature": "quality"}, "both a target and an input"),
-        ({"metric": "kappa"}, "--metric"),
+        ({"metric": "kappa"}, "`metric`"),
         ({"groups": "id"}, 'Did you mean "group"'),
         ({"preset": "fats"}, 'Did you mean "fast"'),
         ({"device": "gpu"}, "no device"),
@@ -254,7 +254,7 @@ def test_a_time_limit_counts_the_work_that_each_small_task_brings(fit, simulate)
 def test_damaged_work_of_an_interrupted_fit_is_done_again(quick_fit, simulate, tmp_path):
     options = {"text": "answer", "targets": "quality", "folds": 2}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ordinate.workflow.fit.write_run", None)
+        patch.setattr("ordinate.fitting.fit.write_run", None)
         with pytest.raises(TypeError):
             quick_fit(simulate(30), out=tmp_path, **options)
     for file in (tmp_path / WORK).glob("*.safetensors"):

@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 from saved_runs import OUTPUT
 
 import ordinate
+from ordinate.fitting import fit as fitting
+from ordinate.model.folder import FORMAT
 from ordinate.recipe import load_recipe
-from ordinate.store.model_folder import FORMAT
-from ordinate.workflow import fit as fitting
 
 
 @pytest.mark.parametrize("kind", ["heads", "network", "events", "student"])
@@ -69,8 +69,8 @@ def test_what_is_loaded_from_anywhere_is_what_was_saved(
             recipe=folder / "r.toml",
             out=folder / "run",
         )
-    loaded = ordinate.load(shutil.move(folder / "run/model", folder / "moved")).engine.saved
-    assert loaded.blueprint == saved[0].blueprint
+    loaded = ordinate.load(shutil.move(folder / "run/model", folder / "moved"))._runtime.saved
+    assert loaded.spec == saved[0].spec
     for (ours,), (theirs,) in zip(loaded.states, saved[0].states, strict=True):
         assert {k: v.tolist() for k, v in ours.items()} == {
             k: v.tolist() for k, v in theirs.items()

@@ -11,16 +11,16 @@ from logs import FLAGS, START, course, ordered
 from texts import prose
 
 from ordinate import OrdinateError
+from ordinate.dataset.dataset import load_dataset
 from ordinate.folds.split import deal_folds
-from ordinate.recipe import Recipe
-from ordinate.workflow.study import prepare_study
+from ordinate.settings.requests import Request
 
 
 def split(columns, log=None, **options):
     table = pl.DataFrame(columns).with_columns(grade=pl.row_index() % 3)
     texts = [name for name in table.columns if name in ("rubric", "passage", "prompt", "answer")]
     settings = (FLAGS if log is not None else {"targets": "grade"}) | {"text": texts} | options
-    return prepare_study(table, log, Recipe().override(settings)).split
+    return load_dataset(table, log, Request.of(**settings)).split
 
 
 def is_honest(found, original):

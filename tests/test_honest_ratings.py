@@ -7,20 +7,19 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from logs import FLAGS, course
 from scipy.stats import binom
+from serving import client
 from texts import prose
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.inference import predictor
-from ordinate.recipe import Reading
-from ordinate.serve.app import make_app
+from ordinate.io.read import read_table
+from ordinate.model import new_rows
+from ordinate.settings.sections import Reading
 from ordinate.tables.missing_codes import refuse_feature_codes
-from ordinate.tables.read import read_table
 
 SEVEN = np.random.default_rng(0).integers(1, 8, 200)
 
@@ -43,7 +42,7 @@ def by_hours(quick_fit):
 
 
 def post(run, **question):
-    with TestClient(make_app(run.model), base_url="http://localhost") as http:
+    with client(run) as http:
         return http.post("/predict", json=question)
 
 
@@ -147,7 +146,7 @@ def test_no_rows_prediction_changes_with_its_neighbours(
         return by_hours.predict(frame if format == "frame" else path)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(predictor, "_BATCH_ROWS", batch)
+        patch.setattr(new_rows, "_BATCH_ROWS", batch)
         together = rated(cells)
     alone = pl.concat(rated([cell]) for cell in cells)
     assert together["mark_raw"].to_list() == pytest.approx(alone["mark_raw"].to_list(), abs=1e-4)
@@ -165,7 +164,7 @@ def test_no_texts_or_historys_prediction_changes_with_its_neighbours(
     for model, whole, events in ((run, texts, None), (event_run, table, log)):
         wanted = model.predict(whole, events=events)[rows]
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(predictor, "_BATCH_ROWS", batch)
+            patch.setattr(new_rows, "_BATCH_ROWS", batch)
             found = model.predict(whole[rows], events=events)
         raw = pl.selectors.ends_with("_raw")
         np.testing.assert_allclose(found.select(raw), wanted.select(raw), atol=2e-3)
@@ -197,7 +196,7 @@ def test_keys_in_another_case_are_one_column_and_a_misspelt_one_is_refused(by_ho
 
 
 def test_a_key_that_the_first_batch_lacks_is_still_a_column(by_hours, tmp_path, monkeypatch):
-    monkeypatch.setattr(predictor, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(new_rows, "_BATCH_ROWS", 1)
     (tmp_path / "t.jsonl").write_text('{"id": 1}\n{"id": 2, "hours": 5000}')
     assert by_hours.predict(tmp_path / "t.jsonl")["mark"][1] == 5
 
@@ -274,7 +273,7 @@ def test_every_command_refuses_a_code_for_no_answer(quick_fit, scale, code):
         lambda **more: quick_fit(table, feature="coded", targets="clean", folds=2, **more),
     ]
     for call in calls:
-        with pytest.raises(OrdinateError, match="--missing"):
+        with pytest.raises(OrdinateError, match="`missing`"):
             call()
     assert calls[0](missing=code)["score"] == 1
 
@@ -285,11 +284,11 @@ def test_a_code_in_a_measurement_or_a_log_is_refused_and_an_outlier_is_not(quick
     quick_fit(table, feature="hours", folds=2)
     for code in (-999, -32768, 999_999):
         coded = table.with_columns(table["hours"].scatter(range(10), code))
-        with pytest.raises(OrdinateError, match=rf'(?s)"{code}.0" is far .*--missing'):
+        with pytest.raises(OrdinateError, match=rf'(?s)"{code}.0" is far .*`missing`'):
             quick_fit(coded, feature="hours")
     quick_fit(coded, feature="hours", missing="nothing", folds=2)
     table, log = course(20)
-    with pytest.raises(OrdinateError, match=r'(?s)"-999.0" is far .*--missing'):
+    with pytest.raises(OrdinateError, match=r'(?s)"-999.0" is far .*`missing`'):
         quick_fit(table, events=log.fill_null(-999), **FLAGS)
 
 
@@ -320,7 +319,7 @@ def test_numbers_beside_named_levels_must_say_where_they_start():
     table, options = table.with_row_index("id"), {"targets": "mark", "prediction": "judge"}
     with pytest.raises(OrdinateError, match="from 0 or from 1"):
         ordinate.summarise(table, table, by="system", levels=names, **options)
-    with pytest.raises(OrdinateError, match=r"--levels Poor=1,Fair=2,Good=3,Great=4,Excellent=5"):
+    with pytest.raises(OrdinateError, match=r"`levels` Poor=1,Fair=2,Good=3,Great=4,Excellent=5"):
         ordinate.evaluate(table, levels=names, **options)
     with pytest.raises(OrdinateError, match="from 0 or from 1"):
         ordinate.evaluate(table.with_columns(table["judge"].scatter(0, 0)), levels=names, **options)

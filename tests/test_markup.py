@@ -1,5 +1,7 @@
 """[MATH] and [CODE]: the patterns, the posts and the tagger."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,9 +11,9 @@ from tiny import WORDS
 import ordinate
 from ordinate.encoders.backbone import add_markers, load_backbone
 from ordinate.encoders.fetch import fetch_encoder
-from ordinate.features.markup import CODE, MATH, code_by_pattern, code_by_tags, mark_code, mark_math
+from ordinate.encoders.tokens import CODE, MATH
+from ordinate.features.markup import code_by_pattern, code_by_tags, mark_code, mark_math
 from ordinate.features.posts import read_post
-from ordinate.members.code_finder import BY_PATTERN
 
 
 @pytest.mark.parametrize(
@@ -100,9 +102,9 @@ def test_a_tagger_is_trained_from_posts_and_stored_in_the_model(fit, simulate, t
     (tmp_path / "posts.jsonl").unlink()
     model, block = ordinate.load(run.path), words(code)
     table = pl.DataFrame({"answer": [f"{words(prose)} {block} {words(prose)}"]})
-    assert mark_code(
-        table.item(), *model.engine.code_finder.find([table.item()])
-    ) == table.item().replace(block, CODE)
+    runtime = model._runtime
+    (spans,) = runtime.toolkit.find_code([table.item()])
+    assert mark_code(table.item(), spans) == table.item().replace(block, CODE)
     tagged = model.predict(table)
-    model.engine.code_finder = BY_PATTERN
+    runtime.toolkit = replace(runtime.toolkit, tagger=None)
     assert not model.predict(table).equals(tagged)

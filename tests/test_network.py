@@ -10,26 +10,28 @@ from safetensors.numpy import load_file
 from tiny import KINDS, SLIDING, compute_in, write_encoder, write_overflowing
 
 from ordinate import OrdinateError
+from ordinate.controls import Controls
 from ordinate.encoders import openvino_backend
 from ordinate.encoders.backbone import load_backbone, load_for_training
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.features.markup import CODE, MATH
-from ordinate.job import Job
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.lesson import Lesson
-from ordinate.members.member import Member
-from ordinate.members.network import FineTuned
-from ordinate.members.sequences import masked, tower_sequences
+from ordinate.encoders.tokens import CODE, MATH
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
+from ordinate.inputs.inputs import Schema
+from ordinate.inputs.reading import read_inputs
+from ordinate.io.read import read_table
+from ordinate.members.network.kind import Network
+from ordinate.members.network.learner import FineTuner
+from ordinate.members.network.sequences import masked, tower_sequences
+from ordinate.members.training_set import TrainingSet
 from ordinate.metrics.agreement import agreement
-from ordinate.nets import attention
-from ordinate.nets.rater import Rater
-from ordinate.recipe import Network, Reading, Training
+from ordinate.neural import attention, loop
+from ordinate.neural.rater import Rater
+from ordinate.neural.schedule import plan_steps
 from ordinate.scale import Scale
-from ordinate.tables.inputs import Schema, read_inputs
-from ordinate.tables.read import read_table
-from ordinate.training import loop
-from ordinate.training.schedule import plan_steps
+from ordinate.settings.sections import Reading
+from ordinate.settings.training import Training
 
 SCHEMA = Schema(texts=("question", "answer"), categories=("noise",))
 APART = [{"texts": [1]}, {"texts": [2]}]
@@ -41,42 +43,42 @@ class Bench:
 
     def __init__(self, folder, table, training=None, **settings):
         training = {"epochs": 1, "rate": 1e-3, "head_rate": 1e-2} | (training or {})
-        self.settings = Network(
+        self.member = Network(
             kind="network", encoder="tiny", training=training, **{"features": False} | settings
         )
         self.encoder = fetch_encoder(str(folder))
         self.table = table
-        self.member = Member(self.settings, SCHEMA, ("quality", "noise"))
-        self.featuriser = self.read(table)
+        self.store = self.read(table)
 
     def read(self, table):
-        return Featuriser(
+        return FeatureStore(
             read_inputs(read_table(table, Reading()), SCHEMA),
-            {"tiny": FrozenEncoder(self.encoder, "cpu")},
+            ("quality", "noise"),
+            Toolkit({"tiny": FrozenEncoder(self.encoder, "cpu")}),
         )
 
-    def train(self, job=None):
+    def train(self, controls=None):
         ratings, rows = (
             self.table["quality", "noise"].to_numpy().astype(float),
             np.arange(len(self.table)),
         )
-        lesson = Lesson(rows, ratings, np.ones(ratings.shape), rows, job or Job(0))
-        self.member.learner.prepare(self.featuriser)
-        return self.member.train(self.featuriser, lesson, [[Scale(1, 5)], [Scale(1, 3)]])
+        examples = TrainingSet(rows, ratings, np.ones(ratings.shape), rows, controls or Controls(0))
+        self.member.prepare(self.store)
+        return self.member.train(self.store, examples, [[Scale(1, 5)], [Scale(1, 3)]])
 
     def predict(self, state, table=None):
-        featuriser = self.featuriser if table is None else self.read(table)
-        return self.member.predict(featuriser, np.arange(len(featuriser.inputs)), state)
+        store = self.store if table is None else self.read(table)
+        return self.member.predict(store, np.arange(len(store.inputs)), state)
 
     def scores(self):
         return self.predict(self.train())
 
     def tokens(self, question, answer):
-        featuriser = self.read(
+        store = self.read(
             self.table[:1].with_columns(question=pl.lit(question), answer=pl.lit(answer))
         )
-        (tower,) = self.settings.towers
-        (sequence,) = tower_sequences(featuriser, self.settings, tower, tower.crop)
+        (tower,) = self.member.towers
+        (sequence,), _ = tower_sequences(store, self.member, tower, tower.crop)
         return [self.encoder.marked_tokenizer.id_to_token(each) for each in sequence.ids]
 
     def moved(self, state, layer):
@@ -181,7 +183,7 @@ def test_a_setting_changes_what_is_learned(bench, part):
     ("loss", "value"), [("mse", 1), ("bce", np.log(2)), ("both", np.log(2) + 0.25)]
 )
 def test_the_losses_of_an_output_of_0_for_a_target_of_1(bench, loss, value):
-    assert bench(loss=loss).member.learner._losses(
+    assert FineTuner(bench(loss=loss).member, None)._losses(
         torch.zeros(1), torch.ones(1)
     ).item() == pytest.approx(value)
 
@@ -240,13 +242,13 @@ def test_categorical_features_reach_the_head(bench):
 
 
 def test_rank_targets_are_average_ranks_from_0_to_1(bench, monkeypatch):
-    network, lessons = bench(4, rank_targets=True), []
+    network, training_sets = bench(4, rank_targets=True), []
     network.table = network.table.with_columns(quality=pl.Series([1, 2, 2, 5]))
     monkeypatch.setattr(
-        FineTuned, "train", lambda self, featuriser, lesson: lessons.append(lesson) or {}
+        Network, "learn", lambda self, store, examples: training_sets.append(examples) or {}
     )
     network.train()
-    assert lessons[0].targets[:, 0].tolist() == [0, 0.5, 0.5, 1]
+    assert training_sets[0].targets[:, 0].tolist() == [0, 0.5, 0.5, 1]
 
 
 @pytest.mark.parametrize(
@@ -297,12 +299,10 @@ def test_math_and_code_become_one_token_each(bench):
 @pytest.mark.parametrize("instead", ["padding", "random"])
 def test_masking_replaces_its_share_of_the_texts_tokens(bench, instead):
     network = bench(150, mask_share=0.2, mask_with=instead)
-    sequences = tower_sequences(
-        network.featuriser, network.settings, network.settings.towers[0], "ends"
-    )
+    sequences, _ = tower_sequences(network.store, network.member, network.member.towers[0], "ends")
     before, after = (
         np.concatenate([each.ids for each in some])
-        for some in (sequences, masked(sequences, network.settings, network.encoder, 0))
+        for some in (sequences, masked(sequences, network.member, network.encoder, 0))
     )
     special = np.isin(before, [0, 2])
     assert (before == after)[special].all()
@@ -333,7 +333,7 @@ def test_the_rate_warms_up_and_then_falls():
     assert sorted(np.concatenate([step.rows for step in steps])) == list(range(12))
 
 
-def descend(loss=None, job=None, **training):
+def descend(loss=None, controls=None, **training):
     """Train one weight from 0 on a loss that falls as it rises: each step adds the rate."""
     module = torch.nn.Linear(1, 1, bias=False)
     module.weight.data.zero_()
@@ -344,7 +344,7 @@ def descend(loss=None, job=None, **training):
     def total(rows, _):
         return -module.weight.sum() * len(rows) * (loss(rows) if loss else 1)
 
-    return loop.optimise(module, {}, total, np.ones(8), settings, "cpu", job or Job(0))[
+    return loop.optimise(module, {}, total, np.ones(8), settings, "cpu", controls or Controls(0))[
         "weight"
     ].item()
 
@@ -382,7 +382,7 @@ def test_a_loss_that_is_not_finite_is_a_clear_error():
 
 
 def test_training_stops_at_the_deadline():
-    assert descend(job=Job(0, deadline=time.monotonic())) == pytest.approx(1)
+    assert descend(controls=Controls(0, deadline=time.monotonic())) == pytest.approx(1)
 
 
 def test_training_resumes_from_its_checkpoint_to_the_same_weights(bench, tmp_path, monkeypatch):
@@ -401,8 +401,8 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(bench, tmp_pat
 
     monkeypatch.setattr(loop, "_gradients", counted)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    job = Job(0, checkpoint=tmp_path / "checkpoint")
+    controls = Controls(0, checkpoint=tmp_path / "checkpoint")
     with pytest.raises(KeyboardInterrupt):
-        bench(**settings).train(job)
-    np.testing.assert_equal(bench(**settings).train(job), whole)
+        bench(**settings).train(controls)
+    np.testing.assert_equal(bench(**settings).train(controls), whole)
     assert len(steps) == 9 + 1

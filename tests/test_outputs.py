@@ -11,12 +11,11 @@ import time
 import polars as pl
 import pytest
 import xlsxwriter
-from fastapi.testclient import TestClient
+from serving import client
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.inference import predictor
-from ordinate.serve.app import make_app
+from ordinate.model import new_rows
 
 ROW = {"question": "the river", "answer": "good water"}
 KEPT = [0.5, True, [1, 2], {"a": 1}, "0.5", None, 7, 2**70, "é"]
@@ -24,13 +23,13 @@ KEPT = [0.5, True, [1, 2], {"a": 1}, "0.5", None, 7, 2**70, "é"]
 
 @pytest.mark.parametrize("batch", [1, 100])
 def test_kept_json_values_are_unchanged(run, tmp_path, monkeypatch, batch):
-    monkeypatch.setattr(predictor, "_BATCH_ROWS", batch)
+    monkeypatch.setattr(new_rows, "_BATCH_ROWS", batch)
     rows = [ROW | {"extra": value} for value in KEPT]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
     for suffix in ("jsonl", "parquet", "xlsx", "csv"):
         ordinate.predict(run, tmp_path / "in.jsonl", keep="extra", out=tmp_path / f"out.{suffix}")
     written = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
-    with TestClient(make_app(run.model), base_url="http://localhost") as http:
+    with client(run) as http:
         served = http.post("/predict", json={"rows": rows, "keep": ["extra"]}).json()["predictions"]
     for found in (written, served):
         assert repr([row["extra"] for row in found]) == repr(KEPT)

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.inference import predictor
+from ordinate.model import new_rows
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_row_is_rated_the_same_alone_and_in_any_batch(run, simulate, monkeypat
         question=pl.col("question").str.replace("the", "the " * 90)
     )
     together = run.predict(table)
-    monkeypatch.setattr(predictor, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(new_rows, "_BATCH_ROWS", 1)
     assert_frame_equal(run.predict(table), together, abs_tol=1e-3)
 
 

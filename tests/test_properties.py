@@ -5,11 +5,11 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ordinate.features.crop import kept_spans
+from ordinate.encoders.crop import kept_spans
+from ordinate.ratings.levels import declared_scale
+from ordinate.ratings.targets import expand_targets
 from ordinate.scale import Scale
-from ordinate.tables.levels import declared_scale
 from ordinate.tables.table import Table, plain
-from ordinate.tables.targets import expand_targets
 
 
 @given(st.integers(-5, 5), st.sampled_from([0.25, 0.5, 1]), st.sets(st.integers(2, 19)))

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ordinate import OrdinateError
-from ordinate.recipe import Columns, Reading
+from ordinate.io.read import read_table
+from ordinate.ratings.ratings import collect_ratings
+from ordinate.ratings.targets import expand_targets
 from ordinate.scale import Scale
-from ordinate.tables.ratings import collect_ratings
-from ordinate.tables.read import read_table
-from ordinate.tables.targets import expand_targets
+from ordinate.settings.sections import Columns, Reading
 
 
 def table(missing=(), **columns):
@@ -84,14 +84,14 @@ def test_levels_in_words_and_declared(cells, levels, values):
 @pytest.mark.parametrize(
     ("cells", "levels", "message"),
     [
-        (["red", "blue"], (), "--levels"),
+        (["red", "blue"], (), 'levels="poor'),
         (
             ["good", "god"],
             "poor,fair,good",
             'row 2, column "y": "god" is not one of poor, fair, good',
         ),
         ([1, 6], "1..5", '"6" is not one of 1, 2, 3, 4, 5'),
-        ([4, 5, 3, -999], (), '(?s)row 4, .*"-999".*--missing'),
+        ([4, 5, 3, -999], (), '(?s)row 4, .*"-999".*`missing`'),
         ([1, 2, 4, 5, 9], (), '"9" is far from every other'),
         (['[{"rating":4}]'], (), "list or an object"),
         (
@@ -130,7 +130,7 @@ def test_raters_are_averaged_and_the_scale_is_the_individual_one():
 
 def test_rows_of_one_id_must_be_ratings_of_one_item():
     rows = table(id=[1, 1], who=[1, 2], text=["a", "b"], y=[1, 2])
-    with pytest.raises(OrdinateError, match="add --rater"):
+    with pytest.raises(OrdinateError, match="add `rater`"):
         collect_ratings(rows, Columns(targets="y", id="id"))
     with pytest.raises(OrdinateError, match="differs from an earlier row"):
         collect_ratings(rows, Columns(targets="y", id="id", rater="who", text="text"))

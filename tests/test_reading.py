@@ -8,10 +8,11 @@ import pytest
 import xlsxwriter
 
 from ordinate import OrdinateError, limits
-from ordinate.recipe import Reading
-from ordinate.tables.read import read_batches, read_table
+from ordinate.io.formats.registry import WRITABLE
+from ordinate.io.read import read_batches, read_table
+from ordinate.io.write import write_table
+from ordinate.settings.sections import Reading
 from ordinate.tables.spelling import to_numbers
-from ordinate.tables.write import FORMATS, write_table
 
 CLEAN = 'id,text,score\n007,"Café, ""au lait""\nplease",3.5\n8,NA,4\n'
 TEXTS = ['Café, "au lait"\nplease', "NA"]
@@ -48,7 +49,7 @@ def test_saved_variants_give_the_clean_cells(tmp_path, content):
 
 
 def test_a_windows_encoding_is_named_and_never_guessed(tmp_path):
-    with pytest.raises(OrdinateError, match="--encoding cp1252"):
+    with pytest.raises(OrdinateError, match='encoding="cp1252"'):
         read(tmp_path / "a.csv", CLEAN.encode("cp1252"))
     assert read(tmp_path / "a.csv", encoding="cp1252").texts("text") == TEXTS
 
@@ -91,7 +92,7 @@ def test_a_hidden_sheet_is_passed_over(tmp_path):
     assert read_table(tmp_path / "a.xlsx", Reading(), ["score"]).numbers("score").tolist() == [3]
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", WRITABLE)
 def test_every_format_reads_back_what_was_written(tmp_path, suffix):
     frame = pl.DataFrame({"id": ["007", "8"], "text": TEXTS, "score": [3.5, 4.0]})
     write_table([frame[:1], frame[1:]], tmp_path / f"a{suffix}")
@@ -118,7 +119,7 @@ def test_the_sheet_with_the_columns_is_found_and_a_tie_is_refused(tmp_path):
     assert cells(table) == (["1", "2"], ["a", "b"], [3, 3.5])
     assert table.row_numbers.tolist() == [4, 5]
     save(autumn=marks, spring=marks[:-1])
-    with pytest.raises(OrdinateError, match="--sheet: autumn, spring"):
+    with pytest.raises(OrdinateError, match="`sheet`: autumn, spring"):
         read(tmp_path / "a.xlsx")
     assert len(read(tmp_path / "a.xlsx", sheet="Spring")) == 1
 

@@ -7,11 +7,12 @@ import pytest
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.recipe import Columns, Reading, Recipe
-from ordinate.tables.ratings import collect_ratings
-from ordinate.tables.read import read_table
+from ordinate.dataset.dataset import load_dataset
+from ordinate.io.read import read_table
+from ordinate.ratings.ratings import collect_ratings
+from ordinate.settings.requests import Request
+from ordinate.settings.sections import Columns, Reading
 from ordinate.tables.spelling import to_numbers
-from ordinate.workflow.study import prepare_study
 
 MARKS = [1, 2, 2, 3, 3, 3, 4, 5] * 4
 
@@ -52,7 +53,7 @@ def test_a_scale_with_only_its_ends_labelled_is_one_of_numbers(levels, ends):
     ],
 )
 def test_a_code_for_no_answer_is_refused(cells):
-    with pytest.raises(OrdinateError, match="--missing"):
+    with pytest.raises(OrdinateError, match="`missing`"):
         target(cells)
 
 
@@ -93,7 +94,7 @@ def test_a_point_among_decimal_commas_marks_thousands():
 
 
 def test_predictions_are_never_matched_to_ratings_by_the_target():
-    with pytest.raises(OrdinateError, match="--id"):
+    with pytest.raises(OrdinateError, match="`id`"):
         ordinate.evaluate(
             pl.DataFrame({"y": [3, 2, 1]}), pl.DataFrame({"y": [1, 2, 3]}), targets="y"
         )
@@ -108,10 +109,10 @@ def test_a_targets_name_may_hold_an_equals_sign():
 def test_durations_are_seconds_and_groups_ignore_case():
     names = [name for letter in "abcdefgh" for name in (letter, letter.upper())] * 2
     table = pl.DataFrame({"y": MARKS, "who": names, "took": dt.timedelta(minutes=2)})
-    recipe = Recipe().override({"targets": "y", "feature": "took", "group": "who"})
-    study = prepare_study(table, None, recipe)
-    assert (study.inputs.numbers == 120).all()
-    assert study.group.max() + 1 == 8
+    recipe = Request.of(**{"targets": "y", "feature": "took", "group": "who"})
+    dataset = load_dataset(table, None, recipe)
+    assert (dataset.inputs.numbers == 120).all()
+    assert dataset.group.max() + 1 == 8
 
 
 @pytest.mark.parametrize(
@@ -123,4 +124,4 @@ def test_a_log_that_a_spreadsheet_has_spoilt_is_refused(who, when, cause):
     log = pl.DataFrame({"who": ["s0", who], "when": ["1710430000000", when], "what": "quiz"})
     options = {"targets": "y", "entity": "who", "time": "when", "event": "what", "as_of": "end"}
     with pytest.raises(OrdinateError, match=cause):
-        prepare_study(table, log, Recipe().override(options))
+        load_dataset(table, log, Request.of(**options))

@@ -3,14 +3,16 @@
 import numpy as np
 import polars as pl
 import pytest
+from logs import FLAGS, course
 
 import ordinate
 from ordinate import OrdinateError
+from ordinate.fitting import budget
+from ordinate.fitting import fit as fitting
+from ordinate.members.cost import Cost
 from ordinate.members.member import Member
-from ordinate.recipe import Network, bundled_recipes
-from ordinate.workflow import budget
-from ordinate.workflow import fit as fitting
-from ordinate.workflow.cost import Cost
+from ordinate.members.network.kind import Network
+from ordinate.recipe import bundled_recipes
 
 NETWORK = (
     "kind = 'network', encoder = 'swapped', "
@@ -32,7 +34,7 @@ def recipe(tmp_path):
 def costs(monkeypatch):
     """Make each unit of work seem to take this many seconds, by the kind of its member."""
     return lambda **seconds: monkeypatch.setattr(
-        budget, "cost_of", lambda m, *_: Cost({}, seconds[m.settings.kind])
+        budget, "_cost", lambda member, _: Cost({}, seconds[member.kind])
     )
 
 
@@ -135,19 +137,23 @@ def test_members_are_chosen_by_device(fit, simulate, recipe):
 def test_a_folds_pseudo_labels_never_depend_on_its_ratings(
     fit, simulate, recipe, member, monkeypatch
 ):
-    table, lessons, train = simulate(60).with_columns(part=pl.row_index() % 2), [], Member.train
+    table, training_sets, train = (
+        simulate(60).with_columns(part=pl.row_index() % 2),
+        [],
+        Member.train,
+    )
     changed = table.with_columns(
         quality=pl.when(part=0).then(6 - pl.col("quality")).otherwise("quality")
     )
 
-    def watch(member, featuriser, lesson, scales):
-        if member.settings.pseudo_labels:
-            lessons[-1][tuple(lesson.rows[:2])] = lesson.targets[lesson.group < 0]
-        return train(member, featuriser, lesson, scales)
+    def watch(member, store, examples, scales):
+        if member.pseudo_labels:
+            training_sets[-1][tuple(examples.rows[:2])] = examples.targets[examples.group < 0]
+        return train(member, store, examples, scales)
 
     monkeypatch.setattr(Member, "train", watch)
     for each in (table, changed):
-        lessons.append({})
+        training_sets.append({})
         run = fit(
             each,
             fold="part",
@@ -155,9 +161,9 @@ def test_a_folds_pseudo_labels_never_depend_on_its_ratings(
             unlabelled=simulate(20, seed=1).select("answer"),
         )
     without_0, without_1 = (1, 3), (0, 2)
-    assert lessons[0][without_0].shape == (20, 1)
-    assert np.array_equal(lessons[0][without_0], lessons[1][without_0])
-    assert not np.allclose(lessons[0][without_1], lessons[1][without_1])
+    assert training_sets[0][without_0].shape == (20, 1)
+    assert np.array_equal(training_sets[0][without_0], training_sets[1][without_0])
+    assert not np.allclose(training_sets[0][without_1], training_sets[1][without_1])
     assert len(run.oof) == 60
 
 
@@ -190,6 +196,29 @@ def test_a_limit_that_arrives_early_still_gives_a_model(fit, simulate, recipe, c
     assert run.model.recipe.members[0].folds == (1,)
     assert run.predict(simulate(5))["quality"].count() == 5
     assert any("time limit ended training" in note for note in run.metrics["notes"])
+
+
+def test_a_rehearsal_leaves_out_what_would_take_days(fit, simulate, recipe):
+    endless = NETWORK.replace("epochs = 3", "epochs = 10_000_000")
+    members = "kind = 'linear', encoder = 'swapped'", "kind = 'ngrams'", endless, NETWORK
+    run = fit(simulate(30), recipe=recipe(*members), folds=2, time_limit="1h")
+    *heads, network = run.model.recipe.members
+    assert (len(heads), network.training.epochs, network.folds) == (2, 3, (1, 2))
+    assert any("(left out)" in note for note in run.metrics["notes"])
+
+
+def test_a_rehearsal_times_a_history_network_and_trees(recipe, tmp_path):
+    table, log = course(40)
+    members = recipe("kind = 'trees'", "kind = 'history', epochs = 10_000_000")
+    options = {"recipe": members, "folds": 2, "time_limit": "1h", "out": tmp_path / "run"}
+    run = ordinate.fit(table, events=log, **FLAGS, **options)
+    assert [member["name"] for member in run.metrics["members"]] == ["trees"]
+
+
+def test_a_limit_that_has_already_passed_still_gives_a_model(fit, simulate):
+    run = fit(simulate(), time_limit=0.001)
+    assert (run.metrics["score"] > 0.8, run.metrics["learning_curve"]) == (True, None)
+    assert any("Even the quickest fit" in note for note in run.metrics["notes"])
 
 
 def test_lengths_of_time():

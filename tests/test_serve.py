@@ -10,22 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import polars as pl
-from fastapi.testclient import TestClient
 from logs import course
+from serving import client
 
 from ordinate import extras
-from ordinate.inference.predictor import Predictor
-from ordinate.serve.app import make_app
-
-
-def client(model, **options):
-    return TestClient(make_app(model, **options), base_url="http://localhost")
+from ordinate.model.runtime import Runtime
 
 
 def test_concurrent_requests_get_what_predict_gives_and_only_their_own_mistakes(run, simulate):
     table = simulate(24, seed=5)
     questions = [{"rows": [row], "interval": 0.9, "flags": True} for row in table.to_dicts()]
-    with client(run.model) as http, ThreadPoolExecutor(8) as pool:
+    with client(run) as http, ThreadPoolExecutor(8) as pool:
         bad, *replies = pool.map(
             lambda q: http.post("/predict", json=q), [{"rows": [{"answr": "x"}]}, *questions]
         )
@@ -49,7 +44,7 @@ def test_an_event_model_takes_events(event_run):
         {name: value for name, value in each.items() if value is not None}
         for each in log.to_dicts()
     ]
-    with client(event_run.model) as http:
+    with client(event_run) as http:
         (served,) = http.post("/predict", json={"rows": table.to_dicts(), "events": events}).json()[
             "predictions"
         ]
@@ -61,12 +56,12 @@ def test_an_event_model_takes_events(event_run):
 
 def test_limits_and_malformed_requests(run):
     row = {"question": "a", "answer": "b"}
-    with client(run.model, most_rows=2, most_bytes=500) as http:
+    with client(run, max_rows=2, max_megabytes=1) as http:
         assert http.post("/predict", json={"rows": [row] * 3}).status_code == 413
         assert (
-            http.post("/predict", json={"rows": [row | {"answer": "b" * 600}]}).status_code == 413
+            http.post("/predict", json={"rows": [row | {"answer": "b" * 2**20}]}).status_code == 413
         )
-        assert http.post("/predict", content=iter([b" " * 400] * 2)).status_code == 413
+        assert http.post("/predict", content=iter([b" " * 600_000] * 2)).status_code == 413
         for body in (
             {"rows": "text"},
             {"rows": [row], "interval": 90},
@@ -85,9 +80,9 @@ def test_limits_and_malformed_requests(run):
 
 
 def test_a_full_queue_answers_503(run, monkeypatch):
-    release, rate = threading.Event(), Predictor.rate
-    monkeypatch.setattr(Predictor, "rate", lambda *given: release.wait(20) and rate(*given))
-    with client(run.model, most_waiting=1) as http, ThreadPoolExecutor(5) as pool:
+    release, rate = threading.Event(), Runtime.rate
+    monkeypatch.setattr(Runtime, "rate", lambda *given: release.wait(20) and rate(*given))
+    with client(run, max_waiting=1) as http, ThreadPoolExecutor(5) as pool:
 
         def ask(_):
             status = http.post(

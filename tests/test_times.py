@@ -9,8 +9,8 @@ from logs import FLAGS, course
 
 import ordinate
 from ordinate import OrdinateError
+from ordinate.events.times import Clock
 from ordinate.tables.table import Table
-from ordinate.tables.times import Clock
 
 
 def read(cells, *settings):
@@ -81,7 +81,7 @@ def test_one_clear_date_or_the_flag_settles_the_order():
         (["2024-02-30"], "is not a time"),
         (["2024-02-01", ""], "an empty cell is not a time"),
         (["60"], "no unit"),
-        (["2024-02-01 10:00", "2024-02-01 10:00+02:00"], "--time-zone"),
+        (["2024-02-01 10:00", "2024-02-01 10:00+02:00"], "time_zone="),
     ],
 )
 def test_an_unclear_time_is_refused(cells, message):

@@ -10,10 +10,11 @@ from logs import FLAGS, START, course
 
 import ordinate
 from ordinate.features.passages import word_order
-from ordinate.members.familiarity import Familiarity
-from ordinate.members.featuriser import Featuriser
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
+from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.model.familiarity import Familiarity
 from ordinate.recipe import Recipe
-from ordinate.tables.inputs import Inputs, Schema
 
 NEARLY_ALL = 0.9
 FEW = 0.05
@@ -37,8 +38,10 @@ def inputs(texts=(), numbers=None, categories=None):
 def learned(rated):
     """A function from new inputs to their flags."""
     familiarity = Familiarity.of(Recipe(), rated.schema)
-    state, _ = familiarity.learn(Featuriser(rated, {}), np.arange(len(rated)) % 5)
-    return lambda new: familiarity.unfamiliar(Featuriser(new, {}), state)
+    state, _ = familiarity.learn(
+        FeatureStore(rated, ["mark"], Toolkit({})), np.arange(len(rated)) % 5
+    )
+    return lambda new: familiarity.unfamiliar(FeatureStore(new, ["mark"], Toolkit({})), state)
 
 
 def flagged(rated):
@@ -231,7 +234,9 @@ def test_what_one_row_alone_said_leaves_no_trace():
     for secret, name in (("жжжжжж", 1000), ("щщщщщщ", 2000)):
         rated = inputs([[secret, *texts]], categories=np.arange(name, name + 61)[:, None])
         familiarity = Familiarity.of(Recipe(), rated.schema)
-        states.append(familiarity.learn(Featuriser(rated, {}), np.arange(61) % 5)[0])
+        states.append(
+            familiarity.learn(FeatureStore(rated, ["mark"], Toolkit({})), np.arange(61) % 5)[0]
+        )
     for key in states[0].keys() - {"limits"}:
         assert np.array_equal(states[0][key], states[1][key]), key
 

@@ -108,7 +108,7 @@ def compute_in(dtype, monkeypatch):
     """Make torch's mixed precision that of other hardware: float16, or with None, float32."""
     import torch
 
-    for module in ("encoders.torch_backend", "training.loop"):
+    for module in ("neural.precision", "neural.loop"):
         monkeypatch.setattr(
             f"ordinate.{module}.mixed_precision",
             lambda device: torch.autocast(device, dtype, enabled=dtype is not None),

@@ -1,4 +1,4 @@
-"""The array types that the layers pass to each other."""
+"""The array types that the layers pass to each other, and small steps on them."""
 
 from typing import Any
 
@@ -16,3 +16,28 @@ def as_half(values: Floats) -> Floats:
     """In float16. Some encoders have a few activations beyond its range, which must stay finite."""
     most = float(np.finfo(np.float16).max)
     return values.clip(-most, most).astype(np.float16)
+
+
+def nested(prefix: str, state: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": value for name, value in state.items()}
+
+
+def part(prefix: str, state: Tensors) -> Tensors:
+    """What was `nested` under a prefix."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): v for name, v in state.items() if name.startswith(start)}
+
+
+def ceiling(amount: int, size: int) -> int:
+    """How many parts of a size it takes to hold an amount."""
+    return -(-amount // size)
+
+
+def evenly(count: int, most: int) -> slice:
+    """Picks at most `most` of `count` items, at equal steps."""
+    return slice(None, None, max(ceiling(count, most), 1))
+
+
+def number(value: float | np.floating[Any]) -> float | None:
+    """A figure as JSON has it."""
+    return None if np.isnan(value) else float(value)

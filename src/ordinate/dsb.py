@@ -2,17 +2,17 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from ordinate.errors import OrdinateError, listed
-from ordinate.files import atomic
-from ordinate.options import FitOptions
+from ordinate.errors import OrdinateError, flag_of, listed
+from ordinate.io.write import write_table
 from ordinate.progress import note
-from ordinate.tables.write import write_table
+from ordinate.storage.files import atomic
 
 TRAIN, TEST, LOG = "assessments.csv", "to_predict.csv", "events.parquet"
-OPTIONS: FitOptions = {
+OPTIONS: dict[str, Any] = {
     "targets": "accuracy_group",
     "levels": "0..3",
     "entity": "installation_id",
@@ -66,7 +66,7 @@ def commands(out: Path) -> list[str]:
         word
         for name, given in OPTIONS.items()
         for value in (given if isinstance(given, list) else [given])
-        for word in ("--target" if name == "targets" else f"--{name}", str(value))
+        for word in (flag_of(name), str(value))
     ]
     log, run = ["--events", str(out / LOG)], str(out / "run")
     submission = ["--id", "installation_id", "--ratings-only", "--out", str(out / "submission.csv")]

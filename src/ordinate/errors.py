@@ -1,12 +1,46 @@
 """The error that a user can put right, and help for wording it."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
+_QUOTED = r'"[^"\n]*"|`[^`\n]*`'
+_FLAG = re.compile(rf"{_QUOTED}|(?<![^\s(])--(?P<name>[a-z][a-z-]*)(?:=(?P<value>\S*[^\s.,;]))?")
+
 
 class OrdinateError(ValueError):
-    """A mistake in the input or the settings. The message gives the cause and the remedy."""
+    """A mistake in the input or the settings. The message gives the cause and the remedy.
+
+    A message is written with flags, and shown with keywords unless a command asks for the flags.
+
+    >>> error = OrdinateError('"--a" is no id. Add --as-of, or use --device=cpu.')
+    >>> print(error)
+    "--a" is no id. Add `as_of`, or use device="cpu".
+    >>> print(error.with_flags())
+    "--a" is no id. Add --as-of, or use --device cpu.
+    """
+
+    def __str__(self) -> str:
+        return _FLAG.sub(_as_keyword, super().__str__())
+
+    def with_flags(self) -> str:
+        return _FLAG.sub(_as_flag, super().__str__())
+
+
+def flag_of(keyword: str) -> str:
+    return "--target" if keyword == "targets" else f"--{keyword.replace('_', '-')}"
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    return f"--{match['name']} {match['value']}" if match["value"] else match[0]
+
+
+def _as_keyword(match: re.Match[str]) -> str:
+    if not match["name"]:
+        return match[0]
+    keyword = "targets" if match["name"] == "target" else match["name"].replace("-", "_")
+    return f'{keyword}="{match["value"]}"' if match["value"] else f"`{keyword}`"
 
 
 def listed(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:

@@ -11,15 +11,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from ordinate import api
-from ordinate.decoders.any_scores import fit_decoder
+import ordinate
+from ordinate.calibration.any_scores import fit_decoder
 from ordinate.errors import OrdinateError
 from ordinate.extras import require
 from ordinate.metrics.agreement import agreement
+from ordinate.outputs.columns import RAW
 from ordinate.progress import quiet
-from ordinate.recipe import DecoderName, Metric
 from ordinate.scale import default_metric
-from ordinate.tables.predictions import RAW
+from ordinate.settings.sections import DecoderName, Metric
+from ordinate.sources import StrPath
 
 require("sklearn")
 
@@ -105,8 +106,8 @@ class TextRater(RegressorMixin, BaseEstimator):
         self,
         *,
         preset: str | None = None,
-        recipe: api.StrPath | None = None,
-        encoder: api.StrPath | None = None,
+        recipe: StrPath | None = None,
+        encoder: StrPath | None = None,
         metric: Metric | None = None,
         levels: str | Sequence[str] | Sequence[float] | None = None,
         folds: int | None = None,
@@ -140,7 +141,7 @@ class TextRater(RegressorMixin, BaseEstimator):
         table = pl.DataFrame(texts.to_dict() | ratings.to_dict() | extra)
         self._folder, self._is_flat = TemporaryDirectory(), np.ndim(y) == 1
         options = self.get_params() | {name: name for name in extra}
-        self.run_ = api.fit(
+        self.run_ = ordinate.fit(
             table, text=texts.columns, targets=ratings.columns, out=self._folder.name, **options
         )
         return self
@@ -172,7 +173,7 @@ class TextRater(RegressorMixin, BaseEstimator):
             "levels": levels,
         }
         with quiet():
-            score = api.evaluate(
+            score = ordinate.evaluate(
                 self.run_.predict(self._texts(X)), truth.with_columns(weights), **options
             )["score"]
         return np.nan if score is None else float(-score if metric == "rmse" else score)
@@ -208,7 +209,7 @@ class TextRater(RegressorMixin, BaseEstimator):
         if "_folder" in state:
             self._folder = TemporaryDirectory()
             zipfile.ZipFile(io.BytesIO(state["_folder"])).extractall(self._folder.name)
-            self.run_ = api.Run(Path(self._folder.name), self.device)
+            self.run_ = ordinate.Run(Path(self._folder.name), self.device)
 
 
 def _columns(values: Any, name: str) -> pl.DataFrame:

@@ -1,14 +1,22 @@
-"""The flags that several commands share. Their names are the Python API's keyword arguments."""
+"""A request's options as a command's flags."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 import typer
 
+from ordinate.errors import flag_of
+from ordinate.settings.options import Option, with_parameters
+from ordinate.settings.requests import Request
 
-def flag(panel: str, metavar: str | None, text: str, *names: str, min: int | None = None) -> Any:
+_F = TypeVar("_F", bound=Callable[..., Any])
+_LAST_PANELS = "Ratings", "Folds", "Method", "Output", "Machine", "Reading"
+
+
+def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(
-        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, min=min
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
     )
 
 
@@ -16,100 +24,21 @@ def argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text, show_default=False)
 
 
-One = str | None
-Many = list[str] | None
-
-Targets = Annotated[
-    Many,
-    flag(
-        "Ratings",
-        "SPEC",
-        "A column of ratings, first..last, a glob, or NAME=RATER1,RATER2. Repeats.",
-        "--target",
-    ),
-]
-Prediction = Annotated[
-    Many,
-    flag(
-        "Ratings", "TARGET=COL", "The column that predicts a target, if not its namesake. Repeats."
-    ),
-]
-Id = Annotated[One, flag("Ratings", "COL", "The column that names each item.")]
-Rater = Annotated[
-    One, flag("Ratings", "COL", "The rater's column, where each row is one rating of an item.")
-]
-Levels = Annotated[
-    Many,
-    flag(
-        "Ratings", "[TARGET=]A,B,C", "The scale, lowest first: poor,fair,good or 1..5:0.5. Repeats."
-    ),
-]
-Task = Annotated[
-    One, flag("Ratings", "COL", "The column of prompts, each with its own scale and figures.")
-]
-Subgroup = Annotated[
-    Many, flag("Ratings", "COL", "A column for the fairness figures; never an input. Repeats.")
-]
-Run = Annotated[Path, argument("RUN", "A run folder, or its model folder.")]
-NewId = Annotated[
-    One, flag("Output", "COL", "The column that names each row, if not that of the fit.")
-]
-Weight = Annotated[One, flag("Ratings", "COL", "A column of row weights.")]
-
-Group = Annotated[
-    Many, flag("Folds", "COL|none", "Rows that share this column stay together. Repeats.")
-]
-Fold = Annotated[One, flag("Folds", "COL", "A column that gives each row its fold.")]
-Folds = Annotated[int | None, flag("Folds", "N", "The number of folds to make: 5 by default.")]
-Seed = Annotated[int | None, flag("Folds", "N", "The seed of every random choice: 0 by default.")]
-
-Metric = Annotated[
-    One, flag("Method", "spearman|qwk|rmse", "By default qwk on short scales, else spearman.")
-]
-Decoder = Annotated[
-    One, flag("Method", "NAME", "auto (the default), optimal, round, dbscan, anchor, clip or none.")
-]
-Encoder = Annotated[
-    One, flag("Method", "NAME_OR_DIR", "A pretrained model to use in place of the recipe's.")
-]
-Device = Annotated[
-    str, flag("Machine", "auto|cpu|cuda|mps", "Where the encoder runs: auto by default.")
-]
-
-Sheet = Annotated[One, flag("Reading", "NAME", "The sheet of a workbook.")]
-Encoding = Annotated[
-    One, flag("Reading", "NAME", "The encoding of a file that is not Unicode, such as cp1252.")
-]
-Missing = Annotated[
-    Many, flag("Reading", "VALUE", 'A value that means "none", such as -999. Repeats.')
-]
-
-TimeFormat = Annotated[
-    One,
-    flag(
-        "Reading",
-        "FORMAT",
-        "For unclear times: day-first, month-first, year-first, a format like %d/%m/%Y, or a unit "
-        "like days.",
-    ),
-]
-TimeZone = Annotated[
-    One, flag("Reading", "ZONE", "The zone of times that name none, like Europe/Paris.")
-]
-Events = Annotated[Path | None, flag("Events", "LOG", "A table with a row for each event.")]
-AsOf = Annotated[
-    One, flag("Events", "COL|DATE|end", "Each row's moment. Only events strictly before it count.")
-]
-Ray = Annotated[
-    One, flag("Machine", "ADDRESS", "Share the work over the Ray cluster at this address.")
-]
-AsJson = Annotated[bool, flag("Output", None, "Print all the figures as JSON.", "--json")]
+def flags_of(request: type[Request], *keywords: str) -> Callable[[_F], _F]:
+    """Offer a request's options, or only some, in place of a command's `**options`."""
+    options = [each for name, each in request.options().items() if name in keywords or not keywords]
+    options.sort(key=lambda each: [each.panel == name for name in _LAST_PANELS[::-1]])
+    return partial(with_parameters, parameters=[each.parameter(_typed(each)) for each in options])
 
 
-def given(context: typer.Context, but: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The command's arguments that the user gave, as keyword arguments for the API."""
-    return {
-        name.rstrip("_"): v
-        for name, v in context.params.items()
-        if v not in (None, ()) and name not in but
-    }
+def _typed(option: Option) -> Any:
+    """Values stay text, since the request checks and converts them."""
+    kind: Any = list[str] if option.repeats else str
+    if not option.panel:
+        return Annotated[kind, argument(option.metavar, option.help)]
+    name = flag_of(option.keyword)
+    if not option.metavar:
+        kind = bool
+        name += f"/--no-{name[2:]}" * (option.field.default is None)
+    text = option.help + " Repeats." * option.repeats
+    return Annotated[kind | None, flag(option.panel, option.metavar or None, text, name)]

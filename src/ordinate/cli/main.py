@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 import ordinate
-from ordinate.cli import deploying, learning, scoring, starting
+from ordinate.cli import commands, starting
 from ordinate.errors import OrdinateError
 
 _INTERRUPTED = 130
@@ -38,15 +38,15 @@ app = typer.Typer(
 )
 for command in (
     starting.demo,
-    learning.fit,
-    learning.predict,
-    learning.explain,
-    scoring.evaluate,
-    scoring.decode,
-    scoring.compare,
-    scoring.summarise,
-    deploying.compress,
-    deploying.serve,
+    commands.fit,
+    commands.predict,
+    commands.explain,
+    commands.evaluate,
+    commands.decode,
+    commands.compare,
+    commands.summarise,
+    commands.compress,
+    commands.serve,
     starting.recipes,
     starting.import_,
 ):
@@ -79,23 +79,17 @@ def main() -> None:
             app(prog_name="ordinate")
     except SystemExit as stopped:
         if stopped.code == _INTERRUPTED and sys.argv[1:2] in (["fit"], ["compress"]):
-            print(
-                "Stopped. The same command goes on from the work that was finished.",
-                file=sys.stderr,
-            )
+            resumes = "The same command goes on from the work that was finished."
+            print(f"Stopped. {resumes}", file=sys.stderr)
         raise
     except MemoryError:
-        print(
-            "error: the machine ran out of memory.\nUse fewer rows or a smaller --encoder.",
-            file=sys.stderr,
-        )
-        sys.exit(2)
+        _fail("the machine ran out of memory.\nUse fewer rows or a smaller --encoder.")
     except OrdinateError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(error.with_flags())
     except OSError as error:
-        print(
-            f"error: {error}\nPut that right and run the command again: finished work is kept.",
-            file=sys.stderr,
-        )
-        sys.exit(2)
+        _fail(f"{error}\nPut that right and run the command again: finished work is kept.")
+
+
+def _fail(message: str) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -4,21 +4,22 @@ import shutil
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import ordinate
-from ordinate.cli import flags
-from ordinate.cli.flags import One, argument, flag
-from ordinate.cli.learning import show_run
+from ordinate.cli.commands import show_run
+from ordinate.cli.flags import argument, flag, flags_of
 from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.settings.requests import FitRequest
 
 
+@flags_of(FitRequest, "encoder")
 def demo(
     kind: Annotated[str, argument("[text|events]", "Which demo to run.")] = "text",
     out: Annotated[
         Path | None, flag("Output", "RUN", "The run folder: a new one under runs/ by default.")
     ] = None,
-    encoder: flags.Encoder = None,
+    **options: Any,
 ) -> None:
     """Fit bundled support replies or a simulated game log, and rate new rows."""
     if kind not in (kinds := ("text", "events")):
@@ -27,7 +28,7 @@ def demo(
         names = (Path("runs", f"demo-{number}" if number > 1 else "demo") for number in count(1))
         out = next(name for name in names if not name.exists())
     if kind == "text":
-        _text_demo(out, encoder)
+        _text_demo(out, **options)
     else:
         _events_demo(out)
 
@@ -62,7 +63,9 @@ def _events_demo(out: Path) -> None:
 
 
 def recipes(
-    name: Annotated[One, argument("[NAME]", "Print this recipe, to copy and change.")] = None,
+    name: Annotated[
+        str | None, argument("[NAME]", "Print this recipe, to copy and change.")
+    ] = None,
 ) -> None:
     """List the bundled recipes, or print one."""
     from ordinate.recipe import bundled_recipes, load_recipe

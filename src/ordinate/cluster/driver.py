@@ -5,28 +5,36 @@ import socket
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.vector_cache import VectorCache
+from ordinate.features.toolkit import Toolkit
+from ordinate.fitting.executor import Assign, Keep
+from ordinate.fitting.units import Unit
+from ordinate.members.member import Folded
+from ordinate.model.runtime import RatedBatch, Runtime
+from ordinate.progress import progress
+
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
-import polars as pl
 import ray
 
-from ordinate.arrays import Floats, Tensors
+from ordinate.arrays import Floats
 from ordinate.cluster import worker
 from ordinate.cluster.parcel import Parcel
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.errors import OrdinateError
-from ordinate.inference.predictor import Predictor
-from ordinate.members.featuriser import Featuriser
-from ordinate.recipe import Device, Output, Tagger
-from ordinate.tables.inputs import Gaps, Inputs
+from ordinate.features.store import FeatureStore
+from ordinate.fitting.unit_store import code_digest
+from ordinate.inputs.inputs import Inputs
+from ordinate.settings.sections import Output
+from ordinate.settings.training import Device
 from ordinate.tables.table import Table
-from ordinate.workflow.units import Task, code_digest
 
 _SEQUENCES_IN_A_TASK = 256
 
@@ -57,7 +65,7 @@ def connect(address: str, device: str) -> Iterator["Cluster"]:
 
 
 class Cluster:
-    """A task takes one GPU or else the smallest node's CPUs: an encoder uses them all."""
+    """An executor. A task takes one GPU or else the smallest node's CPUs: an encoder uses all."""
 
     def __init__(self, device: str) -> None:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -66,22 +74,19 @@ class Cluster:
         if not cpus or (device != "cpu" and device != "auto" and not gpus):
             raise OrdinateError(
                 f"The Ray cluster has no worker for --device {device}.\n"
-                "Add a node, or use --device cpu."
+                "Add a node, or use --device=cpu."
             )
         self.device: Device = "cuda" if gpus else "cpu"
         self.slots = gpus or sum(each // min(cpus) for each in cpus)
-        self._needs = (
-            {"num_gpus": 1, "num_cpus": max(1, min(cpus) // gpus)}
-            if gpus
-            else {"num_cpus": min(cpus)}
-        )
+        self._needs = {"num_gpus": min(gpus, 1), "num_cpus": max(1, min(cpus) // max(gpus, 1))}
         self._parcels: dict[str, Any] = {}
 
     def map(
         self, function: Callable[..., Any], arguments: Iterable[Sequence[Any]]
     ) -> Iterator[Any]:
         """Results in order, with only a few tasks under way. Ray repeats those of a lost node."""
-        remote, running = ray.remote(_run).options(**self._needs, max_retries=5), deque[Any]()
+        remote = ray.remote(_run).options(**self._needs, max_retries=5)
+        running = deque[Any]()
         for each in arguments:
             running.append(remote.remote(code_digest(), function, *each))
             if len(running) > 2 * self.slots:
@@ -89,32 +94,41 @@ class Cluster:
         yield from map(_result, running)
 
     def rate(
-        self, predictor: Predictor, batches: Iterable[tuple[Table, Inputs]], output: Output
-    ) -> Iterator[tuple[list[pl.Series], Gaps]]:
-        saved, output = predictor.engine.saved, output.model_copy(update={"events": None})
-        parcel = ray.put(Parcel.of(saved.folder, saved.fingerprint))
+        self, runtime: Runtime, batches: Iterable[tuple[Table, Inputs]], output: Output
+    ) -> Iterator[RatedBatch]:
+        parcel = ray.put(Parcel.of(runtime.saved.folder, runtime.saved.fingerprint))
         return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
 
-    def backend(self, encoder: Encoder) -> "_RemoteBackend":
-        return _RemoteBackend(self, self._parcel(encoder))
+    def toolkit(self, encoders: Mapping[str, Encoder], cache: VectorCache) -> Toolkit:
+        running = {
+            name: FrozenEncoder(each, "cpu", _RemoteBackend(self, self._parcel(each)))
+            for name, each in encoders.items()
+        }
+        return Toolkit(running, vector_cache=cache)
 
-    def train(
-        self,
-        featuriser: Featuriser,
-        tagger: tuple[Tagger | None, Tensors | None],
-        tasks: Iterable[Task],
-    ) -> Iterator[tuple[Tensors, bool]]:
-        materials = ray.put(
-            worker.Materials(
-                uuid.uuid4().hex, featuriser.inputs, featuriser.encoded(), tagger, self.device
-            )
+    def run(self, store: FeatureStore, units: Sequence[Unit], assign: Assign, keep: Keep) -> None:
+        """Texts are encoded once, for all workers. A network reads its texts where it trains."""
+        for member in dict.fromkeys(u.member for u in units if not isinstance(u.member, Folded)):
+            member.prepare(store)
+        encoders = store.toolkit.encoders
+        materials = worker.Materials(
+            uuid.uuid4().hex,
+            store.inputs,
+            store.targets,
+            store.encoded(),
+            store.toolkit.tagger,
+            self.device,
         )
-        parcels = [self._parcel(each.encoder) for each in featuriser.encoders.values()]
-        shared = (materials, list(featuriser.encoders), *parcels)
-        return self.map(
-            worker.train,
-            ((task, task.lesson.job.deadline - time.monotonic(), *shared) for task in tasks),
+        parcels = [self._parcel(each.encoder) for each in encoders.values()]
+        shared = ray.put(materials), list(encoders), *parcels
+        arguments = (
+            (each, each.examples.controls.deadline - time.monotonic(), *shared)
+            for each in map(assign, units)
         )
+        with progress("Training on the cluster", len(units)) as advance:
+            for unit, outcome in zip(units, self.map(worker.train, arguments), strict=True):
+                keep(unit, outcome)
+                advance(1)
 
     def _parcel(self, encoder: Encoder) -> Any:
         if encoder.fingerprint not in self._parcels:

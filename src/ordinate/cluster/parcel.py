@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.encoders.cache import cached_folder
+from ordinate.storage.cache import cached_folder
 
 
 @dataclass(frozen=True)

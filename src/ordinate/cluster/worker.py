@@ -5,23 +5,21 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import polars as pl
-
 from ordinate.arrays import Floats, Tensors
 from ordinate.cluster.parcel import Parcel
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
-from ordinate.inference.engine import Engine
-from ordinate.inference.predictor import Predictor
-from ordinate.members.code_finder import code_finder
-from ordinate.members.featuriser import Featuriser
+from ordinate.features.store import FeatureStore, Key
+from ordinate.features.toolkit import Toolkit
+from ordinate.fitting.units import Assignment, Outcome
+from ordinate.inputs.inputs import Inputs
+from ordinate.model.folder import load_model
+from ordinate.model.runtime import RatedBatch, Runtime
 from ordinate.progress import quiet
-from ordinate.recipe import Device, Output, Tagger
-from ordinate.store.model_folder import load_model
-from ordinate.tables.inputs import Gaps, Inputs
+from ordinate.settings.sections import Output
+from ordinate.settings.training import Device, Tagger
 from ordinate.tables.table import Table
-from ordinate.workflow.units import Task
 
 _T = TypeVar("_T")
 _kept: dict[str, tuple[Hashable, Any]] = {}
@@ -33,21 +31,19 @@ class Materials:
 
     key: str
     inputs: Inputs
-    vectors: dict[Hashable, Any]
-    tagger: tuple[Tagger | None, Tensors | None]
+    targets: Sequence[str]
+    vectors: dict[Key, Any]
+    tagger: tuple[Tagger, Tensors] | None
     device: Device
 
 
 def rate(
     parcel: Parcel, device: Device, table: Table, inputs: Inputs, output: Output
-) -> tuple[list[pl.Series], Gaps]:
-    engine = _last(
-        "engine",
-        (parcel.fingerprint, device),
-        lambda: Engine(load_model(parcel.unpacked()), device),
-    )
+) -> RatedBatch:
+    key = parcel.fingerprint, device
+    runtime = _last("runtime", key, lambda: Runtime(load_model(parcel.unpacked()), device))
     with quiet():
-        return Predictor(engine).rate(table, inputs, output)
+        return runtime.rate(table, inputs, output)
 
 
 def encode(
@@ -58,30 +54,28 @@ def encode(
 
 
 def train(
-    task: Task, seconds: float, materials: Materials, names: Sequence[str], *parcels: Parcel
-) -> tuple[Tensors, bool]:
-    """The unit's result, and whether the deadline cut it short."""
+    assignment: Assignment,
+    seconds: float,
+    materials: Materials,
+    names: Sequence[str],
+    *parcels: Parcel,
+) -> Outcome:
+    """The deadline comes as the `seconds` that are left, since machines' clocks differ."""
 
-    def featuriser() -> Featuriser:
-        encoders = {
-            name: _running(each, materials.device)
-            for name, each in zip(names, parcels, strict=True)
-        }
-        made = Featuriser(
-            materials.inputs,
-            encoders,
-            None,
-            code_finder(*materials.tagger, encoders),
-            materials.device,
+    def new_store() -> FeatureStore:
+        running = (_running(each, materials.device) for each in parcels)
+        toolkit = Toolkit(
+            dict(zip(names, running, strict=True)), materials.device, materials.tagger
         )
-        made.known |= materials.vectors
-        return made
+        store = FeatureStore(materials.inputs, materials.targets, toolkit)
+        store.known |= materials.vectors
+        return store
 
-    job = replace(task.lesson.job, checkpoint=None, deadline=time.monotonic() + seconds)
+    examples = assignment.examples
+    controls = replace(examples.controls, checkpoint=None, deadline=time.monotonic() + seconds)
+    assignment = replace(assignment, examples=replace(examples, controls=controls))
     with quiet():
-        known = _last("featuriser", materials.key, featuriser)
-        task.member.learner.prepare(known)
-        return replace(task, lesson=replace(task.lesson, job=job)).perform(known), job.is_late
+        return assignment.perform(_last("store", materials.key, new_store))
 
 
 def _running(parcel: Parcel, device: Device) -> FrozenEncoder:

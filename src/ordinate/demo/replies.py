@@ -1,13 +1,16 @@
 """The text demo: a table of rated support replies, and two new ones to rate."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from ordinate.options import FitOptions
-
 TABLE = Path(__file__).with_name("support_replies.csv")
-OPTIONS: FitOptions = {"text": ["message", "reply"], "targets": "helpfulness..clarity", "id": "id"}
+OPTIONS: dict[str, Any] = {
+    "text": ["message", "reply"],
+    "targets": "helpfulness..clarity",
+    "id": "id",
+}
 DISCLOSURE = (
     "Learning from 300 support replies. They are model-written and model-labelled: they show how\n"
     "Ordinate works, not how well it will do on your data."

@@ -24,11 +24,11 @@ from transformers.models.auto.modeling_auto import (
 
 from ordinate.encoders.config import names_other_models, only_data, with_dropout
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
-from ordinate.encoders.torch_backend import cpu_has_bf16
+from ordinate.encoders.tokens import MARKERS
 from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.features.markup import MARKERS
-from ordinate.nets.attention import attention_in_cache
-from ordinate.recipe import Device
+from ordinate.neural.attention import attention_in_cache
+from ordinate.neural.precision import cpu_has_bf16
+from ordinate.settings.training import Device
 
 _LONGEST = 8192
 _PLAIN_ATTENTION = ("bert", "roberta", "xlm-roberta", "modernbert", "electra", "distilbert")

@@ -8,7 +8,7 @@ from ordinate.arrays import Floats
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.progress import note
-from ordinate.recipe import Device
+from ordinate.settings.training import Device
 
 Build = Callable[[], Any]
 """Makes a torch module of (ids, types, mask). It is called only where torch is needed."""

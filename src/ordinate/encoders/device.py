@@ -6,7 +6,7 @@ from functools import cache
 from typing import get_args
 
 from ordinate.errors import OrdinateError, quoted, suggestion
-from ordinate.recipe import Device
+from ordinate.settings.training import Device
 
 
 @cache
@@ -25,4 +25,4 @@ def choose_device(wanted: str) -> Device:
         return "mps"
     if wanted == "auto":
         return "cpu"
-    raise OrdinateError(f"--device {wanted}: torch finds no such device here.\nUse --device auto.")
+    raise OrdinateError(f"--device {wanted}: torch finds no such device here.\nUse --device=auto.")

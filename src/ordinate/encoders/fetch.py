@@ -8,11 +8,11 @@ from pathlib import Path
 
 from safetensors.numpy import load_file, save
 
-from ordinate.encoders.cache import Write, cached_folder
 from ordinate.encoders.config import first_layers
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder
 from ordinate.errors import OrdinateError
 from ordinate.progress import log
+from ordinate.storage.cache import Write, cached_folder
 
 _DEPTH = re.compile(r":([1-9]\d*)$")
 _LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")

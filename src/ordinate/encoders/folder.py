@@ -8,9 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveInt
 from tokenizers import AddedToken, Tokenizer
 
-from ordinate.encoders.tokens import Template
-from ordinate.features.markup import MARKERS
-from ordinate.files import file_digest
+from ordinate.encoders.tokens import MARKERS, Template
+from ordinate.storage.files import file_digest
 
 CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
     "config.json",

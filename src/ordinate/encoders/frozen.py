@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Mask, as_half
+from ordinate.arrays import Floats, Mask, as_half, evenly
 from ordinate.encoders.backends import Backend, open_backend
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens, tokenize
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.progress import progress, stopwatch
-from ordinate.recipe import Device
+from ordinate.settings.training import Device
 
 WINDOW = 512
 BANDS = 4
@@ -21,16 +21,19 @@ BANDS = 4
 
 
 class FrozenEncoder:
-    def __init__(self, encoder: Encoder, device: Device) -> None:
+    def __init__(self, encoder: Encoder, device: Device, backend: Backend | None = None) -> None:
+        """With no `backend`, the fastest on this machine is opened when it is first needed."""
         self.encoder = encoder
         self.device = device
+        if backend:
+            self.backend = backend
         self._lower: dict[tuple[int, int], Backend] = {}
 
     @cached_property
     def backend(self) -> Backend:
         def build() -> Any:
             from ordinate.encoders.backbone import load_backbone
-            from ordinate.nets.pooling import LayerMeans
+            from ordinate.neural.pooling import LayerMeans
 
             return LayerMeans(load_backbone(self.encoder)).eval()
 
@@ -45,7 +48,7 @@ class FrozenEncoder:
 
         def build() -> Any:
             from ordinate.encoders.backbone import add_markers, load_backbone
-            from ordinate.nets.layers import LowerLayers
+            from ordinate.neural.layers import LowerLayers
 
             backbone = load_backbone(self.encoder)
             add_markers(backbone, self.encoder)
@@ -59,8 +62,14 @@ class FrozenEncoder:
             )
         return self._lower[count, longest]
 
+    def seconds(self, texts: Sequence[str], tokens: int) -> float:
+        """How long `vectors` will take."""
+        sample, _ = self.windows(texts[evenly(len(texts), 200)], tokens)
+        usual = np.mean([sum(len(window.ids) for window in text) for text in sample])
+        return float(len(texts) * usual * self._seconds_per_token)
+
     @cached_property
-    def seconds_per_token(self) -> float:
+    def _seconds_per_token(self) -> float:
         """Measured here and now, on sequences of a usual length."""
         ids = np.full(min(200, self.encoder.facts.positions), 5, np.int32)
         sequences = [Tokens(ids, np.zeros(len(ids), np.int8))] * (8 if self.device == "cpu" else 64)

@@ -13,10 +13,10 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints
 from ordinate.encoders.backends import Build
-from ordinate.encoders.cache import cached_folder
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.overflow import without_overflow
 from ordinate.encoders.tokens import Tokens, length_batches, pad
+from ordinate.neural.overflow import without_overflow
+from ordinate.storage.cache import cached_folder
 
 # Importing OpenVINO sends usage statistics, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

@@ -9,13 +9,19 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ordinate.arrays import Ints, Mask
-from ordinate.features.crop import crop_text, kept_spans
-from ordinate.recipe import Crop
+from ordinate.encoders.crop import crop_text, kept_spans
+from ordinate.settings.training import Crop
 
 _CHARACTERS_PER_TOKEN = 16
 """More than prose ever needs. Cropping characters first bounds the cost of a huge text."""
 
 _TEXTS_AT_ONCE = 1024
+
+CODE, MATH = "\ufdd0", "\ufdd1"
+"""The [CODE] and [MATH] tokens. Unicode keeps these code points out of all real text."""
+
+MARKERS = {CODE: "code", MATH: "math"}
+"""Each marker, and the word whose embedding it starts from."""
 
 
 class Tokens(NamedTuple):

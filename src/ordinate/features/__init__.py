@@ -1,1 +1,1 @@
-"""Texts and table columns to arrays."""
+"""Inputs as the arrays that members learn from."""

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.events.histories import Events, Histories, numbered_runs
+from ordinate.events.times import DAY
 from ordinate.features.vocabulary import commonest, places_in
-from ordinate.tables.histories import Events, Histories, numbered_runs
-from ordinate.tables.times import DAY
 
 _COUNTED_VALUES = 24
 """Of each column of categories, this many get figures of their own."""

@@ -4,12 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ordinate.arrays import Floats, Ints
-
-CODE, MATH = "\ufdd0", "\ufdd1"
-"""The [CODE] and [MATH] tokens. Unicode keeps these code points out of all real text."""
-
-MARKERS = {CODE: "code", MATH: "math"}
-"""Each marker, and the word whose embedding it starts from."""
+from ordinate.encoders.tokens import CODE, MATH
 
 Span = tuple[int, int]
 

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints, Mask
-from ordinate.features.crop import crop_text
+from ordinate.encoders.crop import crop_text
+from ordinate.events.histories import Histories, ranges
+from ordinate.events.times import SECOND
 from ordinate.features.ngrams import word_counts
 from ordinate.folds.links import both, connect, only, sizes, variety
 from ordinate.folds.similar import overlapping_sets, sets_of, similar_sets
-from ordinate.tables.histories import Histories, ranges
-from ordinate.tables.inputs import Inputs
-from ordinate.tables.ratings import codes
-from ordinate.tables.times import SECOND
+from ordinate.inputs.inputs import Inputs
+from ordinate.tables.categories import codes
 
 _LONG_BYTES, _LONG_WORDS = 40, 3
 """From either, equal answers to two prompts are taken to be one text, and not a coincidence."""

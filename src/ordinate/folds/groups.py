@@ -10,9 +10,9 @@ import polars as pl
 from ordinate.arrays import Ints
 from ordinate.folds.copies import Texts, cloned_histories, repeated_features, swapped_texts
 from ordinate.folds.links import connect, only, sizes, variety
-from ordinate.recipe import Columns
-from ordinate.tables.inputs import Inputs
-from ordinate.tables.ratings import codes
+from ordinate.inputs.inputs import Inputs
+from ordinate.settings.sections import Columns
+from ordinate.tables.categories import codes
 from ordinate.tables.table import Table
 
 MANY_PROMPTS = 10

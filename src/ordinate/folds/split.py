@@ -12,8 +12,8 @@ from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.folds.groups import Ties, can_divide
 from ordinate.folds.links import both, variety
 from ordinate.progress import note
-from ordinate.recipe import Recipe
-from ordinate.tables.ratings import Ratings
+from ordinate.ratings.ratings import Ratings
+from ordinate.settings.sections import Setup
 from ordinate.tables.table import Table
 
 HoldsFor = Literal["new rows", "known prompts", "new prompts"]
@@ -75,11 +75,11 @@ class Split:
         return bool((self.training.sum(axis=1) >= _LEAST_TRAINING_SHARE * others).all())
 
 
-def choose_split(ratings: Ratings, ties: Ties, recipe: Recipe) -> Split:
+def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
     """The user's folds, or ones dealt here; checked, and described in notes."""
-    items, column = ratings.items, recipe.columns.fold
+    items, column = ratings.items, setup.columns.fold
     if column is None:
-        split = _dealt(ratings, ties, ties.holds_prompts_out, recipe.folds, recipe.seed)
+        split = _dealt(ratings, ties, ties.holds_prompts_out, setup.folds, setup.seed)
     else:
         split = Split.of(ties, *_given_folds(items, column))
         if (parted := variety(ties.named, split.fold) > 1).any():
@@ -87,12 +87,12 @@ def choose_split(ratings: Ratings, ties: Ties, recipe: Recipe) -> Split:
             raise items.mistake(
                 int(parted.argmax()), column, "splits a group between folds", remedy
             )
-    if recipe.columns.task and (alone := variety(ties.task, split.fold) == 1).any():
+    if setup.columns.task and (alone := variety(ties.task, split.fold) == 1).any():
         problem = (
             "is a task whose rows all lie in one fold, so it cannot be both learned and scored"
         )
         remedy = "Rate more rows of it, choose finer groups with --group, or leave out --task."
-        raise items.mistake(alone, recipe.columns.task, problem, remedy)
+        raise items.mistake(alone, setup.columns.task, problem, remedy)
     if not split.leaves_enough:
         raise OrdinateError(
             f"Most rows of {items.name} have a copy or near-copy in every fold, so no model could "
@@ -104,7 +104,7 @@ def choose_split(ratings: Ratings, ties: Ties, recipe: Recipe) -> Split:
     return split
 
 
-def other_split(ratings: Ratings, ties: Ties, main: Split, recipe: Recipe) -> Split | None:
+def other_split(ratings: Ratings, ties: Ties, main: Split, setup: Setup) -> Split | None:
     """Folds for whichever of known and new prompts `main` does not test, where both matter."""
     if ties.prompt is None or np.median(variety(ties.prompt, ties.named)) < _MANY_ANSWERS:
         return None
@@ -113,7 +113,7 @@ def other_split(ratings: Ratings, ties: Ties, main: Split, recipe: Recipe) -> Sp
     if not can_divide(group, ties.task, _LEAST_PROMPTS):
         return None
     folds = min(len(main.names), int(group.max()) + 1)
-    split = _dealt(ratings, ties, whole_prompts, folds, recipe.seed)
+    split = _dealt(ratings, ties, whole_prompts, folds, setup.seed)
     return split if split.holds_for != main.holds_for and split.leaves_enough else None
 
 

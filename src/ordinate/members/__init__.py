@@ -1,1 +1,1 @@
-"""Members: the models that are trained on each fold and blended."""
+"""The kinds of model that an ensemble can have. `kinds` lists them."""

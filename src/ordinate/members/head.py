@@ -1,73 +1,105 @@
-"""A ridge head over a dense, kernel or sparse design, for all tasks at once or for each."""
+"""Heads: quick models on computed features, for all tasks at once or for each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 
-from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.members.dense import DenseDesign
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.kernel import KernelDesign, whitener
-from ordinate.members.lesson import INNER_FOLDS, Learner, Lesson, nested, part
-from ordinate.members.ridge import fit_ridge
-from ordinate.members.tfidf import TfidfDesign
+from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.features.dense import dense_matrix, learn_dense
+from ordinate.features.store import FeatureStore
+from ordinate.inputs.inputs import Schema
+from ordinate.members.cost import Cost, Workload, seconds_of
+from ordinate.members.member import Member
+from ordinate.members.ridge import Matrix, fit_ridge
+from ordinate.members.training_set import INNER_FOLDS, TrainingSet
+from ordinate.members.views import VIEWS, View, as_places, view_columns
 
 LEAST_ROWS = 4
 """With fewer training rows, as in a tiny task, a head gives the mean."""
 
 
-@dataclass(frozen=True)
-class Head:
-    design: DenseDesign | KernelDesign | TfidfDesign
+class Head(Member):
+    """Ridge regression on a design, unless a kind trains another model in its place."""
 
-    def prepare(self, featuriser: Featuriser) -> None:
-        self.design.prepare(featuriser)
+    calls: ClassVar[int] = 30
+    """The overhead of one task's head, as `seconds_of` counts it."""
+    solver_steps: ClassVar[int] = 24
 
-    def train(self, featuriser: Featuriser, lesson: Lesson) -> Tensors:
-        task = featuriser.inputs.task[lesson.rows]
-        shape = len(featuriser.inputs.schema.tasks), lesson.targets.shape[1]
-        levels = np.full(shape, 0.5, np.float32)
-        for each in np.unique(task):
-            levels[each] = lesson.only(task == each).means()
-        if len(lesson.rows) < LEAST_ROWS:
-            return {"levels": levels}
-        state, matrix = self.design.learn(featuriser, lesson)
-        whiten = whitener(state) if isinstance(self.design, KernelDesign) else None
-        coefficients, intercepts = fit_ridge(
-            matrix if whiten is None else matrix @ whiten,
-            lesson.targets - levels[task],
-            lesson.weights,
-            lesson.inner_folds(INNER_FOLDS),
-            steps=10 if isinstance(self.design, TfidfDesign) else 24,  # TF-IDF converges sooner
-        )
-        coefficients = coefficients if whiten is None else whiten @ coefficients
-        return state | {"coefficients": coefficients, "levels": levels + intercepts}
+    texts: View = Field("all", description=VIEWS)
+    per_task: bool = Field(False, description="Train a separate head for each task.")
 
-    def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        scores: Floats = state["levels"][featuriser.inputs.task[rows]]
-        if "coefficients" in state:
-            scores += self.design.matrix(featuriser, rows, state) @ state["coefficients"]
-        return scores
+    def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
+        texts = as_places(self.texts, schema)
+        if not texts and (schema.texts or schema.log):
+            return None
+        return self.changed(texts=texts, per_task=self.per_task and len(schema.tasks) > 1)
 
+    def text_columns(self, schema: Schema) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(view_columns(self.texts, schema)))
 
-@dataclass(frozen=True)
-class PerTask:
-    learner: Learner
+    def description(self) -> list[str]:
+        return super().description() + ["per task"] * self.per_task
 
-    def prepare(self, featuriser: Featuriser) -> None:
-        self.learner.prepare(featuriser)
+    def cost(self, store: FeatureStore, workload: Workload) -> Cost:
+        blocks = self.blocks(store.inputs.schema)
+        shared = {name: each for block in blocks for name, each in block.seconds(store).items()}
+        width = sum(block.width(store) for block in blocks)
+        calls = len(store.inputs.schema.tasks) * (self.calls if self.per_task else 2)
+        return Cost(shared, seconds_of(self.operations(store, workload.learned, width), calls))
 
-    def train(self, featuriser: Featuriser, lesson: Lesson) -> Tensors:
-        task = featuriser.inputs.task[lesson.rows]
+    def operations(self, store: FeatureStore, rows: float, width: int) -> float:
+        """The work of training on so many rows and columns."""
+        return rows * width * (1500 + 250 * len(store.targets))
+
+    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        if not self.per_task:
+            return self.learn_head(store, examples)
+        task = store.inputs.task[examples.rows]
         state: Tensors = {}
-        for each in range(len(featuriser.inputs.schema.tasks)):
-            state |= nested(str(each), self.learner.train(featuriser, lesson.only(task == each)))
+        for each in range(len(store.inputs.schema.tasks)):
+            state |= nested(str(each), self.learn_head(store, examples.only(task == each)))
         return state
 
-    def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        task = featuriser.inputs.task[rows]
+    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        if not self.per_task:
+            return self.score_head(store, rows, state)
+        task = store.inputs.task[rows]
         by_task = [
-            self.learner.predict(featuriser, rows[task == each], part(str(each), state))
+            self.score_head(store, rows[task == each], part(str(each), state))
             for each in np.unique(task)
         ]
         return np.concatenate(by_task)[np.argsort(np.argsort(task, kind="stable"))]
+
+    def learn_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        """Each task has its own level, and the design explains what is left."""
+        task = store.inputs.task[examples.rows]
+        levels = np.full((len(store.inputs.schema.tasks), len(store.targets)), 0.5, np.float32)
+        for each in np.unique(task):
+            levels[each] = examples.only(task == each).means()
+        if len(examples.rows) < LEAST_ROWS:
+            return {"levels": levels}
+        state, matrix = self.learn_design(store, examples)
+        residuals = replace(examples, targets=examples.targets - levels[task])
+        coefficients, intercepts = self.solve(matrix, residuals, state)
+        return state | {"coefficients": coefficients, "levels": levels + intercepts}
+
+    def score_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        scores: Floats = state["levels"][store.inputs.task[rows]]
+        if "coefficients" in state:
+            scores += self.design(store, rows, state) @ state["coefficients"]
+        return scores
+
+    def solve(self, matrix: Matrix, examples: TrainingSet, state: Tensors) -> tuple[Floats, Floats]:
+        folds = examples.inner_folds(INNER_FOLDS)
+        return fit_ridge(matrix, examples.targets, examples.weights, folds, self.solver_steps)
+
+    def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
+        """What `design` needs to know, and the training rows' design. By default, its blocks."""
+        state = learn_dense(self.all_blocks(store), store, examples.rows)
+        return state, dense_matrix(self.all_blocks(store), store, examples.rows, state)
+
+    def design(self, store: FeatureStore, rows: Ints, state: Tensors) -> Matrix:
+        return dense_matrix(self.all_blocks(store), store, rows, state)

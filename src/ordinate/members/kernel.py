@@ -1,13 +1,13 @@
-"""A Gaussian kernel over a dense design, through a bounded number of landmarks (Nyström)."""
+"""A head with a Gaussian kernel, through a bounded number of landmarks (Nyström)."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.members.dense import DenseDesign
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.lesson import Lesson
+from ordinate.features.store import FeatureStore
+from ordinate.members.linear import Frozen
+from ordinate.members.training_set import TrainingSet
 
 _MOST_LANDMARKS = 1500
 _ROWS_PER_LANDMARK = 3
@@ -17,36 +17,43 @@ _GAMMA = 0.5
 _JITTER = 1e-3
 
 
-@dataclass(frozen=True)
-class KernelDesign:
-    dense: DenseDesign
+class Kernel(Frozen):
+    kind: Literal["kernel"]
 
-    def prepare(self, featuriser: Featuriser) -> None:
-        self.dense.prepare(featuriser)
+    def operations(self, store: FeatureStore, rows: float, width: int) -> float:
+        heads = len(store.inputs.schema.tasks) if self.per_task else 1
+        landmarks = _landmark_count(round(rows / heads), width)
+        design = rows * width * (1500 + 3 * landmarks)
+        whitening = heads * 8.9 * landmarks**3
+        return design + whitening + rows * landmarks * 250 * len(store.targets)
 
-    def learn(self, featuriser: Featuriser, lesson: Lesson) -> tuple[Tensors, Floats]:
-        state, matrix = self.dense.learn(featuriser, lesson)
-        random = np.random.default_rng(lesson.job.seed)
-        count = landmark_count(*matrix.shape)
+    def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Floats]:
+        state, matrix = super().learn_design(store, examples)
+        random = np.random.default_rng(examples.controls.seed)
+        count = _landmark_count(*matrix.shape)
         size = min(_ROWS_PER_LANDMARK, len(matrix))
         picks = np.array([random.choice(len(matrix), size, replace=False) for _ in range(count)])
         blends = sum(matrix[column] for column in picks.T) / np.float32(np.sqrt(size))
         state["landmarks"] = np.asarray(blends, np.float16)
         return state, _similarity(matrix, state["landmarks"])
 
-    def matrix(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        return _similarity(self.dense.matrix(featuriser, rows, state), state["landmarks"])
+    def design(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        return _similarity(super().design(store, rows, state), state["landmarks"])
+
+    def solve(self, matrix: Floats, examples: TrainingSet, state: Tensors) -> tuple[Floats, Floats]:
+        whitener = _whitener(state["landmarks"])
+        coefficients, intercepts = super().solve(matrix @ whitener, examples, state)
+        return whitener @ coefficients, intercepts
 
 
-def landmark_count(rows: int, features: int) -> int:
+def _landmark_count(rows: int, features: int) -> int:
     return min(_MOST_LANDMARKS, 2 * rows, 4 * features + 1)
 
 
-def whitener(state: Tensors) -> Floats:
+def _whitener(landmarks: Floats) -> Floats:
     """The map under which ridge on the similarities is kernel ridge regression."""
     from scipy.linalg import lapack
 
-    landmarks = state["landmarks"]
     among = _similarity(landmarks.astype(np.float32), landmarks).astype(np.float64)
     root = np.linalg.cholesky(among + _JITTER * np.eye(len(among)))
     inverse: Floats = lapack.dtrtri(root, lower=1)[0]

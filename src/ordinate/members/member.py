@@ -1,119 +1,169 @@
-"""A recipe's member, made to work: it learns from ratings, and scores in the ratings' units."""
+"""What every kind of member offers. A kind is a subclass, whose fields are its settings."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import PurePath
+from typing import ClassVar, Self
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.errors import OrdinateError
-from ordinate.members.dense import DenseDesign
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.head import Head, PerTask
-from ordinate.members.kernel import KernelDesign
-from ordinate.members.lesson import Learner, Lesson
-from ordinate.members.tfidf import TfidfDesign
+from ordinate.features.blocks import Block, Joined
+from ordinate.features.store import FeatureStore
+from ordinate.inputs.inputs import Cuts, Schema
+from ordinate.members.cost import Cost, Workload
+from ordinate.members.training_set import TrainingSet
+from ordinate.members.views import Places
 from ordinate.metrics.agreement import mid_ranks
-from ordinate.recipe import AnyMember, Frozen, History, Network, Ngrams, Trees, view_columns
 from ordinate.scale import Scale
-from ordinate.tables.inputs import Schema
+from ordinate.settings.base import Settings
+from ordinate.settings.training import Device
 
 
-@dataclass(frozen=True)
-class Member:
-    settings: AnyMember
-    schema: Schema
-    targets: tuple[str, ...]
+class Member(Settings, ABC):
+    """One model of an ensemble. What it learns is a `state`, which it keeps nothing of itself."""
 
-    @property
-    def encoder(self) -> str | None:
-        return self.settings.encoder if isinstance(self.settings, Frozen | Network) else None
+    uses_torch: ClassVar[bool] = False
+    """In training."""
+    reads_log: ClassVar[bool] = False
 
-    @property
-    def columns(self) -> tuple[int, ...]:
-        """The text columns that it reads."""
-        if isinstance(self.settings, Trees | History):
-            return ()
-        views = self.settings.towers if isinstance(self.settings, Network) else [self.settings]
-        count = len(self.schema.texts)
-        return tuple(dict.fromkeys(c for view in views for c in view_columns(view.texts, count)))
+    kind: str
+    rank_targets: bool = Field(
+        False, description="Learn each rating's average rank instead of its value."
+    )
+    pseudo_labels: bool = Field(
+        False, description="Learn also from the unlabelled rows, as the other members rate them."
+    )
+    devices: tuple[Device, ...] = Field(
+        (), description="Use the member only on these devices; by default on all."
+    )
 
-    @cached_property
-    def learner(self) -> Learner:
-        settings = self.settings
-        if isinstance(settings, Network):
-            from ordinate.members.network import FineTuned
+    def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
+        """With its settings fitted to a table; None where it would have nothing to read."""
+        return None if self.reads_log and not schema.log else self
 
-            return FineTuned(settings, self.targets)
-        if isinstance(settings, History):
-            from ordinate.members.history import HistoryLearner
+    def text_columns(self, schema: Schema) -> tuple[int, ...]:
+        return ()
 
-            return HistoryLearner(settings)
-        if isinstance(settings, Trees):
-            from ordinate.members.trees import TreeLearner
-
-            return TreeLearner(settings)
-        head: Learner = Head(TfidfDesign(self.columns))
-        if isinstance(settings, Frozen):
-            dense = DenseDesign(self.columns, settings.encoder, settings.tokens)
-            head = Head(KernelDesign(dense) if settings.kind == "kernel" else dense)
-            if settings.kind == "mlp":
-                from ordinate.members.mlp import Mlp
-
-                head = Mlp(dense)
-        return PerTask(head) if settings.per_task else head
+    def blocks(self, schema: Schema) -> tuple[Block, ...]:
+        """The kinds of feature that it is given."""
+        return ()
 
     @property
-    def label(self) -> str:
-        settings = self.settings
-        name: str = "history network" if isinstance(settings, History) else settings.kind
-        if isinstance(settings, Frozen | Network):
-            name += f" on {PurePath(self.encoder).name if self.encoder else 'counts'}"
-        if 0 < len(self.columns) < len(self.schema.texts):
-            name += f" of {' + '.join(self.schema.texts[column] for column in self.columns)}"
-        if isinstance(settings, Network):
-            name += f", {len(settings.towers)} towers" * (len(settings.towers) > 1)
-        elif isinstance(settings, Frozen | Ngrams):
-            name += ", per task" * settings.per_task
-        return name + ", ranks" * settings.rank_targets + ", pseudo-labels" * settings.pseudo_labels
+    def encoder_name(self) -> str | None:
+        return None
+
+    @property
+    def finds_code(self) -> bool:
+        return False
+
+    def label(self, schema: Schema) -> str:
+        """Its name in reports."""
+        name, *traits = self.description()
+        columns = self.text_columns(schema)
+        if 0 < len(columns) < len(schema.texts):
+            name += f" of {' + '.join(schema.texts[column] for column in columns)}"
+        traits += ["ranks"] * self.rank_targets + ["pseudo-labels"] * self.pseudo_labels
+        return ", ".join([name, *traits])
+
+    def description(self) -> list[str]:
+        """The start of its label, and then whatever sets it apart from others of its kind."""
+        return [self.kind]
+
+    @abstractmethod
+    def cost(self, store: FeatureStore, workload: Workload) -> Cost: ...
+
+    def prepare(self, store: FeatureStore) -> Cuts:
+        """Do the slow work that all folds share, and say where an input was read only in part."""
+        return self.all_blocks(store).prepare(store)
+
+    def all_blocks(self, store: FeatureStore) -> Block:
+        return Joined(self.blocks(store.inputs.schema))
+
+    @abstractmethod
+    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        """A state, from targets that run from 0 to 1."""
+
+    @abstractmethod
+    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        """[rows, targets], on the scale that it learned."""
 
     def train(
-        self, featuriser: Featuriser, lesson: Lesson, scales: Sequence[Sequence[Scale]]
+        self, store: FeatureStore, examples: TrainingSet, scales: Sequence[Sequence[Scale]]
     ) -> Tensors:
-        """Learn from a lesson in the ratings' units. `scales` is [targets][tasks]."""
-        task = featuriser.inputs.task[lesson.rows]
-        targets = np.zeros(lesson.targets.shape)
-        offsets, slopes = np.zeros((2, len(self.schema.tasks), len(self.targets)))
+        """As `learn`, in the ratings' units. `scales` is [targets][tasks]."""
+        task = store.inputs.task[examples.rows]
+        targets = np.zeros(examples.targets.shape)
+        offsets, slopes = np.zeros((2, len(store.inputs.schema.tasks), len(scales)))
         for each, target in np.ndindex(offsets.shape):
-            rated = (task == each) & (lesson.weights[:, target] > 0)
-            values, scale = lesson.targets[rated, target], scales[target][each]
-            offset, slope = scale.low, scale.span
+            rated = (task == each) & (examples.weights[:, target] > 0)
+            values = examples.targets[rated, target]
+            offset = scales[target][each].low
+            slope = scales[target][each].span
             learned = ((values - offset) / slope).clip(0, 1)
-            human = lesson.group[rated] >= 0
-            if self.settings.rank_targets and len(np.unique(values[human])) > 1:
-                learned = _ranks(values, lesson.weights[rated, target], human)
+            human = examples.group[rated] >= 0
+            if self.rank_targets and len(np.unique(values[human])) > 1:
+                learned = _ranks(values, examples.weights[rated, target], human)
                 slope = values.std() / learned.std()
                 offset = values.mean() - slope * learned.mean()
-            targets[rated, target], offsets[each, target], slopes[each, target] = (
-                learned,
-                offset,
-                slope,
-            )
-        state = self.learner.train(featuriser, replace(lesson, targets=targets))
+            targets[rated, target] = learned
+            offsets[each, target] = offset
+            slopes[each, target] = slope
+        state = self.learn(store, replace(examples, targets=targets))
         return state | {"offsets": offsets, "slopes": slopes}
 
-    def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        task = featuriser.inputs.task[rows]
-        scores = self.learner.predict(featuriser, rows, state)
+    def predict(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        """As `score`, in the ratings' units."""
+        scores = self.score(store, rows, state)
         if not np.isfinite(scores).all():
             raise OrdinateError(
-                f"The {self.label} gives scores that are not finite.\n"
-                "Lower its `rate`, try another encoder, or use --device cpu."
+                f"The {self.label(store.inputs.schema)} gives scores that are not finite.\n"
+                "Lower its `rate`, try another encoder, or use --device=cpu."
             )
+        task = store.inputs.task[rows]
         in_units: Floats = state["offsets"][task] + state["slopes"][task] * scores
         return in_units
+
+
+class Encoded(Member):
+    """A member that can read texts through a pretrained encoder."""
+
+    encoder: str | None = Field(
+        None, description="A hub name or a folder. With none, only counts and features are used."
+    )
+    multilingual: str | None = Field(
+        None, description="The encoder to use instead where texts are not English."
+    )
+
+    @property
+    def encoder_name(self) -> str | None:
+        return self.encoder
+
+    def description(self) -> list[str]:
+        name, *traits = super().description()
+        return [f"{name} on {PurePath(self.encoder or 'counts').name}", *traits]
+
+
+class Folded(Member):
+    """A member that is slow to train, and so ships as the mean of its folds' models."""
+
+    folds: PositiveInt | Places | None = Field(
+        None, description="Train only this many of the folds, or those at these places."
+    )
+    most_rows: PositiveInt | None = Field(
+        None,
+        description="Train only as many folds as have this many training rows in all, and at "
+        "least one.",
+    )
+
+    @property
+    def held_out(self) -> list[int]:
+        """The folds, from 0, that its models are trained without."""
+        assert isinstance(self.folds, tuple), "the plan names each one's folds"
+        return [place - 1 for place in self.folds]
 
 
 def _ranks(values: Floats, weights: Floats, human: Mask) -> Floats:

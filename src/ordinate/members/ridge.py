@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ordinate.arrays import Floats, Ints
-from ordinate.members.lesson import ENOUGH_HELD_OUT, INNER_FOLDS
+from ordinate.members.training_set import ENOUGH_HELD_OUT, INNER_FOLDS
 
 Matrix = Any
 """A float32 ndarray or scipy sparse array, scaled so that its rows have about unit length."""

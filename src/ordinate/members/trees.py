@@ -1,66 +1,72 @@
 """Boosted trees on a history's aggregates, the row's features and its texts' surface counts."""
 
 import sys
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import xgboost
+from pydantic import Field, PositiveInt
 
-from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.features.aggregates import aggregates, learn_aggregates
-from ordinate.features.tabular import (
-    category_means,
-    learn_category_means,
-    learn_tabular,
-    tabular_block,
-)
-from ordinate.members.featuriser import Featuriser
-from ordinate.members.lesson import ENOUGH_HELD_OUT, INNER_FOLDS, Lesson, nested, part
-from ordinate.recipe import Trees
+from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.features.blocks import Aggregates, Block, Cells, Counts
+from ordinate.features.store import FeatureStore
+from ordinate.features.tabular import category_means, learn_category_means
+from ordinate.inputs.inputs import Schema
+from ordinate.members.cost import Cost, Workload, seconds_of
+from ordinate.members.member import Member
+from ordinate.members.training_set import ENOUGH_HELD_OUT, INNER_FOLDS, TrainingSet
 
 _PATIENCE = 60
 _LEAST_ROWS = 8
 _ROWS_FOR_THREADS = 50_000
+_CELLS = Cells(prefix="context")
 
 
-@dataclass(frozen=True)
-class TreeLearner:
-    settings: Trees
+class Trees(Member):
+    reads_log = True
 
-    def prepare(self, featuriser: Featuriser) -> None:
-        for column in range(len(featuriser.inputs.texts)):
-            featuriser.surface(column)
+    kind: Literal["trees"]
+    depth: PositiveInt = Field(3, description="The depth of each tree.")
+    rate: float = Field(0.025, gt=0, le=1, description="The share of each tree that is kept.")
+    most_trees: PositiveInt = Field(
+        1500, description="Fewer are grown once more stop helping on groups held out in the fold."
+    )
 
-    def train(self, featuriser: Featuriser, lesson: Lesson) -> Tensors:
-        inputs, fold = featuriser.inputs, lesson.inner_folds(INNER_FOLDS)
-        assert inputs.histories
-        numbers, categories = inputs.context(lesson.rows)
-        state = nested("log", learn_aggregates(inputs.histories.take(lesson.rows)))
-        state |= nested("context", learn_tabular(numbers, categories))
-        state |= nested("others", learn_category_means(categories, lesson.targets, lesson.weights))
+    def blocks(self, schema: Schema) -> tuple[Block, ...]:
+        return Aggregates(), _CELLS, Counts(tuple(range(len(schema.texts))), overlaps=False)
+
+    def cost(self, store: FeatureStore, workload: Workload) -> Cost:
+        events = len(store.inputs.histories.events) if store.inputs.histories else 0
+        boosting = 60_000_000 * len(store.targets) * (workload.learned + 2000)
+        return Cost({}, seconds_of(100_000 * events + boosting))
+
+    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        fold = examples.inner_folds(INNER_FOLDS)
+        _, categories = _CELLS.given(store.inputs, examples.rows)
+        means = learn_category_means(categories, examples.targets, examples.weights)
+        state = self.all_blocks(store).learn(store, examples.rows) | nested("others", means)
         # In training, how others did on a row's item must not include the row's own outcome.
-        others = category_means(categories, part("others", state))
+        others = category_means(categories, means)
         for each in np.unique(fold):
-            rest = lesson.only(fold != each)
+            rest = examples.only(fold != each)
             means = learn_category_means(categories[fold != each], rest.targets, rest.weights)
             others[fold == each] = category_means(categories[fold == each], means)
-        matrix = np.hstack([self._matrix(featuriser, lesson.rows, state), others])
-        state["means"] = lesson.means()
+        matrix = np.hstack([self.all_blocks(store).matrix(store, examples.rows, state), others])
+        state["means"] = examples.means()
         for target, mean in enumerate(state["means"]):
-            rated = lesson.weights[:, target] > 0
+            rated = examples.weights[:, target] > 0
             if rated.sum() >= _LEAST_ROWS:
-                residuals, weights = (
-                    lesson.targets[rated, target] - mean,
-                    lesson.weights[rated, target],
-                )
-                trees = self._boost(matrix[rated], residuals, weights, fold[rated], lesson)
+                residuals = examples.targets[rated, target] - mean
+                weights = examples.weights[rated, target]
+                seed = examples.controls.seed
+                trees = self._boost(matrix[rated], residuals, weights, fold[rated], seed)
                 state[f"trees/{target}"] = np.frombuffer(trees.save_raw("ubj"), np.uint8)
         return state
 
-    def predict(self, featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        others = category_means(featuriser.inputs.context(rows)[1], part("others", state))
-        matrix = np.hstack([self._matrix(featuriser, rows, state), others])
+    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        import xgboost
+
+        others = category_means(_CELLS.given(store.inputs, rows)[1], part("others", state))
+        matrix = np.hstack([self.all_blocks(store).matrix(store, rows, state), others])
         scores = np.tile(state["means"], (len(rows), 1))
         for target, saved in part("trees", state).items():
             trees = xgboost.Booster(_threads(len(rows)), model_file=bytearray(saved))
@@ -68,19 +74,21 @@ class TreeLearner:
         return scores
 
     def _boost(
-        self, matrix: Floats, targets: Floats, weights: Floats, fold: Ints, lesson: Lesson
+        self, matrix: Floats, targets: Floats, weights: Floats, fold: Ints, seed: int
     ) -> Any:
-        """The number of trees is chosen on groups held out within the lesson."""
+        """The number of trees is chosen on groups held out within the training set."""
+        import xgboost
+
         settings = _threads(len(matrix)) | {
-            "max_depth": self.settings.depth,
-            "eta": self.settings.rate,
+            "max_depth": self.depth,
+            "eta": self.rate,
             "min_child_weight": np.clip(len(matrix) / 200, 2, 20),
             "subsample": 0.7,
             "colsample_bytree": np.clip(15 / matrix.shape[1], 0.25, 1),
             "lambda": 10,
             "max_bin": 64,
             "base_score": 0,
-            "seed": lesson.job.seed,
+            "seed": seed,
         }
         data = xgboost.DMatrix(
             matrix, targets, weight=weights / weights.mean(), **_threads(len(matrix))
@@ -93,27 +101,13 @@ class TreeLearner:
             errors: Any = xgboost.cv(
                 settings,
                 data,
-                self.settings.most_trees,
+                self.most_trees,
                 folds=splits,
                 early_stopping_rounds=_PATIENCE,
                 as_pandas=False,
             )
             rounds = len(errors["test-rmse-mean"])
         return xgboost.train(settings, data, rounds + rounds // 5)  # more rows bear more trees
-
-    @staticmethod
-    def _matrix(featuriser: Featuriser, rows: Ints, state: Tensors) -> Floats:
-        inputs = featuriser.inputs
-        assert inputs.histories
-        items = {
-            column: codes[rows] for column, codes in featuriser.once("items", inputs.items).items()
-        }
-        blocks = [
-            aggregates(inputs.histories.take(rows), items, part("log", state)),
-            tabular_block(*inputs.context(rows), part("context", state)),
-            *(featuriser.surface(column)[rows] for column in range(len(inputs.texts))),
-        ]
-        return np.hstack(blocks, dtype=np.float32)
 
 
 def _threads(rows: int) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """Self-contained pages. They hold no script, and users' text is escaped."""
 
-from collections.abc import Mapping
 from operator import getitem
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,7 +10,7 @@ MOST_DETAILED = 300
 """Targets times tasks, past which a page leaves each one's charts to metrics.json."""
 
 
-def render(page: str, **figures: Mapping[str, Any] | str) -> str:
+def render(page: str, **figures: object) -> str:
     templates = Environment(
         loader=PackageLoader("ordinate.report"),
         autoescape=True,

@@ -2,12 +2,13 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ordinate.errors import listed
-
-Entry = Mapping[str, Any]
+from ordinate.scoring.compare import Comparison
+from ordinate.scoring.results import Agreement, Entry, Gap, Metrics
+from ordinate.scoring.summarise import Summary
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
 
@@ -24,145 +25,104 @@ def span(interval: list[float] | None) -> str:
     return "-" if interval is None else " to ".join(map(decimal, interval))
 
 
-def headline(metrics: Entry) -> str:
-    name = METRIC_NAMES[metrics["metric"]]
-    if metrics["score"] is None:
-        return f"{name} is undefined: {metrics['reason']}"
-    return f"{name} {decimal(metrics['score'])} (95% interval {span(metrics['interval'])})"
+def headline(metrics: Metrics) -> str:
+    name = METRIC_NAMES[metrics.metric]
+    if metrics.score is None:
+        return f"{name} is undefined: {metrics.reason}"
+    return f"{name} {decimal(metrics.score)} (95% interval {span(metrics.interval)})"
 
 
-def entries(metrics: Entry) -> Iterator[tuple[str, Entry]]:
+def entries(metrics: Metrics) -> Iterator[tuple[str, Entry]]:
     """Each target's figures, followed by those of its tasks."""
-    for target, entry in metrics["targets"].items():
+    for target, entry in metrics.targets.items():
         yield target, entry
-        for task, of_task in entry.get("tasks", {}).items():
+        for task, of_task in entry.tasks.items():
             yield f"{target}, task {task}", of_task
 
 
-def cells(metrics: Entry) -> list[tuple[str, Entry]]:
+def cells(metrics: Metrics) -> list[tuple[str, Entry]]:
     """The entries that have a scale of their own: targets, or their tasks."""
-    return [(name, entry) for name, entry in entries(metrics) if "tasks" not in entry]
+    return [(name, entry) for name, entry in entries(metrics) if not entry.tasks]
 
 
-def overall(metrics: Entry) -> str:
-    counts = Counter(entry["verdict"] for _, entry in cells(metrics)).most_common()
+def overall(metrics: Metrics) -> str:
+    counts = Counter(entry.verdict for _, entry in cells(metrics)).most_common()
     if len(counts) == 1:
         word, count = counts[0]
-        kind = (
-            "tasks" if any("tasks" in each for each in metrics["targets"].values()) else "targets"
-        )
+        kind = "tasks" if any(each.tasks for each in metrics.targets.values()) else "targets"
         return str(word).capitalize() + f" on all {count} {kind}" * (count > 1)
     return ", ".join(f"{count} {word.replace('too few', 'with too few')}" for word, count in counts)
 
 
-def is_gap(entry: Entry) -> bool:
+def is_gap(gap: Gap) -> bool:
     """Whether a standardised mean difference is both over 0.1 and more than noise."""
-    low, high = entry["smd_interval"] or (0, 0)
-    return bool(low * high > 0 and abs(entry["smd"]) > 0.1)
+    low, high = gap.smd_interval or (0, 0)
+    return low * high > 0 and abs(gap.smd or 0) > 0.1
 
 
-def strongest(parts: Iterable[Entry], target: str) -> list[Entry]:
-    return sorted(parts, key=lambda part: -abs(part["effects"][target] or 0))[:12]
+def strongest(parts: Iterable[Any], target: str) -> list[Any]:
+    return sorted(parts, key=lambda part: -abs(part.effects[target] or 0))[:12]
 
 
-def figure_rows(metrics: Entry) -> list[list[str]]:
-    """A header, a row for each target and task, and the mean where there are several targets."""
-    beside = {"baseline": "length alone"} if "baseline" in metrics else {}
-    listed = list(entries(metrics))
-    if any(entry["raw"] != entry["score"] for _, entry in listed):
-        beside = {"raw": "undecoded", **beside}
-    if len(metrics["targets"]) > 1:
-        listed.append(("mean", metrics))
-    return [
-        [
-            "target",
-            "rows",
-            METRIC_NAMES[metrics["metric"]],
-            "95% interval",
-            *beside.values(),
-            "verdict",
-        ],
-        *(
-            [
-                name,
-                f"{e['n']:,}",
-                decimal(e["score"]),
-                span(e["interval"]),
-                *(decimal(e[key]) for key in beside),
-                e.get("verdict", ""),
-            ]
-            for name, e in listed
-        ),
-    ]
+def undefined(metrics: Metrics) -> list[str]:
+    return [f"{name} has no score: {e.reason}." for name, e in entries(metrics) if e.score is None]
 
 
-def undefined(metrics: Entry) -> list[str]:
-    return [
-        f"{name} has no score: {e['reason']}." for name, e in entries(metrics) if e["score"] is None
-    ]
+def summary_table(metrics: Metrics) -> str:
+    """A row for each target and task, and the mean where there are several targets."""
+    shown: list[tuple[str, Agreement, str]] = [(name, e, e.verdict) for name, e in entries(metrics)]
+    beside = {"raw": "undecoded"} if any(e.raw != e.score for _, e, _ in shown) else {}
+    beside |= {"baseline": "length alone"} if metrics.folds else {}
+    if len(metrics.targets) > 1:
+        shown.append(("mean", metrics, ""))
+    rows = []
+    for name, e, word in shown:
+        others = [decimal(getattr(e, key)) for key in beside]
+        rows.append([name, f"{e.n:,}", decimal(e.score), span(e.interval), *others, word])
+    score = METRIC_NAMES[metrics.metric]
+    table = _table(["target", "rows", score, "95% interval", *beside.values(), "verdict"], *rows)
+    scope = [f"\n{metrics.scope}"] if metrics.scope else []
+    return "\n".join([table, *undefined(metrics), *scope, *compression(metrics)])
 
 
-def summary_table(metrics: Entry) -> str:
-    scope = [f"\n{metrics['scope']}"] if "scope" in metrics else []
-    below = [*undefined(metrics), *scope, *compression(metrics)]
-    return "\n".join([_table(*figure_rows(metrics)), *below])
-
-
-def compression(metrics: Entry) -> list[str]:
-    if not (c := metrics.get("compression")):
+def compression(metrics: Metrics) -> list[str]:
+    if not (c := metrics.compression):
         return []
-    kept = f": it keeps {c['kept']:.1%}" if c["kept"] else ""
+    kept = f": it keeps {c.kept:.1%}" if c.kept else ""
     return [
-        f"\nThe student is {c['speed_up']:.1f} times as fast. On rows that neither saw, it scores "
-        f"{decimal(c['student'])} and its teacher {decimal(c['teacher'])}{kept}."
+        f"\nThe student is {c.speed_up:.1f} times as fast. On rows that neither saw, it scores "
+        f"{decimal(c.student)} and its teacher {decimal(c.teacher)}{kept}."
     ]
 
 
-def comparison_table(comparison: Entry) -> str:
+def comparison_table(comparison: Comparison) -> str:
     """The first run, then each other's difference from it, with the targets that clearly differ."""
-    first, name = comparison["baseline"], METRIC_NAMES[comparison["metric"]]
-    rows = [[first["run"], decimal(first["score"]), "", "", ""]]
-    for run in comparison["runs"]:
-        clear = {
-            f"  {t}": e for t, e in run["targets"].items() if e["verdict"] in ("better", "worse")
-        }
-        for label, e in {run["run"]: run, **(clear if len(run["targets"]) > 1 else {})}.items():
+    rows = [[comparison.baseline.run, decimal(comparison.baseline.score), "", "", ""]]
+    for run in comparison.runs:
+        clear = {f"  {t}": e for t, e in run.targets.items() if e.verdict in ("better", "worse")}
+        for label, e in {run.run: run, **(clear if len(run.targets) > 1 else {})}.items():
             rows.append(
-                [
-                    label,
-                    decimal(e["score"]),
-                    decimal(e["difference"]),
-                    span(e["interval"]),
-                    e["verdict"],
-                ]
+                [label, decimal(e.score), decimal(e.difference), span(e.interval), e.verdict]
             )
-    return _table(["run", name, "difference", "95% interval", "verdict"], *rows)
+    score = METRIC_NAMES[comparison.metric]
+    return _table(["run", score, "difference", "95% interval", "verdict"], *rows)
 
 
-def systems_table(summary: Entry) -> str:
+def systems_table(summary: Summary) -> str:
     """Systems from the highest mean down, each with those that are clearly lower."""
     tables = []
-    for target, entry in summary["targets"].items():
+    for target, ranking in summary.targets.items():
         rows = []
-        for name, e in entry["systems"].items():
-            below = [each for each in entry["differences"] if each["first"] == name]
-            clear = listed((each["second"] for each in below if each["verdict"] == "higher"), 3)
-            lead = (
-                f"{decimal(below[0]['difference'])} ({span(below[0]['interval'])})" if below else ""
-            )
-            figures = [f"{e['n']:,}", decimal(e["predicted_mean"])]
-            figures += [f"{e['n_rated']:,}", decimal(e["mean"])] if summary["corrected"] else []
-            said = e.get("reason") or clear or (below[0]["verdict"] if below else "")
-            rows.append([name, *figures, span(e["interval"]), lead, said])
-        means = [f"predicted {target}", *(["rated", "corrected"] if summary["corrected"] else [])]
-        header = [
-            summary["by"],
-            "rows",
-            *means,
-            "95% interval",
-            "lead on the next",
-            "clearly above",
-        ]
+        for name, e in ranking.systems.items():
+            below = [each for each in ranking.differences if each.first == name]
+            clear = listed((each.second for each in below if each.verdict == "higher"), 3)
+            lead = f"{decimal(below[0].difference)} ({span(below[0].interval)})" if below else ""
+            figures = [f"{e.n:,}", decimal(e.predicted_mean)]
+            figures += [f"{e.n_rated:,}", decimal(e.mean)] * summary.corrected
+            said = e.reason or clear or (below[0].verdict if below else "")
+            rows.append([name, *figures, span(e.interval), lead, said])
+        means = ["rows", f"predicted {target}", *["rated", "corrected"] * summary.corrected]
+        header = [summary.by, *means, "95% interval", "lead on the next", "clearly above"]
         tables.append(_table(header, *rows))
     return "\n\n".join(tables)
 

@@ -4,54 +4,50 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, cast
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
-import ordinate
-from ordinate import limits
 from ordinate.errors import OrdinateError
-from ordinate.inference.model import Model
-from ordinate.options import PredictOptions
+from ordinate.io.records import Records
+from ordinate.model.runtime import Runtime
 from ordinate.report.page import render
 from ordinate.serve.batcher import Batcher, Rows
 from ordinate.serve.guard import Guard
-from ordinate.tables.records import Records
+from ordinate.settings.requests import RateRequest, ServeRequest
+
+_OPTIONS: dict[str, Any] = {
+    name: (each.field.annotation | None, Field(None, description=each.help))
+    for name, each in RateRequest.options().items()
+    if name not in ("events", "sheet", "encoding") and each.field.annotation  # those are of files
+}
 
 
-class Question(BaseModel, extra="forbid"):
+class _Tables(BaseModel, extra="forbid"):
     rows: Rows = Field(description="An object for each row, with the columns in `GET /model`.")
     events: Rows | None = Field(None, description="For an event model: the rows' events.")
-    as_of: str | None = Field(None, description="The rows' moment: a column, a date or `end`.")
-    id: str | None = Field(None, description="The column that names each row.")
-    keep: list[str] | None = Field(None, description="Columns to copy into the answer.")
-    interval: float | None = Field(None, description="Add intervals with this coverage.")
-    flags: bool | None = Field(
-        None, description="The reasons for a person to look at a row: on, unless `ratings_only`."
-    )
-    ratings_only: bool = False
+
+
+if TYPE_CHECKING:
+    Question = _Tables
+else:
+    Question = create_model("Question", __base__=_Tables, **_OPTIONS)
 
 
 class Answer(BaseModel):
     predictions: Rows = Field(description="In the rows' order, as `ordinate predict` writes them.")
 
 
-def make_app(
-    model: Model,
-    *,
-    token: str | None = None,
-    hosts: tuple[str, ...] = ("localhost", "127.0.0.1", "[::1]"),
-    most_rows: int = limits.REQUEST_ROWS,
-    most_bytes: int = limits.REQUEST_BYTES,
-    most_waiting: int = limits.WAITING_REQUESTS,
-) -> FastAPI:
-    """With no `token`, only requests for `hosts` are answered, so that no web page can reach it."""
-    batcher = Batcher(model.predictor, most_waiting)
+def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -> FastAPI:
+    """With no `token`, only requests for this machine are answered, so no web page can reach it."""
+    batcher = Batcher(runtime, limits.max_waiting)
+    spec = runtime.spec
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -61,9 +57,10 @@ def make_app(
 
     # Only for the docs: Guard checks the token.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    app = FastAPI(title="Ordinate", version=ordinate.__version__, lifespan=lifespan, redoc_url=None)
-    app.add_middleware(Guard, token=token, most_bytes=most_bytes)
+    app = FastAPI(title="Ordinate", version=version("ordinate"), lifespan=lifespan, redoc_url=None)
+    app.add_middleware(Guard, token=token, most_bytes=limits.max_megabytes << 20)
     if token is None:
+        hosts = "localhost", "127.0.0.1", f"[{limits.host}]" if ":" in limits.host else limits.host
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
 
     @app.exception_handler(OrdinateError)
@@ -81,18 +78,16 @@ def make_app(
     @app.post("/predict", dependencies=bearer)
     async def predict(question: Question) -> Answer:
         """Rate rows. A mistake gets 422, too large a request 413, and a full queue 503."""
-        if len(question.rows) > most_rows:
-            raise HTTPException(413, f"A request may have at most {most_rows:,} rows.")
+        if len(question.rows) > limits.max_rows:
+            raise HTTPException(413, f"A request may have at most {limits.max_rows:,} rows.")
         if not question.rows:
             return Answer(predictions=[])
         options = question.model_dump(exclude={"rows", "events"})
         if question.events is not None:
-            options["events"] = Records(
-                "events", question.events, model.recipe.columns.of_the_log()
-            )
+            options["events"] = Records("events", question.events, spec.recipe.columns.of_the_log())
         try:
             return Answer(
-                predictions=await batcher.submit(question.rows, cast(PredictOptions, options))
+                predictions=await batcher.submit(question.rows, RateRequest.of(**options))
             )
         except asyncio.QueueFull:
             raise HTTPException(
@@ -102,12 +97,11 @@ def make_app(
     @app.get("/model", dependencies=bearer)
     async def describe() -> dict[str, Any]:
         """The columns that rows and events need, and the ratings that come back."""
-        columns = model.recipe.columns
         return {
-            "targets": model.targets,
-            "columns": model.columns,
-            "texts": model.schema.texts,
-            "events": columns.of_the_log(),
+            "targets": spec.targets,
+            "columns": spec.columns,
+            "texts": spec.inputs.texts,
+            "events": spec.recipe.columns.of_the_log(),
         }
 
     @app.get("/health")

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby
 from typing import Any
 
 import polars as pl
 
-from ordinate.inference.predictor import Predictor
-from ordinate.options import PredictOptions
-from ordinate.recipe import Output
-from ordinate.tables.inputs import Inputs
+from ordinate.inputs.inputs import Inputs
+from ordinate.io.records import Records
+from ordinate.model.new_rows import given_columns, read_new_rows
+from ordinate.model.runtime import Runtime
+from ordinate.settings.requests import RateRequest
+from ordinate.settings.sections import Output
 from ordinate.tables.mixed import python_values
-from ordinate.tables.records import Records
 from ordinate.tables.table import Table, stacked
 
 Rows = list[dict[str, Any]]
@@ -25,7 +25,7 @@ _BATCH_ROWS = 256
 @dataclass(frozen=True)
 class _Request:
     rows: Rows
-    options: PredictOptions
+    options: RateRequest
     answer: "asyncio.Future[Rows]"
 
 
@@ -41,11 +41,11 @@ class _Checked:
 class Batcher:
     """Nothing waits for a batch to fill: the next batch is what arrived during the last one."""
 
-    def __init__(self, predictor: Predictor, most_waiting: int) -> None:
-        self._predictor = predictor
+    def __init__(self, runtime: Runtime, most_waiting: int) -> None:
+        self._runtime = runtime
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
 
-    def submit(self, rows: Rows, options: PredictOptions) -> "asyncio.Future[Rows]":
+    def submit(self, rows: Rows, options: RateRequest) -> "asyncio.Future[Rows]":
         """Raises `asyncio.QueueFull` where too many requests are waiting."""
         request = _Request(rows, options, asyncio.get_running_loop().create_future())
         self._waiting.put_nowait(request)
@@ -68,21 +68,20 @@ class Batcher:
 
     def _rate(self, requests: Sequence[_Request]) -> list[Rows | Exception]:
         """Each request is checked by itself, so that one's mistake never fails another."""
+        spec = self._runtime.spec
         results: dict[int, Rows | Exception] = {}
-        checked = []
+        alike: dict[Output, list[_Checked]] = {}
         for place, request in enumerate(requests):
+            options = request.options
             try:
-                output = self._predictor.output(request.options)
-                ((table, inputs, _),) = self._predictor.read(Records("rows", request.rows), output)
-                checked.append(
-                    _Checked(
-                        place, output, table, inputs, self._predictor.given_columns(table, output)
-                    )
-                )
+                (rows,) = read_new_rows(spec, Records("rows", request.rows), options, options.keep)
+                given = given_columns(spec, rows.table, options)
+                checked = _Checked(place, options.output, rows.table, rows.inputs, given)
+                alike.setdefault(options.output, []).append(checked)
             except Exception as error:
                 results[place] = error
-        for _, alike in groupby(sorted(checked, key=_kind), _kind):
-            results |= self._rate_or_split(list(alike))
+        for together in alike.values():
+            results |= self._rate_or_split(together)
         return [results[place] for place in range(len(requests))]
 
     def _rate_or_split(self, requests: Sequence[_Checked]) -> dict[int, Rows | Exception]:
@@ -95,8 +94,8 @@ class Batcher:
 
     def _rate_together(self, requests: Sequence[_Checked]) -> dict[int, Rows]:
         inputs = reduce(Inputs.followed_by, (each.inputs for each in requests))
-        table = stacked([each.table.only(self._predictor.ruled) for each in requests])
-        columns, _ = self._predictor.rate(table, inputs, requests[0].output)
+        table = stacked([each.table.only(self._runtime.spec.rule_columns) for each in requests])
+        columns, _ = self._runtime.rate(table, inputs, requests[0].output)
         rated = iter(pl.DataFrame(columns).to_dicts())
         return {each.place: [row | next(rated) for row in _rows(each.given)] for each in requests}
 
@@ -105,7 +104,3 @@ def _rows(columns: Sequence[pl.Series]) -> Rows:
     names = [column.name for column in columns]
     cells = zip(*map(python_values, columns), strict=True)
     return [dict(zip(names, row, strict=True)) for row in cells]
-
-
-def _kind(request: _Checked) -> tuple[float, bool, bool]:
-    return request.output.interval or 0, request.output.flags, request.output.ratings_only

@@ -7,23 +7,25 @@ import socket
 import uvicorn
 
 from ordinate.errors import OrdinateError
-from ordinate.inference.model import Model
+from ordinate.model.runtime import Runtime
 from ordinate.progress import log, quiet
 from ordinate.serve.app import make_app
+from ordinate.settings.requests import ServeRequest
 
 TOKEN = "ORDINATE_TOKEN"
 
 
-def serve(
-    model: Model, host: str, port: int, most_rows: int, most_bytes: int, most_waiting: int
-) -> None:
+def serve(request: ServeRequest) -> None:
     """On SIGINT or SIGTERM, open requests are answered first."""
+    host = request.host
+    port = request.port
     token = os.environ.get(TOKEN) or None
     if token is None and not _is_loopback(host):
         raise OrdinateError(
             f"Other machines can reach {host}, so the server needs a token.\nSet the environment "
             f"variable {TOKEN} to a long secret, and send it as `Authorization: Bearer SECRET`."
         )
+    runtime = Runtime.load(request.run, request.device)
     name, family = (f"[{host}]", socket.AF_INET6) if ":" in host else (host, socket.AF_INET)
     try:
         listening = socket.create_server((host, port), family=family)
@@ -32,15 +34,8 @@ def serve(
             f"Cannot listen on {name}:{port}: {error}.\nChoose another --host or --port."
         ) from error
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    model.engine.warm_up()
-    app = make_app(
-        model,
-        token=token,
-        hosts=("localhost", "127.0.0.1", name),
-        most_rows=most_rows,
-        most_bytes=most_bytes,
-        most_waiting=most_waiting,
-    )
+    runtime.warm_up()
+    app = make_app(runtime, request, token)
     log.info(f"Serving at http://{name}:{listening.getsockname()[1]}/ until Ctrl-C.")
     with listening, quiet():
         uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=60)).run(

@@ -1,1 +1,1 @@
-"""Reading, checking, splitting and writing tables."""
+"""Tables in memory, and how their cells are read."""

@@ -37,7 +37,7 @@ def refuse_feature_codes(table: Table, column: str, copies: Ints | int = 1) -> N
         return
     counts = np.bincount(place, np.broadcast_to(copies, given.shape)[given])
     wrong = np.isin(numbers, _codes(used, counts))
-    remedy = f'If it means "no value", name it with --missing. If not, give --missing {NO_CODES}.'
+    remedy = f'If it means "no value", name it with --missing. If not, give --missing={NO_CODES}.'
     refuse_cells(table, [column], wrong[:, None], "is far from every other value", remedy)
 
 

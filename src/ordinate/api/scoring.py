@@ -1,0 +1,57 @@
+"""The functions that judge any scorer's predictions."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ordinate.outputs.destination import check_destination
+from ordinate.report.page import render
+from ordinate.report.summary import comparison_table, summary_table, systems_table
+from ordinate.scoring.compare import compare_runs
+from ordinate.scoring.evaluate import evaluate_tables
+from ordinate.scoring.results import Result
+from ordinate.scoring.summarise import summarise_tables
+from ordinate.settings.options import takes
+from ordinate.settings.requests import EvaluateRequest, SummariseRequest
+from ordinate.sources import Source, StrPath
+from ordinate.storage.files import write_text
+
+_R = TypeVar("_R", bound=Result)
+
+
+class Figures(dict[str, Any]):
+    """A dict of what a command prints with `--json`, which shows itself as that command's table."""
+
+    def __init__(self, result: _R, table: Callable[[_R], str]) -> None:
+        super().__init__(result.as_dict())
+        self._table = partial(table, result)
+
+    def __repr__(self) -> str:
+        return self._table()
+
+
+@takes(EvaluateRequest.options())
+def evaluate(predictions: Source, truth: Source | None = None, **options: Any) -> Figures:
+    """Score any scorer's predictions against human ratings, in the shape of metrics.json.
+
+    `prediction` can be a dict from targets to their columns. `text` gives the bias by length.
+    """
+    request = EvaluateRequest.of(predictions=predictions, truth=truth, **options)
+    check_destination(request.report, [predictions, truth], [".html"], "--report")
+    metrics = evaluate_tables(request)
+    if request.report:
+        write_text(request.report, render("report", metrics=metrics))
+    return Figures(metrics, summary_table)
+
+
+def compare(*runs: StrPath) -> Figures:
+    """Each later run's paired difference from the first, with its interval and a verdict."""
+    return Figures(compare_runs(list(map(Path, runs))), comparison_table)
+
+
+@takes(SummariseRequest.options())
+def summarise(predictions: Source, truth: Source | None = None, **options: Any) -> Figures:
+    """The mean rating of each system named in `by`, and their differences, with intervals."""
+    request = SummariseRequest.of(predictions=predictions, truth=truth, **options)
+    return Figures(summarise_tables(request), systems_table)

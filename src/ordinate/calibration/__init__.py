@@ -1,0 +1,1 @@
+"""From members' scores to ratings: blends, decoders and intervals."""

@@ -1,0 +1,135 @@
+"""How far one new rating lies from the estimate: conformal intervals, and a row's doubt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints
+from ordinate.calibration.calibration import Calibrations, Predictions
+from ordinate.calibration.decoder import Decoder
+from ordinate.ratings.ratings import Ratings
+
+COVERAGES = (*(percent / 100 for percent in range(1, 100)), 0.995, 0.999)
+"""Radii are stored for these. Any other coverage takes the next one up."""
+_ROWS_PER_KNOT = 150
+_MOST_KNOTS = 6
+_POOLED = 0.2
+"""The share of the overall error in each knot's, so that no interval shrinks to nothing."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """For one target on one task, from out-of-fold predictions."""
+
+    knots: tuple[float, ...] = (0,)
+    errors: tuple[float, ...] = (1,)
+    """The root mean squared error where the estimate is at each knot."""
+    radii: tuple[float, ...] = ()
+    """In those errors, for as many of `COVERAGES` as there were rows enough."""
+
+    @classmethod
+    def fit(cls, raw: Floats, rated: Floats, ratings: Floats, weights: Floats) -> Self:
+        """One entry for each single rating. The weights of an item's ratings add up to 1."""
+        items = round(weights.sum())
+        overall = np.average((ratings - raw) ** 2, weights=weights) if items else 0
+        if not overall:
+            return cls()
+        bins = np.array_split(np.argsort(raw), np.clip(items // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
+        knots = [float(raw[rows].mean()) for rows in bins]
+        local = np.array(
+            [np.average((ratings - raw)[rows] ** 2, weights=weights[rows]) for rows in bins]
+        )
+        errors = np.sqrt(local + _POOLED * (overall - local))
+        # An interval always holds the model's own rating.
+        misses = np.abs(ratings - raw) / np.interp(raw, knots, errors) * (ratings != rated)
+        needed = np.ceil(np.array(COVERAGES) * (items + 1) - 1e-9) / items
+        radii = np.quantile(misses, needed[needed <= 1], weights=weights, method="inverted_cdf")
+        return cls(tuple(knots), tuple(errors.tolist()), tuple(radii.tolist()))
+
+    def error(self, raw: Floats) -> Floats:
+        return np.interp(raw, self.knots, self.errors)
+
+    def reaches(self, coverage: float) -> bool:
+        return bool(np.searchsorted(COVERAGES, coverage - 1e-9) < len(self.radii))
+
+    def interval(self, raw: Floats, rated: Floats, coverage: float, decoder: Decoder) -> Floats:
+        """[2, rows]. With too few rated rows for the coverage, it is the whole scale."""
+        radius = (*self.radii, np.inf)[
+            min(int(np.searchsorted(COVERAGES, coverage - 1e-9)), len(self.radii))
+        ]
+        scale, reach = decoder.scale, radius * self.error(raw) * (1 + 1e-9)
+        low, high = (np.clip(each, scale.low, scale.high) for each in (raw - reach, raw + reach))
+        if decoder.snaps:  # only levels can be given, so the ends move in to the nearest ones
+            levels = np.array(scale.levels)
+            low = levels[np.searchsorted(levels, low).clip(max=len(levels) - 1)]
+            high = levels[np.searchsorted(levels, high, "right") - 1]
+        return np.array([np.minimum(low, rated), np.maximum(high, rated)])
+
+    def doubt(self, raw: Floats, rated: Floats, decoder: Decoder) -> Floats:
+        """The rating's expected squared error against the usual one. It is high near a cut."""
+        rounding = (rated - raw) ** 2 * decoder.snaps
+        doubt: Floats = (self.error(raw) ** 2 + rounding) / np.mean(np.square(self.errors))
+        return doubt
+
+
+Spreads = Sequence[Sequence[Spread]]
+"""[tasks][targets]"""
+
+
+def fit_spreads(predictions: Predictions, ratings: Ratings) -> Spreads:
+    """Rows whose rating is NaN in `predictions` take no part."""
+    spreads: list[list[Spread]] = [[] for _ in ratings.tasks]
+    for place, target in enumerate(ratings.targets):
+        raw, rated = predictions.raw[target.items, place], predictions.rated[target.items, place]
+        weights = 1 / np.bincount(target.items)[target.items]
+        task = np.where(np.isnan(raw + rated), -1, ratings.task[target.items])
+        for each, of_task in enumerate(spreads):
+            rows = np.flatnonzero(task == each)
+            of_task.append(Spread.fit(raw[rows], rated[rows], target.ratings[rows], weights[rows]))
+    return spreads
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Applies each row's spreads, by its task."""
+
+    spreads: Spreads
+    calibrations: Calibrations
+
+    def errors(self, predictions: Predictions, task: Ints) -> Floats:
+        """[rows, targets]: the usual error of such estimates."""
+        errors: Floats = self._each(predictions, task, lambda spread, raw, *_: spread.error(raw))[0]
+        return errors
+
+    def intervals(self, predictions: Predictions, task: Ints, coverage: float) -> Floats:
+        """[2, rows, targets]"""
+        return self._each(
+            predictions, task, lambda s, raw, rated, d: s.interval(raw, rated, coverage, d)
+        )
+
+    def doubts(self, predictions: Predictions, task: Ints) -> Floats:
+        """[rows]: the mean over targets."""
+        doubts: Floats = (
+            np.ma.masked_invalid(self._each(predictions, task, Spread.doubt)[0])
+            .mean(axis=1)
+            .filled(0)
+        )
+        return doubts
+
+    def _each(
+        self,
+        predictions: Predictions,
+        task: Ints,
+        measure: Callable[[Spread, Floats, Floats, Decoder], Floats],
+    ) -> Floats:
+        values = np.empty((2, *predictions.raw.shape))
+        for place in np.unique(task):
+            rows = np.flatnonzero(task == place)
+            for target, spread in enumerate(self.spreads[place]):
+                raw, rated = predictions.raw[rows, target], predictions.rated[rows, target]
+                values[:, rows, target] = measure(
+                    spread, raw, rated, self.calibrations[place][target].decoder
+                )
+        return values

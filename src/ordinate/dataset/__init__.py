@@ -1,0 +1,1 @@
+"""A rated table, checked and divided into folds."""

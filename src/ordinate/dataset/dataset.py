@@ -1,0 +1,157 @@
+"""A rated table, checked and split: all that can be settled before any slow work."""
+
+import hashlib
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Ints
+from ordinate.dataset.checks import check_histories, check_ratings, check_sources, check_subgroups
+from ordinate.dataset.giveaways import check_inputs
+from ordinate.dataset.subgroups import Subgroups, read_subgroups
+from ordinate.errors import quoted
+from ordinate.events.log import read_log
+from ordinate.folds.groups import Ties
+from ordinate.folds.split import Split, choose_split, other_split
+from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.inputs.reading import read_inputs, split_features
+from ordinate.io.read import read_table
+from ordinate.outputs.columns import OUT_OF_FOLD, output_names, refuse_clashes
+from ordinate.progress import note
+from ordinate.ratings.ids import id_column
+from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
+from ordinate.ratings.targets import expected_columns
+from ordinate.scale import Scale
+from ordinate.settings.sections import Columns, Metric, Reading, Setup
+from ordinate.sources import Source
+from ordinate.storage.files import file_digest
+from ordinate.tables.missing_codes import refuse_feature_codes
+from ordinate.tables.mixed import as_text
+
+_REFERENCE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Dataset:
+    ratings: Ratings
+    inputs: Inputs
+    metric: Metric
+    ids: pl.Series
+    ties: Ties
+    split: Split
+    other_split: Split | None
+    """Tests known prompts where `split` tests new ones, or the reverse."""
+    subgroups: Subgroups
+    reading: Reading
+    """With the order of days and months, if the files showed it."""
+    file_digest: str | None
+
+    def digests(self) -> pl.DataFrame:
+        """Hashes of each row's texts and links, by which a run knows what it learned from."""
+        texts = pl.Series(
+            ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
+            or [""] * len(self.fold)
+        )
+        links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.ties.keys)}
+        return pl.DataFrame({"inputs": _hashed(texts), **links})
+
+    @property
+    def fold(self) -> Ints:
+        return self.split.fold
+
+    @property
+    def group(self) -> Ints:
+        return self.split.group
+
+    @cached_property
+    def reference(self) -> Ints:
+        """Rows that every fold's models score, to level them by. Under RMSE there are none."""
+        most = 0 if self.metric == "rmse" else _REFERENCE_ROWS
+        random = np.random.default_rng(0)
+        samples = [random.permutation(rows)[:most] for rows in self.ratings.rows_by_task]
+        return np.sort(np.concatenate(samples))
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.ratings.names
+
+    @property
+    def scales(self) -> list[tuple[Scale, ...]]:
+        """[targets][tasks]"""
+        return [target.scales for target in self.ratings.targets]
+
+
+def _hashed(keys: pl.Series) -> pl.Series:
+    """Case and spacing are left out, since exporting a table again may change them."""
+    bare = keys.str.to_lowercase().str.replace_all(r"\s", "")
+    hashes = [
+        None if key is None else hashlib.blake2b(key.encode(), digest_size=8).digest()
+        for key in bare
+    ]
+    return pl.Series(hashes, dtype=pl.Binary)
+
+
+def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset:
+    columns = setup.columns
+    reading = setup.reading
+    check_sources(columns, events is not None)
+    ratings = collect_ratings(read_table(source, reading, expected_columns(columns)), columns)
+    items = ratings.items
+    schema = _schema(ratings, columns)
+    histories = None
+    if events is not None:
+        log = read_log(events, lambda: [items], columns, reading, targets=ratings.targets)
+        schema = replace(schema, log=log.schema)
+        histories = log.histories(items)
+        reading = reading.changed(time_format=log.moments.clock.format)
+        check_histories(items, log, histories, columns)
+    inputs = read_inputs(items, schema, histories)
+    check_inputs(ratings, inputs)
+    check_subgroups(items, columns)
+    check_ratings(ratings)
+    ids = as_text(id_column(items, columns.id))
+    if not ids.is_unique().all():
+        remedy = "If they are ratings of one item, add --id and --rater."
+        note(f"Rows share an {quoted(ids.name)}. {remedy}")
+    refuse_clashes([ids.name, "fold", *output_names(ratings.names, OUT_OF_FOLD)])
+    metric = choose_metric(ratings, setup.decoding)
+    subgroups = read_subgroups(items, columns.subgroup)
+    ties = Ties.of(items, inputs, columns)
+    split = choose_split(ratings, ties, setup)
+    other = other_split(ratings, ties, split, setup)
+    digest = file_digest(Path(source)) if isinstance(source, str | os.PathLike) else None
+    return Dataset(ratings, inputs, metric, ids, ties, split, other, subgroups, reading, digest)
+
+
+def with_unlabelled(
+    dataset: Dataset, source: Source | None, events: Source | None, columns: Columns
+) -> Inputs:
+    """The rated rows' inputs, and then those of a table with no ratings."""
+    if source is None:
+        return dataset.inputs
+    schema = dataset.inputs.schema
+    reading = dataset.reading.changed(sheet=None)
+    table = read_table(source, reading, schema.columns)
+    log = (
+        None if events is None else read_log(events, lambda: [table], columns, reading, schema.log)
+    )
+    histories = log.histories(table) if log else None
+    how = "for each fold from models that never saw it"
+    note(f"{len(table):,} unlabelled rows get pseudo-labels, {how}.")
+    return dataset.inputs.followed_by(read_inputs(table, schema, histories))
+
+
+def _schema(ratings: Ratings, columns: Columns) -> Schema:
+    items = ratings.items
+    texts = tuple(dict.fromkeys(map(items.column, columns.text)))
+    features = tuple(dict.fromkeys(map(items.column, columns.feature)))
+    numbers, categories = split_features(items, features)
+    for name in numbers:
+        refuse_feature_codes(items, name)
+    task = columns.task and items.column(columns.task)
+    spellings = tuple((name, items.spelling(name)) for name in features)
+    return Schema(texts, numbers, categories, task, ratings.tasks, None, spellings)

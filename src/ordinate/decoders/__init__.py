@@ -1,1 +1,0 @@
-"""From scores to ratings: blends, ties and cut points."""

@@ -1,0 +1,1 @@
+"""Event logs, their times, and the history of each row."""

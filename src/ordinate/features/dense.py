@@ -1,0 +1,56 @@
+"""Blocks as one standardised matrix, whose rows have about unit length."""
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Tensors, evenly
+from ordinate.features.blocks import Block, Part
+from ordinate.features.store import FeatureStore
+
+_FARTHEST = 6
+"""Standard deviations at which a value is capped, so that one odd text cannot run away."""
+
+_ROWS_AT_ONCE = 2048
+_ROWS_FOR_SCALING = 20_000
+
+
+def learn_dense(block: Block, store: FeatureStore, rows: Ints) -> Tensors:
+    """The block's own state, and the scaling that the training rows call for."""
+    state = block.learn(store, rows)
+    sample = rows[evenly(len(rows), _ROWS_FOR_SCALING)]
+    means, spreads, gains, shares = zip(
+        *map(_scaling, block.parts(store, sample, state)), strict=True
+    )
+    length = np.sqrt(sum(shares)) or 1
+    return state | {
+        "means": np.concatenate(means, dtype=np.float32),
+        "spreads": np.concatenate(spreads, dtype=np.float32),
+        "gains": (np.concatenate(gains) / length).astype(np.float32),
+    }
+
+
+def dense_matrix(block: Block, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    """An undefined value reads as the mean."""
+    matrix = np.empty((len(rows), len(state["means"])), np.float32)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        out = np.subtract(block.matrix(store, rows[some], state), state["means"], out=matrix[some])
+        out /= state["spreads"]
+        np.clip(out, -_FARTHEST, _FARTHEST, out=out)
+        out *= state["gains"]
+        out[np.isnan(out)] = 0
+    return matrix
+
+
+def _scaling(columns: Part) -> tuple[Floats, Floats, Floats, float]:
+    """Each column's mean, spread and gain, and what they then add to a row's squared length."""
+    values, share, is_scaled = columns
+    if (undefined := np.isnan(values)).any():
+        values = np.where(undefined, np.ma.masked_invalid(values).mean(axis=0).filled(0), values)
+    if is_scaled:
+        variance = values.var(axis=0).sum()
+        gains = np.full(values.shape[1], np.sqrt(share / variance) if variance else 0)
+        return values.mean(axis=0), np.ones(len(gains)), gains, share * (variance > 0)
+    spreads = values.std(axis=0)
+    varies = spreads > 1e-4 * (1 + np.abs(values).max(axis=0))
+    gains = varies * np.sqrt(share / max(varies.sum(), 1))
+    return values.mean(axis=0), np.where(varies, spreads, np.inf), gains, gains @ gains

@@ -1,0 +1,124 @@
+"""One table's inputs as arrays, each computed once however many members and folds use it.
+
+Nothing here looks at ratings or at other rows, so training and prediction share it.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.encoders.crop import crop_text
+from ordinate.encoders.tokens import MARKERS
+from ordinate.features.markup import mark_code, mark_math
+from ordinate.features.ngrams import character_counts, word_counts
+from ordinate.features.passages import word_order
+from ordinate.features.surface import overlap, surface_counts
+from ordinate.features.toolkit import Toolkit
+from ordinate.inputs.inputs import Cuts, Inputs
+
+SCANNED_CHARACTERS = 100_000
+"""N-grams, counts and markers read this much of a text, from its two ends."""
+
+_NO_MARKERS = dict.fromkeys(map(ord, MARKERS))
+
+Key = tuple[Hashable, ...]
+_T = TypeVar("_T")
+
+
+class FeatureStore:
+    def __init__(self, inputs: Inputs, targets: Sequence[str], toolkit: Toolkit) -> None:
+        self.inputs = inputs
+        self.targets = targets
+        """Their names, and nothing of their ratings."""
+        self.toolkit = toolkit
+        self.known: dict[Key, Any] = {}
+        self._lock = RLock()
+
+    def once(self, key: Key, compute: Callable[[], _T]) -> _T:
+        with self._lock:
+            if key not in self.known:
+                self.known[key] = compute()
+            known: _T = self.known[key]
+            return known
+
+    def distinct(self, column: int) -> tuple[list[str], Ints]:
+        """A column's distinct texts, and each row's place among them."""
+
+        def compute() -> tuple[list[str], Ints]:
+            places: dict[str, int] = {}
+            rows = [places.setdefault(text, len(places)) for text in self.inputs.texts[column]]
+            return list(places), np.array(rows, np.int64)
+
+        return self.once(("distinct", column), compute)
+
+    def vectors(self, encoder: str, tokens: int, column: int) -> tuple[Floats, Mask]:
+        """Each row's vector, and whether its text was too long to be read whole."""
+
+        def compute() -> tuple[Floats, Mask]:
+            texts, rows = self.distinct(column)
+            what = f"Encoding {self.inputs.schema.texts[column]}"
+            running = self.toolkit.encoders[encoder]
+            vectors, cut = running.vectors(texts, tokens, what, self.toolkit.vector_cache)
+            return vectors[rows], cut[rows]
+
+        return self.once(("vectors", encoder, tokens, column), compute)
+
+    def encoded(self) -> dict[Key, Any]:
+        """The entries of `known` that took an encoder to make."""
+        return {key: each for key, each in self.known.items() if key[0] == "vectors"}
+
+    def marked(self, column: int, math: bool, code: bool) -> list[str]:
+        """A column's distinct texts, with formulas or code or both replaced by their markers."""
+
+        def compute() -> list[str]:
+            texts = [text.translate(_NO_MARKERS) for text in self._bounded(column)]
+            if code:
+                texts = list(map(mark_code, texts, self.toolkit.find_code(texts)))
+            return [mark_math(text) for text in texts] if math else texts
+
+        if not (math or code):
+            return self.distinct(column)[0]
+        return self.once(("marked", column, math, code), compute)
+
+    def too_long_to_scan(self, columns: Sequence[int]) -> Cuts:
+        lengths = self.lengths()
+        return [(column, lengths[:, column] > SCANNED_CHARACTERS) for column in columns]
+
+    def lengths(self) -> Ints:
+        return self.once(("lengths",), self.inputs.lengths)
+
+    def items(self) -> dict[int, Ints]:
+        return self.once(("items",), self.inputs.items)
+
+    def words(self, column: int) -> Any:
+        return self._counted(word_counts, column)
+
+    def characters(self, column: int) -> Any:
+        return self._counted(character_counts, column)
+
+    def word_order(self, column: int) -> list[Ints]:
+        def compute() -> list[Ints]:
+            words = word_order(self._bounded(column))
+            return [words[place] for place in self.distinct(column)[1]]
+
+        return self.once(("word order", column), compute)
+
+    def surface(self, column: int) -> Floats:
+        counts: Floats = self._counted(surface_counts, column)
+        return counts
+
+    def overlap(self, first: int, second: int) -> Floats:
+        return self.once(
+            ("overlap", first, second), lambda: overlap(self.words(first), self.words(second))
+        )
+
+    def _counted(self, count: Callable[[list[str]], Any], column: int) -> Any:
+        return self.once(
+            (count, column), lambda: count(self._bounded(column))[self.distinct(column)[1]]
+        )
+
+    def _bounded(self, column: int) -> list[str]:
+        return [crop_text(text, SCANNED_CHARACTERS) for text in self.distinct(column)[0]]

@@ -1,0 +1,152 @@
+"""Judging a fit by its held-out predictions: the figures and tables of a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats
+from ordinate.calibration.calibration import Calibrations, Predictions
+from ordinate.calibration.cross_fitting import cross_blend, cross_fit
+from ordinate.calibration.spread import Uncertainty, fit_spreads
+from ordinate.controls import Controls
+from ordinate.dataset.dataset import Dataset
+from ordinate.fitting.curve import learning_curve
+from ordinate.fitting.ensemble import Ensemble
+from ordinate.fitting.held_out import HeldOut
+from ordinate.fitting.scope import with_scope
+from ordinate.fitting.trainer import Trainer
+from ordinate.members.member import Member
+from ordinate.model.flags import doubt_limit, row_flags
+from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
+from ordinate.scoring.diagnosis import diagnose
+from ordinate.scoring.results import MemberScore, Metrics
+from ordinate.scoring.review import doubtful_ratings, referrals
+from ordinate.scoring.scorer import Scorer
+from ordinate.settings.sections import Decoding
+
+
+@dataclass(frozen=True)
+class Assessment:
+    scored: pl.DataFrame
+    oof: pl.DataFrame
+    review: pl.DataFrame
+    metrics: Metrics
+
+
+def assess(
+    trainer: Trainer, ensemble: Ensemble, held_out: HeldOut, controls: Controls
+) -> Assessment:
+    dataset = trainer.dataset
+    inputs = dataset.inputs
+    predictions = held_out.scored
+    calibrations = held_out.rated.calibrations
+    scorer = Scorer(dataset.ratings, dataset.group, dataset.metric, cross_validated=True)
+    baseline = np.where(held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding))
+    lengths = inputs.lengths()
+    of_rated_text = lengths[:, len(inputs.texts) - 1] if lengths.size else None
+    doubts, errors = _cross_fitted_doubts(dataset, calibrations, predictions)
+    flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
+    by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
+    mean_weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
+    weights = dict(zip(ensemble.members, mean_weights, strict=True))
+    metrics = diagnose(scorer, predictions, dataset.subgroups, of_rated_text, baseline).plus(
+        rows=len(dataset.fold),
+        groups=dataset.group.max() + 1,
+        folds=trainer.plan.folds,
+        length_unit="characters" if inputs.texts else "events",
+        members=_members(trainer, ensemble, weights, scorer, controls),
+        flags=by_flag,
+        referral=by_share,
+        learning_curve=learning_curve(trainer, weights, controls),
+    )
+    named = [
+        n
+        for n in trainer.plan.columns.group
+        if dataset.ratings.items.find(n) not in (None, dataset.ids.name)
+    ]
+    about = pl.DataFrame([dataset.ids, *map(dataset.ratings.items.keys, dict.fromkeys(named))])
+    texts = inputs.texts[-1] if inputs.texts else None
+    review = doubtful_ratings(dataset.ratings, about, predictions, errors, texts)
+    folds = dataset.split.names[dataset.fold]
+    oof = pl.DataFrame([dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
+    return Assessment(
+        _scored(dataset, predictions), oof, review, with_scope(metrics, trainer, controls)
+    )
+
+
+def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:
+    """scored.parquet: what `compare` and `compress` need of each row."""
+    ratings = dataset.ratings
+    name = dataset.ids.name
+    ids = ratings.items.keys(name) if ratings.items.find(name) else dataset.ids.cast(pl.String)
+    return pl.DataFrame(
+        {"id": ids.fill_null(""), "fold": dataset.fold}
+        | dataset.digests().to_dict()
+        | {"group": dataset.group, "task": ratings.task, "weight": ratings.weight}
+        | {f"human:{t}": each for t, each in zip(dataset.targets, ratings.mean.T, strict=True)}
+        | {f"model:{t}": each for t, each in zip(dataset.targets, predictions.rated.T, strict=True)}
+    )
+
+
+def _members(
+    trainer: Trainer,
+    ensemble: Ensemble,
+    weights: Mapping[Member, float],
+    scorer: Scorer,
+    controls: Controls,
+) -> list[MemberScore]:
+    """Each member alone, and what the blend of all loses without it if there is time."""
+    dataset = trainer.dataset
+    several = len(ensemble.members) > 1 and not controls.is_late
+
+    def raw_score(raw: Floats) -> float | None:
+        return scorer.raw_score(np.where(dataset.split.scored[:, None], raw, np.nan))
+
+    def without(place: int) -> Floats:
+        scores = np.delete(ensemble.filled, place, axis=2)
+        return cross_blend(
+            scores, dataset.ratings, dataset.split, dataset.metric, trainer.plan.decoding
+        )
+
+    return [
+        MemberScore(
+            name=member.label(dataset.inputs.schema),
+            raw=raw_score(ensemble.scores[..., place]),
+            raw_without=raw_score(without(place)) if several else None,
+            weight=weights[member],
+        )
+        for place, member in enumerate(ensemble.members)
+    ]
+
+
+def _cross_fitted_doubts(
+    dataset: Dataset, calibrations: Calibrations, predictions: Predictions
+) -> tuple[Floats, Floats]:
+    """Each row's doubt and usual errors, by spreads that never saw its fold."""
+    doubts = np.empty(len(dataset.fold))
+    errors = np.empty(predictions.raw.shape)
+    for fold in np.unique(dataset.fold):
+        held = dataset.fold == fold
+        spreads = fit_spreads(predictions.without(held[:, None]), dataset.ratings)
+        uncertainty = Uncertainty(spreads, calibrations)
+        own = Predictions(predictions.raw[held], predictions.rated[held])
+        doubts[held] = uncertainty.doubts(own, dataset.ratings.task[held])
+        errors[held] = uncertainty.errors(own, dataset.ratings.task[held])
+    return doubts, errors
+
+
+def _length_alone(dataset: Dataset, decoding: Decoding) -> Floats:
+    """Out-of-fold ratings from nothing but the inputs' lengths: what a model has to beat."""
+    lengths = np.log1p(dataset.inputs.lengths())
+    lengths = lengths if lengths.size else np.zeros((len(dataset.fold), 1))
+    ratings = dataset.ratings.mean - np.nanmean(dataset.ratings.mean, axis=0)
+    lengths = lengths - lengths.mean(axis=0)
+    scores = lengths[:, None] * np.nanstd(ratings, axis=0)[:, None]
+    # A blend's weights cannot be negative, so the other folds say which way each length points.
+    for fold, rows in enumerate(dataset.split.training):
+        trend = np.nan_to_num(ratings[rows]).T @ (lengths[rows] - lengths[rows].mean(axis=0))
+        scores[dataset.fold == fold] *= np.where(trend < 0, -1, 1)
+    decoding = decoding.changed(blend="stack")
+    return cross_fit(scores, dataset.ratings, dataset.split, dataset.metric, decoding).rated

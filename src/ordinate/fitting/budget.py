@@ -1,0 +1,153 @@
+"""The estimate of a fit's time, and the members and folds that fit a time limit."""
+
+import math
+import re
+from collections.abc import Callable
+
+from ordinate.dataset.dataset import Dataset
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.fitting.executor import LocalExecutor
+from ordinate.fitting.plan import with_folds
+from ordinate.fitting.trainer import Trainer
+from ordinate.fitting.units import Unit, units_of
+from ordinate.inputs.inputs import Schema
+from ordinate.members.cost import Cost, Workload, seconds_of
+from ordinate.members.linear import Linear
+from ordinate.members.member import Folded, Member
+from ordinate.members.ngrams import Ngrams
+from ordinate.members.trees import Trees
+from ordinate.progress import duration, log, note
+from ordinate.recipe import Recipe
+
+_PLANNED_SHARE = 0.85
+"""The rest of a time limit is for estimates that run over, and for saving."""
+
+_WORTH_ESTIMATING = 300_000
+"""Characters below which frozen members are done before an estimate would be."""
+
+_MANY_TASKS = 20
+_PART = r"(\d+(?:\.\d+)?)\s*(min|s|m|h)\s*"
+_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
+
+UnitCounts = dict[Member, int]
+
+
+def seconds_in(limit: str | float) -> float:
+    """Read 90s, 30m or 1h30m. A number given in Python is seconds."""
+    seconds = limit
+    if isinstance(seconds, str):
+        is_time = re.fullmatch(f"({_PART})+", seconds.lower())
+        parts = re.findall(_PART, seconds.lower()) if is_time else []
+        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+    if not seconds > 0:
+        raise OrdinateError(
+            f"--time-limit {quoted(limit)} is no length of time.\nWrite it like 90s, 30m or 1h30m."
+        )
+    return seconds
+
+
+def within_budget(trainer: Trainer, seconds: float) -> Recipe:
+    """Print the estimate, and return the plan, cut down if it would take over `seconds`."""
+    plan = trainer.plan
+    dataset = trainer.dataset
+    # A rehearsal here says nothing of other machines. The deadline still holds there.
+    if not isinstance(trainer.executor, LocalExecutor) or (
+        math.isinf(seconds) and _is_quick(trainer)
+    ):
+        return plan
+    units: dict[Member, list[Unit]] = {m: units_of(m, plan.folds) for m in plan.members}
+    whole: UnitCounts = {member: len(each) for member, each in units.items()}
+    done = {member: sum(u in trainer.finished for u in each) for member, each in units.items()}
+    costs = {m: _cost(m, trainer) if done[m] < whole[m] else Cost({}, 0) for m in whole}
+
+    def time_for(counts: UnitCounts) -> float:
+        to_do = {m: count - done[m] for m, count in counts.items() if count > done[m]}
+        shared = {name: each for m in to_do for name, each in costs[m].shared.items()}
+        training = sum(count * costs[member].per_unit for member, count in to_do.items())
+        return sum(shared.values()) + training + scoring_seconds(dataset, len(counts))
+
+    kept = whole
+    if time_for(whole) > seconds * _PLANNED_SHARE:
+        kept = _cut_down(whole, lambda counts: time_for(counts) <= seconds * _PLANNED_SHARE)
+        fates = {m: f"{kept[m]} of {whole[m]} folds" if m in kept else "left out" for m in whole}
+        changes = [
+            f"{m.label(dataset.inputs.schema)} ({fates[m]})"
+            for m in whole
+            if kept.get(m) != whole[m]
+        ]
+        note(
+            f"The whole recipe needs about {duration(time_for(whole))}. To fit the time limit: "
+            f"{listed(changes, 30)}."
+        )
+    if not kept:
+        note("No member of the recipe fits the time limit, so the model uses no encoder.")
+        return plan.with_members(_last_resort(trainer, seconds))
+    estimate = time_for(kept)
+    if other := dataset.other_split:
+        estimate += len(other.names) * sum(
+            costs[m].per_unit for m in kept if not isinstance(m, Folded)
+        )
+    log.info(f"Estimated time: {duration(min(estimate, seconds))}.")
+    members = [m if kept[m] == whole[m] else m.changed(folds=kept[m]) for m in whole if m in kept]
+    return plan.with_members(with_folds(members, dataset))
+
+
+def scoring_seconds(dataset: Dataset, members: int) -> float:
+    """After training: each row's flags, and each target's blend, decoder and figures by task."""
+    cells = len(dataset.targets) * len(dataset.ratings.tasks)
+    calls_per_cell = (22 + 2 * members) * len(dataset.split.names)
+    return seconds_of(calls=cells * calls_per_cell + 0.7 * len(dataset.fold))
+
+
+def quickest(schema: Schema, per_task: bool = True) -> list[Member]:
+    """Members that need no encoder."""
+    if schema.log:
+        return [Trees(kind="trees")]
+    heads = Linear(kind="linear", per_task=per_task), Ngrams(kind="ngrams", per_task=per_task)
+    return [each for head in heads if (each := head.adapted(schema, ()))]
+
+
+def _is_quick(trainer: Trainer) -> bool:
+    inputs = trainer.store.inputs
+    characters = sum(len(text) for texts in inputs.texts for text in texts)
+    has_networks = any(isinstance(member, Folded) for member in trainer.plan.members)
+    return (
+        characters < _WORTH_ESTIMATING
+        and len(inputs.schema.tasks) < _MANY_TASKS
+        and not has_networks
+    )
+
+
+def _cost(member: Member, trainer: Trainer) -> Cost:
+    dataset = trainer.dataset
+    rated = len(dataset.fold)
+    learned = rated * (1 - 1 / len(dataset.split.names))
+    learned += (len(trainer.store.inputs) - rated) * member.pseudo_labels
+    scored = len(trainer.store.inputs) - learned + len(dataset.reference)
+    return member.cost(trainer.store, Workload(rated, learned, scored))
+
+
+def _last_resort(trainer: Trainer, seconds: float) -> list[Member]:
+    """The quickest members: with one head for all tasks, if one for each would take too long."""
+    for per_task in (True, False):
+        members = quickest(trainer.dataset.inputs.schema, per_task)
+        needed = (trainer.plan.folds + 1) * sum(_cost(each, trainer).per_unit for each in members)
+        needed += scoring_seconds(trainer.dataset, 0)
+        if needed <= seconds:
+            break
+    else:
+        note(f"Even the quickest fit of this table takes about {duration(needed)} more.")
+    log.info(f"Estimated time: {duration(needed)}.")
+    return members
+
+
+def _cut_down(whole: UnitCounts, fits: Callable[[UnitCounts], bool]) -> UnitCounts:
+    """Take members in the recipe's order, and one fold of each network before a second of any."""
+    kept: UnitCounts = {}
+    for turn in range(1, max(whole.values()) + 1):
+        for member, units in whole.items():
+            wanted = min(turn, units) if isinstance(member, Folded) else units
+            lacks_a_teacher = member.pseudo_labels and all(each.pseudo_labels for each in kept)
+            if not lacks_a_teacher and fits(kept | {member: wanted}):
+                kept[member] = wanted
+    return kept

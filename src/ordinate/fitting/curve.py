@@ -1,0 +1,62 @@
+"""The learning curve: what the leading head scores with a quarter, a half and all of the rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ordinate.arrays import number
+from ordinate.controls import Controls
+from ordinate.fitting.budget import quickest
+from ordinate.fitting.trainer import Trainer
+from ordinate.fitting.units import Unit
+from ordinate.members.member import Folded, Member
+from ordinate.members.training_set import ENOUGH_HELD_OUT
+from ordinate.scoring.results import CurvePoint, LearningCurve
+from ordinate.scoring.scorer import Scorer
+
+SHARES = (0.25, 0.5, 1.0)
+_WORTH_IT = 0.01
+
+
+def learning_curve(
+    trainer: Trainer, weights: Mapping[Member, float], controls: Controls
+) -> LearningCurve | None:
+    """Networks are too slow to train again, so with no head a quick one stands in for them."""
+    dataset = trainer.dataset
+    heads = [each for each in weights if not (isinstance(each, Folded) or each.pseudo_labels)]
+    member = max(heads, key=weights.__getitem__, default=quickest(dataset.inputs.schema)[-1])
+    sizes = np.bincount(dataset.fold)
+    enough = ENOUGH_HELD_OUT * len(dataset.ratings.tasks) ** 0.5
+    folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]
+    units = [Unit(member, fold, share) for share in SHARES for fold in folds]
+    if not trainer.train_in_time(units, controls):
+        return None
+
+    scorer = Scorer(dataset.ratings, dataset.group, "spearman")
+    scores = []
+    for share in SHARES:
+        held_out = np.full(dataset.ratings.mean.shape, np.nan)
+        for fold in folds:
+            unit = Unit(member, fold, share)
+            held_out[dataset.fold == fold] = trainer.finished.read(unit, "held_out")
+        scores.append(scorer.tally(held_out).figure("spearman"))
+    gain = scorer.bootstrap.interval(scores[-1] - scores[-2])
+    outlook = "unclear"
+    if gain and gain[1] < _WORTH_IT:
+        outlook = "would help little"
+    elif gain and gain[0] > 0:
+        outlook = "would help"
+    rows = len(dataset.fold) - sizes[folds].mean()
+    points = [
+        CurvePoint(
+            rows=round(share * rows), spearman=number(s[0]), interval=scorer.bootstrap.interval(s)
+        )
+        for share, s in zip(SHARES, scores, strict=True)
+    ]
+    return LearningCurve(
+        member=member.label(dataset.inputs.schema),
+        points=points,
+        gain_of_doubling=number(scores[-1][0] - scores[-2][0]),
+        gain_interval=gain,
+        more_ratings=outlook,
+    )

@@ -1,0 +1,111 @@
+"""The whole of a fit: check, plan, train, blend, decode, score, save, report."""
+
+import math
+import os
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from ordinate.calibration.calibration import calibrate
+from ordinate.calibration.cross_fitting import fit_calibrations
+from ordinate.calibration.spread import Uncertainty, fit_spreads
+from ordinate.controls import Controls
+from ordinate.dataset.dataset import load_dataset, with_unlabelled
+from ordinate.encoders.fetch import fetch_encoder
+from ordinate.encoders.vector_cache import VectorCache
+from ordinate.features.store import FeatureStore
+from ordinate.fitting.assess import Assessment, assess
+from ordinate.fitting.budget import scoring_seconds, seconds_in, within_budget
+from ordinate.fitting.ensemble import train_ensemble
+from ordinate.fitting.executor import Executor
+from ordinate.fitting.held_out import held_out_ratings
+from ordinate.fitting.plan import make_plan, requested_recipe
+from ordinate.fitting.tagging import read_posts, trained_tagger
+from ordinate.fitting.trainer import Trainer
+from ordinate.io.write import write_table
+from ordinate.model.blanks import knowing_blanks
+from ordinate.model.familiarity import Familiarity
+from ordinate.model.flags import doubt_limit
+from ordinate.model.folder import ModelSpec, SavedModel, save_model
+from ordinate.progress import collecting_notes
+from ordinate.report.page import render
+from ordinate.settings.requests import FitRequest
+from ordinate.storage.files import as_json, write_text
+from ordinate.storage.run_folder import METRICS, SCORED, check_free, claim
+
+_TAGGER_SHARE = 0.25
+_TRAINING_SHARE = 0.9
+"""The shares of a time limit after which the tagger, and all training, stop."""
+
+
+def fit_run(request: FitRequest, executor: Executor) -> None:
+    start = time.monotonic()
+    recipe = requested_recipe(request)
+    limit = math.inf if request.time_limit is None else seconds_in(request.time_limit)
+    unlabelled = recipe.unlabelled if request.unlabelled is None else request.unlabelled
+    check_free(request.out)
+    with collecting_notes() as notes:
+        dataset = load_dataset(request.table, request.events, recipe)
+        inputs = with_unlabelled(dataset, unlabelled, request.events, recipe.columns)
+        plan = make_plan(recipe, dataset, request.encoder, executor.device, unlabelled is not None)
+        posts = read_posts(plan.tagger, plan.seed) if plan.tagger else []
+        encoders = {name: fetch_encoder(name) for name in plan.encoder_names}
+        with claim(request.out) as work, vector_cache(work) as cache:
+            toolkit = executor.toolkit(encoders, cache)
+            if plan.tagger:
+                controls = Controls(plan.seed, deadline=start + _TAGGER_SHARE * limit)
+                learned = trained_tagger(posts, plan.tagger, toolkit, work, controls)
+                toolkit = replace(toolkit, tagger=(plan.tagger, learned))
+            store = FeatureStore(inputs, dataset.targets, toolkit)
+            trainer = Trainer(dataset, plan, store, work, executor)
+            plan = within_budget(trainer, start + limit - time.monotonic())
+            scoring = scoring_seconds(dataset, len(plan.members))
+            controls = Controls(plan.seed, deadline=start + _TRAINING_SHARE * limit - scoring)
+            model, assessment = fit_plan(replace(trainer, plan=plan), controls, request.out)
+            write_run(model, assessment, notes=notes, seconds=round(time.monotonic() - start, 1))
+
+
+def vector_cache(work: Path) -> closing[VectorCache]:
+    return closing(VectorCache(Path(os.environ.get("ORDINATE_VECTORS") or work)))
+
+
+def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> tuple[SavedModel, Assessment]:
+    """Train the plan's members, and give the model that they make and its assessment."""
+    dataset = trainer.dataset
+    ratings = dataset.ratings
+    ensemble = train_ensemble(trainer, controls)
+    recipe = trainer.plan.with_members(ensemble.members)
+    calibrations = fit_calibrations(ensemble.filled, ratings, dataset.metric, recipe.decoding)
+    calibrations = knowing_blanks(calibrations, dataset.inputs, ratings)
+    familiarity = Familiarity.of(recipe, dataset.inputs.schema)
+    familiar, unfamiliar = familiarity.learn(trainer.store, dataset.fold)
+    held_out = held_out_ratings(trainer, ensemble, calibrations, unfamiliar)
+    spreads = fit_spreads(held_out.scored, ratings)
+    shipped = calibrate(calibrations, ensemble.filled, ratings.task)
+    spec = ModelSpec(
+        recipe=recipe,
+        inputs=dataset.inputs.schema,
+        targets=dataset.targets,
+        calibrations=calibrations,
+        spreads=spreads,
+        doubt_limit=doubt_limit(Uncertainty(spreads, calibrations).doubts(shipped, ratings.task)),
+        learned_from=dataset.file_digest,
+    )
+    toolkit = trainer.store.toolkit
+    encoders = {name: toolkit.encoders[name].encoder for name in recipe.encoder_names}
+    tagger = toolkit.tagger[1] if recipe.tagger and toolkit.tagger else None
+    model = SavedModel(spec, encoders, ensemble.states, tagger, familiar, out / "model")
+    return model, assess(trainer, ensemble, held_out, controls)
+
+
+def write_run(model: SavedModel, assessment: Assessment, **more_metrics: object) -> None:
+    out = model.folder.parent
+    metrics = assessment.metrics.plus(**more_metrics)
+    save_model(model)
+    write_table([assessment.oof], out / "oof.csv")
+    write_table([assessment.review], out / "review.csv")
+    write_table([assessment.scored], out / SCORED)
+    write_text(out / "recipe.toml", model.spec.recipe.to_toml())
+    write_text(out / "report.html", render("report", metrics=metrics))
+    write_text(out / METRICS, as_json(metrics.as_dict()))

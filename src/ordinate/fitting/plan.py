@@ -1,0 +1,148 @@
+"""From a request to a plan: a recipe that suits the table and the device, with nothing open."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from ordinate.dataset.dataset import Dataset
+from ordinate.encoders.fetch import whole_name
+from ordinate.errors import OrdinateError, quoted
+from ordinate.features.language import other_language
+from ordinate.members.member import Encoded, Folded, Member
+from ordinate.progress import note
+from ordinate.ratings.targets import matching
+from ordinate.recipe import Recipe, load_recipe
+from ordinate.settings.requests import FitRequest
+from ordinate.settings.sections import Rule
+from ordinate.settings.training import Device, Tagger
+
+
+def requested_recipe(request: FitRequest) -> Recipe:
+    """The recipe that a request names, with the request's settings in place of its own."""
+    if request.preset and request.recipe:
+        raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
+    recipe = load_recipe(request.recipe or request.preset or "fast")
+    if "folds" in request.model_fields_set:
+        recipe = recipe.changed(columns=recipe.columns.changed(fold=None))
+    tagger = recipe.tagger
+    if posts := request.code_posts:
+        tagger = tagger.changed(posts=posts) if tagger else Tagger(posts=posts)
+    given = recipe.unlabelled if request.unlabelled is None else request.unlabelled
+    path = os.fspath(given) if isinstance(given, str | os.PathLike) else None  # a frame has none
+    return recipe.overridden_by(request.changed(unlabelled=path)).changed(tagger=tagger)
+
+
+def make_plan(
+    recipe: Recipe, dataset: Dataset, encoder: str | None, device: Device, unlabelled: bool
+) -> Recipe:
+    """Fitting from the plan repeats the run. `encoder` replaces those that the recipe names."""
+    schema = dataset.inputs.schema
+    language = cache(lambda: other_language(dataset.inputs.texts))
+    usable = (m.changed(devices=()) for m in recipe.members if device in (m.devices or [device]))
+    adapted = filter(None, (member.adapted(schema, dataset.targets) for member in usable))
+    members = list(dict.fromkeys(_with_encoder(member, encoder, language) for member in adapted))
+    if all(member.pseudo_labels for member in members):
+        raise OrdinateError(
+            f"The recipe has no member that can learn from these columns on the {device}.\n"
+            "Add --text or --events, or use --preset=fast."
+        )
+    if schema.log and not any(member.reads_log for member in members):
+        raise OrdinateError(
+            "No member of the recipe reads --events.\nUse a preset, or dsb-history."
+        )
+    members = with_folds(_with_students(members, unlabelled), dataset)
+    return recipe.changed(
+        members=tuple(members),
+        tagger=_tagger(recipe.tagger, members, encoder),
+        rules=tuple(filter(None, (_with_names(rule, dataset) for rule in recipe.rules))),
+        folds=len(dataset.split.names),
+        reading=dataset.reading,
+        decoding=recipe.decoding.changed(metric=dataset.metric),
+    )
+
+
+def _tagger(tagger: Tagger | None, members: Sequence[Member], encoder: str | None) -> Tagger | None:
+    finds_code = any(member.finds_code for member in members)
+    if tagger and not finds_code:
+        raise OrdinateError(
+            "--code-posts trains a tagger, and no member of this recipe has `code = true`."
+        )
+    if finds_code and not tagger:
+        note("There is no tagger, so code is found by pattern. --code-posts trains one.")
+    return tagger and tagger.changed(encoder=_located(encoder or tagger.encoder))
+
+
+def _with_encoder(
+    member: Member, encoder: str | None, language: Callable[[], str | None]
+) -> Member:
+    if not isinstance(member, Encoded):
+        return member
+    name = member.encoder and (encoder or member.encoder)
+    if name and not encoder and member.multilingual and language():
+        name = member.multilingual
+        note(f"Some texts are not English ({language()}), so the encoder is {name}.")
+    return member.changed(encoder=name and _located(name), multilingual=None)
+
+
+def _located(encoder: str) -> str:
+    name = whole_name(encoder)
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) + encoder.removeprefix(name) if folder.is_dir() else encoder
+
+
+def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:
+    """Name each network's folds. Those that train on only some take turns, to cover the most rows.
+
+    Students take their own turns, which brings each to its teacher's folds.
+    """
+    folds = len(dataset.split.names)
+    training_rows = len(dataset.fold) - len(dataset.fold) // folds
+    turns = Counter[bool]()
+
+    def named(member: Folded) -> Folded:
+        if isinstance(member.folds, tuple):
+            places = tuple(dict.fromkeys(member.folds))
+            if not places or max(places) > folds:
+                raise OrdinateError(
+                    f"A member's `folds` must be places from 1 to {folds}, the number of folds."
+                )
+            return member.changed(folds=places)
+        count = min(member.folds or folds, folds)
+        if member.most_rows:
+            count = max(1, min(count, member.most_rows // training_rows))
+        first = turns[member.pseudo_labels]
+        turns[member.pseudo_labels] += count
+        return member.changed(folds=tuple((first + step) % folds + 1 for step in range(count)))
+
+    return [named(member) if isinstance(member, Folded) else member for member in members]
+
+
+def _with_students(members: list[Member], unlabelled: bool) -> list[Member]:
+    """Unlabelled rows add students beside their teachers, so the blend can judge between them."""
+    if any(member.pseudo_labels for member in members):
+        if not unlabelled:
+            raise OrdinateError(
+                "The recipe has members with pseudo_labels.\nGive their rows with --unlabelled."
+            )
+        return members
+    chosen = [member for member in members if isinstance(member, Folded)] or members[:1]
+    return members + [member.changed(pseudo_labels=True) for member in chosen] * unlabelled
+
+
+def _with_names(rule: Rule, dataset: Dataset) -> Rule | None:
+    targets = matching(rule.target, dataset.targets)
+    column = dataset.ratings.items.find(rule.column)
+    if not targets:
+        return None
+    if column is None:
+        note(
+            f"There is no column {quoted(rule.column)} for the rule on {targets[0]}, so the model "
+            "rates it."
+        )
+        return None
+    if any(column in target.columns for target in dataset.ratings.targets):
+        raise OrdinateError(f"The rule on {targets[0]} reads {quoted(column)}, which is a target.")
+    note(f"{targets[0]} is rated by the recipe's rule on {quoted(column)}.")
+    return rule.changed(target=targets[0], column=column)

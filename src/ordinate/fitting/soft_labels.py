@@ -1,0 +1,48 @@
+"""Ratings that a model gave, for other models to learn from.
+
+A fold's labels come only from models that never saw that fold.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints
+from ordinate.inputs.inputs import Schema
+from ordinate.members.member import Member
+from ordinate.members.training_set import TrainingSet
+
+Labels = Mapping[int | None, Floats]
+"""By the fold that is held out, a teacher's estimates for every row, rated or not."""
+
+_PSEUDO_SHARE = 0.5
+"""The most that all pseudo-labelled rows weigh, as a share of the rated ones."""
+
+
+def teachers_among(members: Sequence[Member], schema: Schema) -> list[Member]:
+    """Those whose plain mean makes pseudo-labels: blend weights would have seen every fold."""
+    others = [each for each in members if not each.pseudo_labels]
+    of_texts = [
+        m for m in others if m.encoder_name and len(m.text_columns(schema)) == len(schema.texts)
+    ]
+    return [*of_texts, *(each for each in others if each.reads_log)] or others
+
+
+def with_pseudo_labels(
+    examples: TrainingSet, unlabelled: Ints, scores: list[Floats]
+) -> TrainingSet:
+    """With the mean of the teachers' `scores` of the unlabelled rows."""
+    labels = np.mean(scores, axis=0)
+    weights = np.minimum(1, _PSEUDO_SHARE * examples.weights.sum(axis=0) / len(labels))
+    return examples.with_unrated(unlabelled, labels, np.broadcast_to(weights, labels.shape))
+
+
+def distilled(examples: TrainingSet, unlabelled: Ints, labels: Floats) -> TrainingSet:
+    """Half way to a teacher's `labels` on the rated rows, and wholly on the unlabelled ones."""
+    taught = labels[examples.rows]
+    targets = np.where(np.isnan(taught), examples.targets, (examples.targets + taught) / 2)
+    new = labels[unlabelled]
+    return replace(examples, targets=targets).with_unrated(
+        unlabelled, np.nan_to_num(new), np.isfinite(new).astype(float)
+    )

@@ -1,0 +1,1 @@
+"""What a model reads of each row, as arrays."""

@@ -1,0 +1,118 @@
+"""The columns that a model reads, and their values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.events.histories import Events, Histories, LogSchema, event_code
+from ordinate.tables.categories import category_code
+from ordinate.tables.spelling import Spelling, Spellings
+from ordinate.tables.table import plain
+
+Cuts = list[tuple[int, Mask]]
+"""Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns by their kind, and how each is spelt."""
+
+    texts: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    task: str | None = None
+    tasks: tuple[str, ...] = ("",)
+    log: LogSchema | None = None
+    spellings: Spellings = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.texts, *self.numbers, *self.categories, *filter(None, [self.task])]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    schema: Schema
+    texts: list[list[str]]
+    """[columns][rows]"""
+    numbers: Floats
+    """[rows, columns], NaN where empty."""
+    categories: Ints
+    """[rows, columns] of `category_code`s."""
+    task: Ints
+    histories: Histories | None = None
+
+    @classmethod
+    def placeholder(cls, schema: Schema) -> "Inputs":
+        """One row with nothing in it."""
+        zero = np.zeros(1, np.int64)
+        histories = None
+        if schema.log:
+            kinds = np.empty((0, len(schema.log.categories)), np.int32)
+            amounts = np.empty((0, len(schema.log.numbers)), np.float32)
+            events = Events(zero[:0], zero[:0], zero[:0], kinds, amounts)
+            histories = Histories(events, zero, zero, zero)
+        numbers = np.zeros((1, len(schema.numbers)))
+        categories = np.zeros((1, len(schema.categories)), np.int64)
+        return cls(schema, [[""] for _ in schema.texts], numbers, categories, zero, histories)
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    def take(self, rows: Ints) -> "Inputs":
+        texts = [[column[row] for row in rows] for column in self.texts]
+        columns = self.numbers[rows], self.categories[rows], self.task[rows]
+        return Inputs(self.schema, texts, *columns, self.histories and self.histories.take(rows))
+
+    def lengths(self) -> Ints:
+        """[rows, inputs]: the characters of each text, then the events of any history."""
+        columns = [[len(text) for text in texts] for texts in self.texts]
+        if self.histories:
+            columns.append(self.histories.lengths.tolist())
+        return np.array(columns, np.int64).reshape(len(columns), len(self)).T
+
+    def cut(self, cuts: Cuts) -> Mask:
+        """[rows, inputs], as `lengths` is."""
+        cut = np.zeros((len(self), len(self.texts) + bool(self.histories)), bool)
+        for place, rows in cuts:
+            cut[:, place] |= rows
+        return cut
+
+    def empty(self) -> Mask:
+        """The rows in which the rated text, or the history, has nothing."""
+        lengths = self.lengths()
+        empty: Mask = (lengths[:, max(len(self.texts) - 1, 0) :] == 0).any(axis=1)
+        return empty
+
+    def blank(self) -> Mask:
+        """The rows whose rated text has nothing."""
+        if not self.texts:
+            return np.zeros(len(self), bool)
+        return np.array([not text for text in self.texts[-1]], bool)
+
+    def histories_of(self, rows: Ints) -> Histories:
+        assert self.histories, "there is a log"
+        return self.histories.take(rows)
+
+    def items(self) -> dict[int, Ints]:
+        """What each row is about, by the column of the log that has the same name as a feature."""
+        own = dict(zip(map(plain, self.schema.categories), self.categories.T, strict=True))
+        if self.schema.task and self.schema.log:
+            spellings = {plain(name): each for name, each in self.schema.log.spellings}
+            spelling = spellings.get(plain(self.schema.task), Spelling())
+            names = spelling.categories(pl.Series(self.schema.tasks))
+            own[plain(self.schema.task)] = np.array(list(map(category_code, names)))[self.task]
+        logged = map(plain, self.schema.log.categories if self.schema.log else ())
+        return {column: event_code(own[name]) for column, name in enumerate(logged) if name in own}
+
+    def followed_by(self, more: "Inputs") -> "Inputs":
+        return Inputs(
+            self.schema,
+            [first + second for first, second in zip(self.texts, more.texts, strict=True)],
+            np.vstack([self.numbers, more.numbers]),
+            np.vstack([self.categories, more.categories]),
+            np.append(self.task, more.task),
+            self.histories and more.histories and self.histories.followed_by(more.histories),
+        )

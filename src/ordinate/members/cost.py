@@ -1,0 +1,45 @@
+"""What members need to say how long they will take: the work, and this machine's speed."""
+
+import timeit
+from collections.abc import Hashable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinate.metrics.agreement import agreement
+
+
+class Workload(NamedTuple):
+    rated: int
+    """The table's rated rows, which come first in the feature store."""
+    learned: float
+    """The rows that one fold's model learns from."""
+    scored: float
+    """The rows that it then scores."""
+
+
+class Cost(NamedTuple):
+    shared: dict[Hashable, float]
+    """Seconds of work that is done once, by its name, however many members need it."""
+    per_unit: float
+
+
+def seconds_of(operations: float = 0, calls: float = 0) -> float:
+    """Large work counts in float32 `operations`, at the speed of a matrix product.
+
+    Small work is all overhead, and counts in `calls` of a metric on a few rows.
+    """
+    return operations * _seconds_per_operation() + calls * _seconds_per_call()
+
+
+@cache
+def _seconds_per_operation() -> float:
+    matrix = np.ones((1000, 1000), np.float32)
+    return min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3)) / 2e9
+
+
+@cache
+def _seconds_per_call() -> float:
+    ratings = np.arange(20.0)
+    return timeit.timeit(lambda: agreement("qwk", ratings, ratings), number=200) / 200

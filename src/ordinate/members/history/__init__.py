@@ -1,0 +1,1 @@
+"""The member that trains a network on histories."""

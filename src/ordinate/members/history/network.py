@@ -1,0 +1,183 @@
+"""The network over histories: events are pooled into sessions, which a transformer reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ordinate.members.history.settings import HistorySettings
+
+_HEAD_SIZE = 16
+
+
+class Batch(NamedTuple):
+    """`packing.Packed` as tensors, and each row's context, [rows, features]."""
+
+    categories: Tensor
+    numbers: Tensor
+    outcomes: Tensor
+    event_weight: Tensor
+    session_of_event: Tensor
+    session_weight: Tensor
+    recency: Tensor
+    row_of_session: Tensor
+    context: Tensor
+
+
+class Sizes(NamedTuple):
+    categories: int
+    numbers: int
+    context: int
+    targets: int
+
+
+class TransformerBlock(nn.Module):
+    """A transformer block over packed tokens, [tokens, width]. Its attention is optional."""
+
+    def __init__(self, width: int, dropout: float, attends: bool) -> None:
+        super().__init__()
+        self.attention = _Attention(width) if attends else None
+        self.feed = nn.Sequential(
+            nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+        self.norm = nn.LayerNorm(width)
+        self.dropout = dropout
+
+    def forward(self, tokens: Tensor, group: Tensor, weight: Tensor) -> Tensor:
+        """A token attends to those of its group, each as if it stood there `weight` times."""
+        if self.attention:
+            tokens = tokens + self._dropped(self.attention(tokens, group, weight))
+        normalised: Tensor = self.norm(tokens + self._dropped(self.feed(tokens)))
+        return normalised
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        """Dropout. torch's own draws its mask three times as slowly on a CPU."""
+        if not (self.training and self.dropout):
+            return values
+        return values * torch.rand_like(values).ge_(self.dropout).div_(1 - self.dropout)
+
+
+class _Attention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.inner = nn.Linear(width, 3 * width)
+        self.outer = nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor, group: Tensor, weight: Tensor) -> Tensor:
+        """Groups are padded only to others of about their size."""
+        projected, order = self.inner(tokens), group.argsort(stable=True)
+        sizes = group.bincount()
+        starts, band = sizes.cumsum(0) - sizes, sizes.float().log2().div(2).ceil()
+        outputs, places = [projected[:0, : tokens.shape[1]]], [order[:0]]
+        for each in set(band[sizes > 0].tolist()):
+            size, start = sizes[band == each, None], starts[band == each, None]
+            steps = torch.arange(int(size.max()), device=tokens.device)
+            real = steps < size
+            index = order[start + steps * real]
+            padded = projected.index_select(0, index.flatten()).view(
+                *index.shape, 3, -1, _HEAD_SIZE
+            )
+            query, key, value = padded.permute(2, 0, 3, 1, 4)
+            bias = (weight[index] * real).log()[:, None, None]
+            mixed = functional.scaled_dot_product_attention(query, key, value, bias)
+            outputs.append(
+                mixed.transpose(1, 2)
+                .flatten(2)
+                .flatten(0, 1)
+                .index_select(0, real.flatten().nonzero()[:, 0])
+            )
+            places.append(index[real])
+        attended: Tensor = self.outer(
+            torch.cat(outputs).index_select(0, torch.cat(places).argsort())
+        )
+        return attended
+
+
+class HistoryNetwork(nn.Module):
+    """Scores each level of each target. `levels` are their values, from 0 to 1."""
+
+    levels: Tensor
+
+    def __init__(
+        self,
+        settings: HistorySettings,
+        sizes: Sizes,
+        levels: Tensor,
+        outcome_targets: Sequence[int],
+    ) -> None:
+        super().__init__()
+        width = settings.width
+        self.register_buffer("levels", levels)
+        self.outcome_targets = list(outcome_targets)
+
+        def table(*shape: int) -> nn.Parameter:
+            return nn.Parameter(0.1 * torch.randn(*shape, width))
+
+        self.categories, self.recency = table(sizes.categories), table(settings.sessions + 1)
+        self.outcomes = table(sizes.targets, len(levels))
+        self.untied = None if settings.tie_outcomes else table(sizes.targets, len(levels))
+        self.numbers = nn.Linear(sizes.numbers, width)
+        self.context = nn.Linear(sizes.context, width)
+        self.events = TransformerBlock(width, settings.dropout, settings.event_attention)
+        self.interest = nn.Linear(width, 1)
+        self.session = nn.Linear(width + 1, width)
+        self.sessions = nn.ModuleList(
+            TransformerBlock(width, settings.dropout, True) for _ in range(settings.layers)
+        )
+        self.head = nn.Sequential(
+            nn.Linear(3 * width + 2, 2 * width),
+            nn.GELU(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(2 * width, width),
+        )
+        self.bias = nn.Parameter(torch.zeros(sizes.targets, len(levels)))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """One vector for each row, for `logits`. Mixup blends rows between the two."""
+        context, rows = self.context(batch.context), len(batch.context)
+        events = self.numbers(batch.numbers) + context.index_select(
+            0, batch.row_of_session[batch.session_of_event]
+        )
+        if batch.categories.shape[1]:
+            events = events + functional.embedding_bag(
+                batch.categories, self.categories, mode="sum"
+            )
+        if self.outcome_targets:
+            shares = self.level_shares(batch.outcomes).nan_to_num().flatten(1)
+            events = events + shares @ self.outcomes[self.outcome_targets].flatten(0, 1)
+        events = self.events(events, batch.session_of_event, batch.event_weight)
+        # A learned weight keeps one telling event, such as a mark, from drowning among clicks.
+        interest = batch.event_weight * self.interest(events)[:, 0].clamp(-12, 12).exp()
+        pooled = _pooled(events, batch.session_of_event, interest, len(batch.recency))
+        sessions = self.session(pooled) + self.recency.index_select(0, batch.recency)
+        # The context joins each row's sessions, so that even an empty history has a token.
+        tokens = torch.cat([context, sessions])
+        row = torch.cat([torch.arange(rows, device=context.device), batch.row_of_session])
+        weight = functional.pad(batch.session_weight, (rows, 0), value=1)
+        for block in self.sessions:
+            tokens = block(tokens, row, weight)
+        row_of_event = batch.row_of_session[batch.session_of_event]
+        copies = batch.session_weight[batch.session_of_event]
+        overall = _pooled(events, row_of_event, interest * copies, rows)
+        return torch.cat([tokens[:rows], _pooled(tokens, row, weight, rows), overall], dim=1)
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        """[rows, targets, levels]"""
+        scorers = self.outcomes if self.untied is None else self.untied
+        return torch.einsum("rw,tlw->rtl", self.head(vectors), scorers) + self.bias
+
+    def level_shares(self, values: Tensor) -> Tensor:
+        """[..., levels]: each value divided between its two nearest levels."""
+        low, gaps = self.levels[:-1], self.levels.diff()
+        passed = ((values[..., None] - low) / gaps).clamp(0, 1)
+        whole = 1 + 0 * values[..., None]
+        return torch.cat([whole, passed], -1) - functional.pad(passed, (0, 1))
+
+
+def _pooled(tokens: Tensor, group: Tensor, weight: Tensor, groups: int) -> Tensor:
+    """Each group's weighted mean, and the logarithm of its size."""
+    sums = tokens.new_zeros(groups, tokens.shape[1]).index_add(0, group, tokens * weight[:, None])
+    sizes = weight.new_zeros(groups).index_add(0, group, weight)[:, None]
+    return torch.cat([sums / sizes.clamp(min=1e-9), sizes.log1p() / 2], dim=1)

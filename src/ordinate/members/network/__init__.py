@@ -1,0 +1,1 @@
+"""The member that fine-tunes a pretrained encoder."""

@@ -1,0 +1,215 @@
+"""Training and running towers of a pretrained encoder under one head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.encoders.backbone import load_for_training
+from ordinate.encoders.folder import Encoder
+from ordinate.encoders.frozen import WINDOW
+from ordinate.encoders.tokens import Tokens
+from ordinate.encoders.torch_backend import batches_for, padded_tensors
+from ordinate.features.blocks import Cells
+from ordinate.features.store import FeatureStore
+from ordinate.inputs.inputs import Cuts
+from ordinate.members.network.lower_states import LowerStates
+from ordinate.members.network.sequences import distinct_readings, masked, tower_sequences
+from ordinate.members.network.settings import NetworkSettings
+from ordinate.members.training_set import TrainingSet
+from ordinate.neural.layers import UpperLayers
+from ordinate.neural.loop import load_learned, optimise
+from ordinate.neural.precision import in_mixed_precision
+from ordinate.neural.rater import Rater, pool
+from ordinate.progress import progress
+from ordinate.ratings.targets import matching
+from ordinate.settings.training import Crop, Device
+
+_PADDING = 0.25
+_ROWS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class FineTuner:
+    settings: NetworkSettings
+    store: FeatureStore
+
+    def prepare(self) -> Cuts:
+        cuts = []
+        for crop, tower in product(self._crops, self.settings.towers):
+            sequences, cut = tower_sequences(self.store, self.settings, tower, crop or tower.crop)
+            cuts += cut
+            if lower := self.lower_states():
+                lower.keep(sequences)
+        return cuts
+
+    def learn(self, examples: TrainingSet) -> Tensors:
+        settings = self.settings
+        state = self._cells.learn(self.store, examples.rows)
+        features = self._features(examples.rows, state)
+        targets, weights = (
+            torch.tensor(each, dtype=torch.float32, device=self._device)
+            for each in (examples.targets, examples.weights / examples.weights.mean())
+        )
+        towers = [[tower[row] for row in examples.rows] for tower in self._sequences(None)]
+        torch.manual_seed(examples.controls.seed)
+        rater = self._build(features.shape[1])
+        # Start at each target's mean, so that the first steps do not wrench the encoder towards it.
+        means = torch.tensor(examples.means())
+        rater.head.bias.data.copy_(means if settings.loss == "mse" else means.logit(eps=1e-3))
+        rater.head.weight.data.mul_(0.1)
+
+        def loss(rows: Ints, _: float) -> Tensor:
+            batch = [[tower[row] for row in rows] for tower in towers]
+            if settings.mask_share:
+                batch = [
+                    masked(b, settings, self._encoder, int(torch.randint(2**31, ()))) for b in batch
+                ]
+            outputs = self._forward(rater, batch, features[rows])
+            return (self._losses(outputs, targets[rows]) * weights[rows]).mean(dim=1).sum()
+
+        encoders = (each for each in rater.encoders if isinstance(each, UpperLayers))
+        depths = {weight: depth for each in encoders for weight, depth in each.depths().items()}
+        lengths = np.sum([[len(sequence.ids) for sequence in tower] for tower in towers], axis=0)
+        learned = optimise(
+            rater, depths, loss, lengths, settings.training, self._device, examples.controls
+        )
+        return state | nested("network", learned)
+
+    def score(self, rows: Ints, state: Tensors) -> Floats:
+        features = self._features(rows, state)
+        rater = self._kept(features.shape[1]).to(self._device)
+        load_learned(rater, part("network", state))
+        readings = distinct_readings(list(map(self._sequences, self._crops)), rows)
+        scores = np.zeros((len(rows), len(self.store.targets)))
+        with torch.no_grad(), progress("Predicting", len(readings)) as advance:
+            for start in range(0, len(readings), _ROWS_AT_ONCE):
+                some = readings[start : start + _ROWS_AT_ONCE]
+                places = [reading.place for reading in some]
+                batch = list(zip(*(reading.towers for reading in some), strict=True))
+                outputs = self._forward(rater, batch, features[places])
+                outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
+                np.add.at(scores, places, outputs.cpu().numpy() * [[each.share] for each in some])
+                advance(len(some))
+        rater.cpu()  # leaves an accelerator's memory to the next member
+        return scores
+
+    def lower_states(self) -> LowerStates | None:
+        """The output of the layers that do not learn, if there are any."""
+        if not self._frozen:
+            return None
+        running = self.store.toolkit.encoders[self.settings.encoder]
+        tokens = max(WINDOW, *(tower.tokens for tower in self.settings.towers))
+        return self.store.once(
+            ("lower", self.settings.encoder, self._frozen, tokens),
+            lambda: LowerStates(
+                running.lower_layers(self._frozen, tokens), self._encoder.facts.width
+            ),
+        )
+
+    def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        if self.settings.loss == "mse":
+            return (outputs - targets) ** 2
+        losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
+        return (
+            losses + (outputs.sigmoid() - targets) ** 2 if self.settings.loss == "both" else losses
+        )
+
+    def _kept(self, features: int) -> Rater:
+        """The one module that predicts. Each fold's weights are put into it."""
+        networks = self.store.toolkit.networks
+        kept_for, rater = networks.get(self.settings, (None, None))
+        if kept_for != features:
+            rater = self._build(features).eval()
+            networks[self.settings] = features, rater
+        return cast(Rater, rater)
+
+    def _build(self, features: int) -> Rater:
+        settings = self.settings
+        encoders = []
+        for _ in self._weight_names:
+            backbone = load_for_training(
+                self._encoder, settings.training.encoder_dropout, self._device
+            )
+            encoders.append(UpperLayers(backbone, self._frozen, settings.training.tune_embeddings))
+        names = self.store.targets
+        fed = [
+            {name for glob in t.targets or "*" for name in matching(glob, names)}
+            for t in settings.towers
+        ]
+        feeds = torch.tensor([[name in each for each in fed] for name in names])
+        feeds[~feeds.any(dim=1)] = True
+        width = self._encoder.facts.width
+        multiply = settings.fusion == "product"
+        rater = Rater(encoders, feeds.float(), width, features, multiply, settings.dropout)
+        return rater.to(self._device)
+
+    def _forward(
+        self, rater: Rater, towers: Sequence[Sequence[Tokens]], features: Tensor
+    ) -> Tensor:
+        def each_tower() -> Tensor:
+            """[towers, rows, width]"""
+            places = [self._weight_names.index(tower.weights) for tower in self.settings.towers]
+            encoders = [rater.encoders[place] for place in places]
+            return torch.stack(list(map(self._pooled, encoders, towers)))
+
+        outputs: Tensor = rater(in_mixed_precision(each_tower, self._device).unbind(), features)
+        return outputs
+
+    def _pooled(self, encoder: torch.nn.Module, sequences: Sequence[Tokens]) -> Tensor:
+        """[sequences, width], computed in chunks of like lengths so that little is padding."""
+        facts = self._encoder.facts
+        first_token = 0 if self._encoder.template.before else -1  # XLNet's stands last
+        token = first_token if self.settings.pooling == "first" else None
+        lower = self.lower_states()
+        states = lower(sequences) if lower else None
+        layers = min(self.settings.pooled_layers, facts.layers - self._frozen + 1)
+        chunks = batches_for(encoder, [len(each.ids) for each in sequences], self._device, _PADDING)
+        pooled = []
+        for chunk in chunks:
+            batch = [sequences[place] for place in chunk]
+            ids, types, mask = padded_tensors(batch, facts.pad_id, self._device)
+            start = None
+            if states:
+                rows = [torch.from_numpy(states[place]).float() for place in chunk]
+                start = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self._device)
+            pooled.append(pool(encoder(ids, types, mask, start)[-layers:], mask, token))
+        return torch.cat(pooled)[np.argsort(np.concatenate(chunks))]
+
+    def _sequences(self, crop: Crop | None) -> list[list[Tokens]]:
+        """[towers][rows]. With no `crop`, each tower uses its own."""
+        towers = self.settings.towers
+        return [tower_sequences(self.store, self.settings, t, crop or t.crop)[0] for t in towers]
+
+    def _features(self, rows: Ints, state: Tensors) -> Tensor:
+        return torch.from_numpy(self._cells.matrix(self.store, rows, state)).to(self._device)
+
+    @property
+    def _cells(self) -> Cells:
+        return Cells(with_features=self.settings.features)
+
+    @property
+    def _crops(self) -> Sequence[Crop | None]:
+        return self.settings.average_crops or [None]
+
+    @property
+    def _weight_names(self) -> list[str]:
+        return list(dict.fromkeys(tower.weights for tower in self.settings.towers))
+
+    @property
+    def _encoder(self) -> Encoder:
+        return self.store.toolkit.encoders[self.settings.encoder].encoder
+
+    @property
+    def _device(self) -> Device:
+        return self.store.toolkit.device
+
+    @property
+    def _frozen(self) -> int:
+        return self.settings.training.frozen_of(self._encoder.facts.layers)

@@ -1,0 +1,72 @@
+"""The rows that one model may learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask
+from ordinate.controls import Controls
+
+INNER_FOLDS = 4
+ENOUGH_HELD_OUT = 1000
+"""Rows that suffice for a choice, so that a large set uses fewer of its inner folds."""
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """A member never sees any other row's ratings."""
+
+    rows: Ints
+    """Places in the feature store."""
+    targets: Floats
+    """[rows, targets]. `Member.learn` gets them from 0 to 1."""
+    weights: Floats
+    """[rows, targets], zero where a target is unrated."""
+    group: Ints
+    """Each row's group; -1 where a model gave its ratings."""
+    controls: Controls
+
+    @classmethod
+    def for_rehearsal(cls, rows: Ints, targets: int, after_step: Callable[[], object]) -> Self:
+        """With made-up ratings, to time a member's steps."""
+        halves = np.full((len(rows), targets), 0.5)
+        return cls(rows, halves, halves, rows, Controls(0, after_step=after_step))
+
+    def only(self, kept: Mask) -> Self:
+        return replace(
+            self,
+            rows=self.rows[kept],
+            targets=self.targets[kept],
+            weights=self.weights[kept],
+            group=self.group[kept],
+        )
+
+    def rated(self) -> Self:
+        return self.only(self.weights.sum(axis=1) > 0)
+
+    def with_unrated(self, rows: Ints, labels: Floats, weights: Floats) -> Self:
+        """With more rows, whose ratings a model gave."""
+        return replace(
+            self,
+            rows=np.append(self.rows, rows),
+            targets=np.vstack([self.targets, labels]),
+            weights=np.vstack([self.weights, weights]),
+            group=np.append(self.group, np.full(len(rows), -1)),
+        )
+
+    def inner_folds(self, count: int) -> Ints:
+        """Folds of whole groups, for choices within the set. Unrated rows are in -1."""
+        groups, group = np.unique(self.group, return_inverse=True)
+        if len(groups) < count:
+            groups = group = np.arange(len(group))
+        folds = np.random.default_rng(self.controls.seed).permutation(len(groups)) % count
+        return np.where(self.group < 0, -1, folds[group])
+
+    def means(self) -> Floats:
+        """Each target's mean; the middle of the scale where it has no ratings."""
+        totals = self.weights.sum(axis=0)
+        sums = (self.weights * self.targets).sum(axis=0)
+        means: Floats = np.divide(sums, totals, out=np.full(len(totals), 0.5), where=totals > 0)
+        return means

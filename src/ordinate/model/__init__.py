@@ -1,0 +1,1 @@
+"""A fitted model: its folder, and how it rates new rows."""

@@ -1,0 +1,116 @@
+"""Whether a row is like those that a model learned from. No rating plays any part in it.
+
+Each check measures some signs of strangeness, and a row is unfamiliar if any is above its limit.
+The state has the limits of all the signs, in order, and each check's profile under its name.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.features.store import FeatureStore
+from ordinate.inputs.inputs import Schema
+from ordinate.model.familiarity.cells import Features
+from ordinate.model.familiarity.check import Check, Signs, beyond
+from ordinate.model.familiarity.histories import Age, EventKinds, EventNumbers
+from ordinate.model.familiarity.limits import learn_limits
+from ordinate.model.familiarity.meaning import Meaning
+from ordinate.model.familiarity.texts import Copies, Lengths, Letters, Passages, Prompts
+from ordinate.recipe import Recipe
+
+_ROWS_AT_ONCE = 20_000
+"""Also the most rows that a profile, or the limits, learn from."""
+_IN_FORMAT_1 = (Meaning, Letters, EventKinds, Lengths)
+"""There, these checks shared one profile, and their limits were multiples of one number."""
+
+_Profiles = Mapping[Check, Tensors]
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    checks: tuple[Check, ...]
+
+    @classmethod
+    def of(cls, recipe: Recipe, schema: Schema) -> Self:
+        """The checks that suit these inputs. Their order is part of the model format."""
+        checks = [
+            Meaning.of(recipe, schema),
+            schema.texts and Letters(),
+            schema.log and EventKinds(),
+            (schema.texts or schema.log) and Lengths(),
+            schema.texts and Copies(),
+            schema.texts and Passages(),
+            (schema.numbers or schema.categories) and Features(),
+            schema.log and Age(),
+            schema.log and EventNumbers(),
+            len(schema.texts) > 1 and Prompts(),
+        ]
+        return cls(tuple(each for each in checks if isinstance(each, Check)))
+
+    def learn(self, store: FeatureStore, fold: Ints) -> tuple[Tensors, Mask]:
+        """The state, and the rated rows that are unfamiliar to a profile of the other folds."""
+        filled = np.flatnonzero(~store.inputs.empty()[: len(fold)])
+        rows = np.random.default_rng(0).permutation(filled)
+        unfamiliar = np.zeros(len(fold), bool)
+        if len(np.unique(fold[rows])) < 2 or not self.checks:
+            return {}, unfamiliar
+        signs = self._out_of_fold(store, rows, fold[rows])
+        sample = [each._replace(values=each.values[:_ROWS_AT_ONCE]) for each in signs]
+        limits = learn_limits(sample, fold[rows[:_ROWS_AT_ONCE]])
+        unfamiliar[rows] = beyond(signs, limits)
+        return _packed(self._profiles(store, rows), limits), unfamiliar
+
+    def unfamiliar(self, store: FeatureStore, state: Tensors) -> Mask:
+        rows = np.arange(len(store.inputs))
+        if not (state and len(rows)):
+            return np.zeros(len(rows), bool)
+        profiles, limits = self._unpacked(state)
+        batches = [beyond(signs, limits) for signs in _batches(store, rows, profiles)]
+        unfamiliar: Mask = np.concatenate(batches) & ~store.inputs.empty()
+        return unfamiliar
+
+    def _profiles(self, store: FeatureStore, rows: Ints) -> _Profiles:
+        return {check: check.profile(store, rows[:_ROWS_AT_ONCE]) for check in self.checks}
+
+    def _out_of_fold(self, store: FeatureStore, rows: Ints, fold: Ints) -> list[Signs]:
+        """Each row's signs, by profiles of the other folds."""
+        batches: list[list[Signs]] = []
+        for each in np.unique(fold):
+            profiles = self._profiles(store, rows[fold != each])
+            batches += _batches(store, rows[fold == each], profiles)
+        places = np.argsort(np.argsort(fold, kind="stable"))
+        return [
+            same[0]._replace(values=np.concatenate([each.values for each in same])[places])
+            for same in zip(*batches, strict=True)
+        ]
+
+    def _unpacked(self, state: Tensors) -> tuple[_Profiles, Floats]:
+        """The profiles of the checks that the state has, and their signs' limits."""
+        if "limits" not in state:
+            earliest: list[Check] = [c for c in self.checks if isinstance(c, _IN_FORMAT_1)]
+            return dict.fromkeys(earliest, state), state["middle"] + state["limit"] * state["reach"]
+        parts: dict[str, Tensors] = {}
+        for key, values in state.items():
+            name, _, rest = key.partition(".")
+            parts.setdefault(name, {})[rest] = values
+        return {c: parts[c.name] for c in self.checks if c.name in parts}, state["limits"]
+
+
+def _packed(profiles: _Profiles, limits: Floats) -> Tensors:
+    state: Tensors = {"limits": limits}
+    for check, profile in profiles.items():
+        state[check.name] = np.ones(1, bool)  # its profile may be empty
+        state |= {f"{check.name}.{key}": values for key, values in profile.items()}
+    return state
+
+
+def _batches(store: FeatureStore, rows: Ints, profiles: _Profiles) -> Iterator[list[Signs]]:
+    for batch in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+        yield [
+            signs
+            for check, profile in profiles.items()
+            for signs in check.signs(store, batch, profile)
+        ]

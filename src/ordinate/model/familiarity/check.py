@@ -1,0 +1,56 @@
+"""What a check of familiarity is: something learned from rated rows, and signs measured by it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.features.store import FeatureStore
+
+MAIN, MINOR, FAINT = 1.0, 0.15, 0.01
+"""Weights of signs. Only their ratios matter. The higher, the smaller a departure is noticed."""
+
+
+class Graded(NamedTuple):
+    """Signs that every row has to some degree. Each gets a limit from the rated rows' values."""
+
+    values: NDArray[Any]
+    """[rows] or [rows, signs]: the higher the stranger, and NaN where a sign does not apply."""
+    weight: float
+    """These signs' claim on the false alarms, all together."""
+    has_units: bool = False
+    """Whether the values are in the user's units, and not shares or logarithms."""
+
+
+class Rare(NamedTuple):
+    """Signs that a row has or has not. Each counts only if hardly any rated row had it."""
+
+    values: NDArray[Any]
+    """[rows, signs]"""
+    by_chance: bool = False
+    """Whether they are one accident in different columns, which may strike the others next."""
+
+
+Signs = Graded | Rare
+
+
+def beyond(signs: Sequence[Signs], limits: Floats) -> Mask:
+    """The rows in which any sign is above its limit."""
+    values = np.column_stack([each.values for each in signs]).astype(float)
+    return np.asarray((values > limits).any(axis=1))
+
+
+class Check:
+    """The order of a check's signs is part of the model format: a new sign needs a new check."""
+
+    name: ClassVar[str]
+    """Of its part of the saved state."""
+
+    def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
+        """What the signs need to know about these rated rows."""
+        return {}
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        raise NotImplementedError

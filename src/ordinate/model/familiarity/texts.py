@@ -1,0 +1,142 @@
+"""Signs in the wording of the rated text, which need no encoder and no list of any language."""
+
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.features.ngrams import BITS
+from ordinate.features.passages import densest_passage
+from ordinate.features.store import FeatureStore
+from ordinate.model.familiarity.check import FAINT, MINOR, Check, Graded, Rare, Signs
+from ordinate.tables.categories import category_code
+
+_USUAL_NEW_WORDS = 0.15
+"""A passage stands out only where more than this share of its words are new."""
+
+
+class Letters(Check):
+    """Another script or language, gibberish, or one phrase over and over."""
+
+    name = "letters"
+
+    def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
+        counts = store.characters(_rated(store))[rows]
+        return {"ngrams": _seen_twice(counts.indices)}
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        counts = store.characters(_rated(store))[rows]
+        unseen = counts @ (1 - np.unpackbits(profile["ngrams"]).astype(np.float32))
+        yield Graded(unseen / (counts.sum(axis=1) + 10), MINOR)
+        starts = [store.inputs.texts[-1][row][:1000].encode() for row in rows]
+        packing = [max(len(text) / len(zlib.compress(text, 1)), 2) for text in starts]
+        yield Graded(np.log(packing), FAINT)
+
+
+class Lengths(Check):
+    """A text or a history that is much longer or shorter than the rated ones."""
+
+    name = "lengths"
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        lengths = log_lengths(store)[rows]
+        for side in (lengths, -lengths):
+            for column, values in enumerate(side.T):
+                # Many rows share a context, and would all be flagged with it.
+                yield Graded(values, FAINT if column < _rated(store) else MINOR)
+
+
+class Copies(Check):
+    """A text that says everything twice, holds all of a context, or has nothing but a context's.
+
+    Each sign counts what is *not* a copy: honest texts repeat and quote much, but hardly ever all.
+    """
+
+    name = "copies"
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        rated = _rated(store)
+        letters = store.characters(rated)[rows]
+        # Some honest lists have few runs of letters just once, but many an odd number of times.
+        for unpaired in (letters.data == 1, letters.data % 2 == 1):
+            counts = np.diff(np.append(0, np.cumsum(unpaired))[letters.indptr])
+            yield Graded(_scarcity(counts, np.diff(letters.indptr)), MINOR)
+        for context in range(rated):
+            text, other = (store.words(column)[rows] for column in (rated, context))
+            shared = np.diff(text.multiply(other).tocsr().indptr)
+            sizes = np.column_stack([np.diff(text.indptr), np.diff(other.indptr)])
+            yield Graded(_scarcity(sizes - shared[:, None], sizes), 3 * MINOR / rated)
+
+
+class Prompts(Check):
+    """A context that no rated row had. That is rare only where the score is for known prompts."""
+
+    name = "prompts"
+
+    def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
+        profile: Tensors = {}
+        for column in range(_rated(store)):
+            known, counts = np.unique(_prompt_codes(store, column)[rows], return_counts=True)
+            profile[str(column)] = known[counts > 1]
+        return profile
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        for column in range(_rated(store)):
+            is_known = np.isin(_prompt_codes(store, column)[rows], profile[str(column)])
+            yield Rare(~is_known[:, None])
+
+
+class Passages(Check):
+    """A passage on another subject: it is rich in words new to the rated texts and the context."""
+
+    name = "passages"
+
+    def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
+        words = store.word_order(_rated(store))
+        return {"words": _seen_twice(np.concatenate([np.unique(words[row]) for row in rows]))}
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        *contexts, texts = map(store.word_order, range(len(store.inputs.texts)))
+        unseen = np.unpackbits(profile["words"]) == 0
+        in_context = np.zeros(2**BITS, bool)
+        signs = np.zeros((len(rows), 2))
+        for place, row in enumerate(rows):
+            given = np.concatenate([texts[row][:0], *(context[row] for context in contexts)])
+            in_context[given] = True
+            new = unseen[texts[row]] & ~in_context[texts[row]]
+            in_context[given] = False
+            # A poor speller has new words all through, so also compare the text with itself.
+            own_share = new.sum() / max(len(new), 1)
+            signs[place, 0] = np.log1p(densest_passage(new, _USUAL_NEW_WORDS))
+            signs[place, 1] = densest_passage(new, own_share) / np.sqrt(len(new) + 20)
+        yield Graded(signs, 6 * MINOR)
+
+
+def log_lengths(store: FeatureStore) -> Floats:
+    """[rows, each text and then the history]"""
+    logs: Floats = np.log(store.lengths() + 20.0)
+    return logs
+
+
+def _rated(store: FeatureStore) -> int:
+    return len(store.inputs.texts) - 1
+
+
+def _seen_twice(hashes: Ints) -> Ints:
+    """A bit for each hash. What only one writer wrote leaves no trace in a saved model."""
+    return np.packbits(np.bincount(hashes, minlength=2**BITS) > 1)
+
+
+def _scarcity(part: Ints, whole: Ints) -> Floats:
+    """0 where the part is the whole. Where it is nothing, the more the larger the whole."""
+    scarcity: Floats = np.log((whole + 1) / (part + 1))
+    return scarcity
+
+
+def _prompt_codes(store: FeatureStore, column: int) -> Ints:
+    def compute() -> Ints:
+        texts, rows = store.distinct(column)
+        return np.array([category_code(text) for text in texts], np.int64)[rows]
+
+    return store.once(("prompt codes", column), compute)

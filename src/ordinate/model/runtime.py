@@ -1,0 +1,85 @@
+"""A saved model at work: what the public `Model`, the server and a cluster's workers all run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Mask
+from ordinate.calibration.calibration import Predictions, calibrate
+from ordinate.calibration.spread import Uncertainty
+from ordinate.encoders.device import choose_device
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
+from ordinate.inputs.gaps import Gaps
+from ordinate.inputs.inputs import Inputs
+from ordinate.model.blanks import without_basis
+from ordinate.model.familiarity import Familiarity
+from ordinate.model.flags import row_flags
+from ordinate.model.folder import SavedModel, load_model
+from ordinate.model.rules import apply_rules
+from ordinate.outputs.columns import Rated, output_columns
+from ordinate.settings.sections import Output
+from ordinate.settings.training import Device
+from ordinate.sources import StrPath
+from ordinate.tables.table import Table
+
+RatedBatch = tuple[list[pl.Series], Gaps]
+
+
+class Runtime:
+    def __init__(self, saved: SavedModel, device: Device) -> None:
+        self.saved = saved
+        self.spec = saved.spec
+        encoders = {name: FrozenEncoder(each, device) for name, each in saved.encoders.items()}
+        tagger = saved.spec.recipe.tagger
+        self.toolkit = Toolkit(
+            encoders, device, (tagger, saved.tagger) if tagger and saved.tagger else None
+        )
+
+    @classmethod
+    def load(cls, path: StrPath, device: str) -> Self:
+        return cls(load_model(Path(path)), choose_device(device))
+
+    def warm_up(self) -> None:
+        """Load and compile everything, so that the first real row waits no longer than the rest."""
+        self.predict(self.features(Inputs.placeholder(self.spec.inputs)))
+
+    def features(self, inputs: Inputs) -> FeatureStore:
+        return FeatureStore(inputs, self.spec.targets, self.toolkit)
+
+    def predict(self, store: FeatureStore) -> tuple[Predictions, Mask]:
+        """By the members, blends and decoders; and where an input was read only in part."""
+        members = self.spec.recipe.members
+        rows = np.arange(len(store.inputs))
+        scores = np.empty((len(rows), len(self.spec.targets), len(members)))
+        cuts = []
+        for place, member in enumerate(members if len(rows) else ()):
+            cuts += member.prepare(store)
+            by_state = [member.predict(store, rows, state) for state in self.saved.states[place]]
+            scores[..., place] = np.mean(by_state, axis=0)
+        return calibrate(self.spec.calibrations, scores, store.inputs.task), store.inputs.cut(cuts)
+
+    def rate(self, batch: Table, inputs: Inputs, output: Output) -> RatedBatch:
+        """The columns of predictions for one batch, of which only the rules' columns are read."""
+        spec = self.spec
+        store = self.features(inputs)
+        predictions, cut = self.predict(store)
+        rated = Rated(inputs, spec.targets, spec.calibrations, predictions, spec.spreads)
+        predictions = apply_rules(spec.recipe.rules, batch, rated)
+        baseless = without_basis(spec.calibrations, inputs)
+        if not output.ratings_only:  # a submission must be full
+            predictions = predictions.without(baseless)
+        rated = replace(
+            rated, predictions=predictions, flags=lambda: self._flags(store, predictions, cut)
+        )
+        return output_columns(rated, output), Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
+
+    def _flags(self, store: FeatureStore, predictions: Predictions, cut: Mask) -> dict[str, Mask]:
+        spec = self.spec
+        unfamiliar = Familiarity.of(spec.recipe, spec.inputs).unfamiliar(store, self.saved.familiar)
+        doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, store.inputs.task)
+        return row_flags(store.inputs, cut, unfamiliar, doubts > spec.doubt_limit)

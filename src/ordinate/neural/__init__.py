@@ -1,0 +1,1 @@
+"""torch modules, and the one loop that trains them."""

@@ -1,0 +1,84 @@
+"""Cutting any backbone between two layers, so that its lower part can be run once and cached.
+
+Layers are switched off and not removed. The backbone still builds its own masks and positions,
+which differ from one architecture to the next.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ordinate.neural.pooling import hidden_states
+
+
+def layers_of(backbone: Any) -> nn.ModuleList:
+    count = backbone.config.num_hidden_layers
+    return next(m for m in backbone.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
+
+
+class LowerLayers(nn.Module):
+    """The token vectors after the first `count` layers: [batch, tokens, width]."""
+
+    def __init__(self, backbone: Any, count: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.count = count
+        _switch_off(backbone, slice(count, None), lambda states: states)
+
+    def forward(self, ids: Tensor, types: Tensor, mask: Tensor | None = None) -> Tensor:
+        return hidden_states(self.backbone, ids, types, mask)[self.count]
+
+
+class UpperLayers(nn.Module):
+    """The layers that learn. They start from `lower`, where some layers below them are frozen."""
+
+    def __init__(self, backbone: Any, frozen: int, tune_embeddings: bool) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self._lower: Tensor | None = None
+        layers = layers_of(backbone)
+        if frozen or not tune_embeddings:
+            backbone.requires_grad_(False)
+            layers[frozen:].requires_grad_(True)
+        if frozen:
+            if backbone.config.model_type == "deberta-v2":
+                backbone.encoder.conv = None  # it follows the first layer, so `lower` includes it
+            _switch_off(
+                backbone,
+                slice(frozen),
+                lambda states: states if self._lower is None else self._lower,
+            )
+
+    def forward(
+        self, ids: Tensor, types: Tensor, mask: Tensor, lower: Tensor | None = None
+    ) -> list[Tensor]:
+        tokens_first = lower is not None and self.backbone.config.model_type == "xlnet"
+        self._lower = lower.transpose(0, 1) if lower is not None and tokens_first else lower
+        return hidden_states(self.backbone, ids, types, None if mask.all() else mask)
+
+    def depths(self) -> dict[Tensor, int]:
+        """Each learning parameter's distance from the top: 0 in the last layer."""
+        layers = layers_of(self.backbone)
+        depth = {
+            p: len(layers) - 1 - place
+            for place, layer in enumerate(layers)
+            for p in layer.parameters()
+        }
+        return {p: depth.get(p, len(layers)) for p in self.parameters() if p.requires_grad}
+
+
+def _switch_off(backbone: Any, which: slice, output: Callable[[Tensor], Tensor]) -> None:
+    """Make layers do no work, and return `output` of their input in the form that they used to."""
+    layers, seen = layers_of(backbone), []
+    with torch.no_grad(), layers[0].register_forward_hook(lambda _, __, out: seen.append(out)):
+        backbone(input_ids=torch.full((1, 4), 5))
+    rest = (None,) * (len(seen[0]) - 1) if isinstance(seen[0], tuple) else None
+
+    def forward(states: Tensor, *_: object, **__: object) -> object:
+        return output(states) if rest is None else (output(states), *rest)
+
+    for layer in layers[which]:
+        layer.forward = forward
+        layer._modules.clear()  # frees its weights

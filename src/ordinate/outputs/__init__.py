@@ -1,0 +1,1 @@
+"""The columns that predictions are written in, and where they may go."""

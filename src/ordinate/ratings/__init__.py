@@ -1,0 +1,1 @@
+"""The ratings that people gave: targets, their levels, and the items that they belong to."""

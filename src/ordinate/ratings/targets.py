@@ -1,0 +1,91 @@
+"""Target specs: a column, a range, a glob, or several raters' columns under one name."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from ordinate import limits
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.ratings.levels import declared_scale
+from ordinate.scale import Scale
+from ordinate.settings.sections import Columns
+from ordinate.tables.table import Table, plain
+
+
+def names_in(specs: Sequence[str]) -> list[str]:
+    """The column names and globs that specs may mention, for finding a table's header."""
+    return [part for spec in specs for part in {spec, *re.split(r"=|,|\.\.", spec)} if part]
+
+
+def expected_columns(columns: Columns) -> list[str]:
+    return [*names_in(columns.targets), *columns.of_an_item(), *filter(None, [columns.id])]
+
+
+def expand_targets(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
+    """Each target's name, and the columns that hold its ratings."""
+    targets: dict[str, list[str]] = {}
+    for spec in specs:
+        name, equals, columns = (part.strip() for part in spec.partition("="))
+        if equals and name and not table.find(spec):
+            raters = [column for part in columns.split(",") for column in _columns(part, table)]
+            found = {name: list(dict.fromkeys(raters))}
+        else:
+            found = {column: [column] for column in _columns(spec, table)}
+        for target, raters in found.items():
+            if targets.setdefault(target, raters) != raters:
+                raise OrdinateError(f"Two targets are named {quoted(target)}.\nRename one.")
+    if not targets:
+        raise OrdinateError("There is no target.\nName the column of ratings with --target.")
+    limits.refuse_over(limits.TARGETS, len(targets), "Targets", "Fit them in several runs.")
+    return targets
+
+
+def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, Scale]:
+    """Read `--levels [TARGET=]LEVELS`. Levels that name a target win over those for all."""
+    for_all: dict[str, Scale] = {}
+    named: dict[str, Scale] = {}
+    for spec in specs:
+        name, equals, levels = spec.partition("=")
+        chosen = matching(name, targets) if equals else []
+        if chosen:
+            if sum(plain(each.partition("=")[0]) == plain(name) for each in specs) > 1:
+                raise OrdinateError(f"--levels is given twice for {quoted(name)}.\nGive it once.")
+            named |= dict.fromkeys(chosen, declared_scale(levels))
+        elif equals and "," not in name and "=" not in levels:
+            raise OrdinateError(
+                f"--levels {spec}: {quoted(name)} is not a target.\n{suggestion(name, targets)}"
+            )
+        elif for_all:
+            raise OrdinateError(
+                "--levels is given twice for all targets.\n"
+                "Say whose each is: --levels=TARGET=A,B,C."
+            )
+        else:
+            for_all = dict.fromkeys(targets, declared_scale(spec))
+    return for_all | named
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    exact = [name for name in names if plain(name) == plain(pattern)]
+    return exact or [name for name in names if fnmatchcase(plain(name), plain(pattern))]
+
+
+def _columns(spec: str, table: Table) -> list[str]:
+    headers = table.frame.columns
+    if header := table.find(spec):
+        return [header]
+    if ".." in spec:
+        first, last = (headers.index(table.column(end)) for end in spec.split("..", 1))
+        if first > last:
+            raise OrdinateError(
+                f"The range {quoted(spec)} runs backwards in {table.name}.\nSwap its two ends."
+            )
+        return headers[first : last + 1]
+    if found := matching(spec, headers):
+        return found
+    if "," in spec:
+        raise OrdinateError(
+            f"{table.name} has no column {quoted(spec)}.\nRepeat --target for several targets, or "
+            f"write --target NAME={spec} for several raters of one."
+        )
+    return [table.column(spec)]

@@ -1,0 +1,1 @@
+"""How far any predictions agree with people."""

@@ -1,0 +1,107 @@
+"""Fitting decoders to another model's out-of-fold scores, and applying them to new scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats
+from ordinate.calibration.any_scores import REVERSED
+from ordinate.calibration.calibration import Calibrations, calibrate
+from ordinate.calibration.cross_fitting import cross_fit, fit_calibrations
+from ordinate.dataset.subgroups import read_subgroups
+from ordinate.errors import OrdinateError, quoted
+from ordinate.folds.groups import Ties
+from ordinate.folds.split import choose_split
+from ordinate.inputs.inputs import Schema
+from ordinate.inputs.reading import read_inputs
+from ordinate.io.read import read_table
+from ordinate.outputs.columns import Rated, output_columns
+from ordinate.progress import collecting_notes, note
+from ordinate.ratings.ids import id_column
+from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
+from ordinate.ratings.targets import expected_columns
+from ordinate.scoring.diagnosis import diagnose
+from ordinate.scoring.matching import at_rows, finest_column, match_rows, read_scores
+from ordinate.scoring.results import Metrics
+from ordinate.scoring.scorer import Scorer
+from ordinate.settings.requests import DecodeRequest
+from ordinate.settings.sections import Output
+from ordinate.sources import Source
+from ordinate.tables.mixed import as_text
+from ordinate.tables.table import Table
+
+_MANY_ROWS = 10
+_SURELY_REVERSED = -0.3
+
+
+@dataclass(frozen=True)
+class Decoders:
+    """For another model's scores."""
+
+    request: DecodeRequest
+    ratings: Ratings
+    calibrations: Calibrations
+    ranges: Floats
+    """[2, targets]: the lowest and the highest score that they were fitted on."""
+
+    def apply(self, scores: Source) -> pl.DataFrame:
+        columns = self.request.columns
+        ratings = self.ratings
+        table = _read(scores, self.request)
+        inputs = read_inputs(table, Schema(task=columns.task, tasks=ratings.tasks))
+        given = _scores(table, ratings)
+        for target, column, (low, high) in zip(
+            ratings.targets, given.T, self.ranges.T, strict=True
+        ):
+            # A few rows may all lie a little outside. Many do so only in other units.
+            margin = (high - low) * (len(column) < _MANY_ROWS)
+            if ((column < low - margin) | (column > high + margin)).mean() > 0.5:
+                raise OrdinateError(
+                    f"{target.name}: most of the new scores lie outside {low:.4g} to {high:.4g}, "
+                    "where those that the decoder was fitted on lay.\nGive them in the same units."
+                )
+        predictions = calibrate(self.calibrations, given[..., None], inputs.task)
+        rated = Rated(inputs, ratings.names, self.calibrations, predictions)
+        ids = as_text(id_column(table, columns.id))
+        return pl.DataFrame([ids, *output_columns(rated, Output(ratings_only=True))])
+
+
+def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
+    """In the metrics, each row is rated by decoders that never saw its group."""
+    columns = request.columns
+    decoding = request.decoding.changed(blend="mean")
+    with collecting_notes() as notes:
+        ratings = collect_ratings(_read(request.truth, request), columns)
+        metric = choose_metric(ratings, decoding)
+        tables = (_read(source, request) for source in request.scores)
+        each = [at_rows(_scores(t, ratings), match_rows(ratings, t, columns.id)) for t in tables]
+        scores = np.mean(each, axis=0)
+        for name, usable in zip(ratings.names, np.isfinite(scores + ratings.mean).T, strict=True):
+            if not usable.any():
+                raise OrdinateError(f"No row has both a rating and a score for {quoted(name)}.")
+        inputs = read_inputs(ratings.items, Schema(task=columns.task, tasks=ratings.tasks))
+        split = choose_split(ratings, Ties.of(ratings.items, inputs, columns), request)
+        predictions = cross_fit(scores[..., None], ratings, split, metric, decoding)
+        subgroups = read_subgroups(ratings.items, columns.subgroup)
+        metrics = diagnose(Scorer(ratings, split.group, metric), predictions, subgroups, None)
+        for name, entry in metrics.targets.items():
+            highest = (entry.intervals["pearson"] or [0, 0])[1]
+            if highest < _SURELY_REVERSED:
+                raise OrdinateError(f"{name}: {REVERSED}")
+            if highest < 0:
+                note(f"{name}: {REVERSED}")
+    calibrations = fit_calibrations(scores[..., None], ratings, metric, decoding)
+    ranges = np.array([np.nanmin(scores, axis=0), np.nanmax(scores, axis=0)])
+    return Decoders(request, ratings, calibrations, ranges), metrics.plus(notes=notes)
+
+
+def _read(source: Source, request: DecodeRequest) -> Table:
+    return read_table(source, request.reading, expected_columns(request.columns))
+
+
+def _scores(table: Table, ratings: Ratings) -> Floats:
+    """Each target's scores: its estimate where the table has one, else its own column."""
+    return np.column_stack(
+        [read_scores(table, finest_column(table, t.name), t) for t in ratings.targets]
+    )

@@ -1,0 +1,141 @@
+"""Lining another scorer's predictions up with the rated items."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Ints
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.outputs.columns import RAW
+from ordinate.progress import note
+from ordinate.ratings.ids import ROW, id_column, unique_ids
+from ordinate.ratings.levels import read_names
+from ordinate.ratings.ratings import Ratings, Target
+from ordinate.ratings.targets import matching
+from ordinate.tables.missing_codes import refuse_cells, strays
+from ordinate.tables.table import Table
+
+
+def match_rows(
+    ratings: Ratings, predictions: Table, id_name: str | None, sampled: bool = False
+) -> Ints:
+    """Each item's row in `predictions`, or -1. `sampled` expects most rows to be unrated."""
+    items = ratings.items
+    id_name = id_name or _shared_id(ratings, predictions)
+    given = unique_ids(predictions, id_name)
+    numbered = id_name == ROW and not items.find(ROW)
+    if numbered and len(items) != len(predictions):
+        raise OrdinateError(
+            f"{items.name} has {len(items):,} rows and {predictions.name} has "
+            f"{len(predictions):,}, with no id to match them by.\n"
+            "Give both an id, and name it with --id."
+        )
+    if numbered:
+        note(
+            f"There is no id, so rows are matched by position: {items.name} must be in the order "
+            "that was rated."
+        )
+    ids = id_column(items, ROW).cast(pl.String) if numbered else unique_ids(items, id_name)
+    rows = ids.replace_strict(given, pl.Series(np.arange(len(given))), default=-1)
+    matched = int((rows >= 0).sum())
+    if not matched:
+        raise OrdinateError(
+            f"No {quoted(id_name)} in {predictions.name} is in {items.name}.\n"
+            "Check --id and the two files."
+        )
+    if matched < len(items):
+        note(
+            f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and "
+            "are left out."
+        )
+    if matched < len(given) and not sampled:
+        note(
+            f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and "
+            "are left out."
+        )
+    return rows.to_numpy()
+
+
+def _shared_id(ratings: Ratings, predictions: Table) -> str:
+    """With no --id: a column named id, or the predictions' first column if that names its rows."""
+    items, rated = ratings.items, [name for each in ratings.targets for name in each.columns]
+    for name in ("id", *predictions.frame.columns[:1]):
+        shared = predictions.find(name) and items.find(name) not in (None, *rated)
+        if shared and items.keys(name).is_unique().all():
+            return name
+    if predictions.find(ROW):  # what `fit` and `predict` write for a table with no id
+        return ROW
+    raise OrdinateError(
+        f"Nothing says which row of {predictions.name} belongs to which of {items.name}.\n"
+        "Name a column that both have with --id."
+    )
+
+
+def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[str, str]:
+    """Read `--prediction TARGET=COLUMN`. With one target, the column's name is enough."""
+    columns = {}
+    for spec in specs:
+        whole = max((name for name in targets if spec.startswith(f"{name}=")), key=len, default="")
+        rest, equals, column = spec.removeprefix(whole).partition("=")
+        target = whole + rest
+        found = matching(target, targets) if equals else targets
+        if len(found) != 1:
+            raise OrdinateError(
+                f"--prediction {spec} does not name one target.\n"
+                f"Write it as TARGET=COLUMN. {suggestion(target, targets)}"
+            )
+        if found[0] in columns:
+            raise OrdinateError(
+                f"--prediction is given twice for {quoted(found[0])}.\nScore one column at a time."
+            )
+        columns[found[0]] = column if equals else spec
+    return columns
+
+
+def finest_column(table: Table, column: str) -> str:
+    """The estimate that stands beside a column of ratings, if there is one."""
+    return table.find(column + RAW) or column
+
+
+def read_scores(table: Table, column: str, target: Target) -> Floats:
+    """A column of predictions: numbers, or the names of the target's levels."""
+    scale = target.scales[0]
+    if scale.names and table.numeric_cells(column)[1].any():
+        return read_names(table, column, scale)
+    scores = table.numbers(column)
+    low, high = target.range
+    remedy = 'Correct it or, if it means "no prediction", name it with --missing.'
+    far = strays(scores) & ((scores < low) | (scores > high))
+    refuse_cells(table, [column], far[:, None], "is far from every other prediction", remedy)
+    return scores
+
+
+def read_predictions(table: Table, column: str, target: Target) -> Floats:
+    """As `read_scores`, where the numbers must be on the ratings' own scale."""
+    scores, scale = read_scores(table, column, target), target.scales[0]
+    low, high = target.range
+    outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
+    if scale.names and not table.numeric_cells(column)[1].any():
+        numbered = ",".join(f"{name}={place}" for place, name in enumerate(scale.names, 1))
+        remedy = f"Give predictions by name, or number the levels, like --levels {numbered}."
+        refuse_cells(table, [column], outside[:, None], f"is off the scale, where {scale}", remedy)
+        # A stray 0 may be a judge's failure, so the numbers must also lie nearer to that reading.
+        given = scores[~np.isnan(scores)]
+        from_zero = (given < 1).any() and given.mean() < target.ratings.mean() + 0.5
+        if scale.by_place and not column.endswith(RAW) and not from_zero:
+            problem = "could count the named levels from 0 or from 1"
+            refuse_cells(table, [column], ~np.isnan(scores)[:, None], problem, remedy)
+    elif outside.any():
+        note(
+            f"{target.name}: {outside.sum():,} predictions lie well outside the ratings' range, "
+            f"{low:g} to {high:g}."
+        )
+    return scores
+
+
+def at_rows(values: Floats, rows: Ints) -> Floats:
+    """The values at the rows that `match_rows` found, and NaN where it found none."""
+    picked = values[rows]
+    picked[rows < 0] = np.nan
+    return picked

@@ -1,0 +1,159 @@
+"""The figures of metrics.json as typed values. docs/trust.md says what each one means."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ordinate.errors import OrdinateError
+from ordinate.settings.sections import Metric
+from ordinate.storage.run_folder import METRICS
+
+Figure = float | None
+Interval = list[float] | None
+
+
+class Result(BaseModel):
+    """A field that was never given is left out of the JSON. One given as None is null."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, defer_build=True)
+
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def plus(self, **more: Any) -> Self:
+        return type(self)(**self.given() | more)
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, by_alias=True)
+
+
+class Score(Result):
+    score: Figure
+    interval: Interval
+    n: int
+
+
+class Agreement(Score):
+    raw: Figure = None
+    baseline: Figure = None
+    qwk: Figure
+    spearman: Figure
+    pearson: Figure
+    rmse: Figure
+    exact: Figure
+    adjacent: Figure
+    intervals: dict[str, Interval]
+    reason: str | None = None
+
+
+class Gap(Result):
+    smd: Figure
+    smd_interval: Interval
+    difference: Figure
+
+
+class Subgroup(Gap, Agreement):
+    small: bool
+
+
+class LengthBand(Gap):
+    shortest: int = Field(alias="from")
+    longest: int = Field(alias="to")
+
+
+class Confusion(Result):
+    levels: list[str]
+    counts: list[list[int]]
+
+
+class OtherPrompts(Score):
+    holds_for: str
+
+
+class Scoped(Agreement):
+    holds_for: str | None = None
+    scope: str | None = None
+    other_prompts: OtherPrompts | None = None
+
+
+class Entry(Scoped):
+    """Of one target, or of one of its tasks."""
+
+    tasks: "dict[str, Entry]" = {}
+    n_several: int | None = None
+    human_qwk: Figure = None
+    single_rater_qwk: Figure = None
+    prmse: Figure = None
+    confusion: Confusion | None = None
+    smd: Figure = None
+    verdict: str = ""
+    verdict_reason: str = ""
+    unscored: int = 0
+    subgroups: dict[str, dict[str, Subgroup]] = {}
+    by_length: list[LengthBand] = []
+
+
+class MemberScore(Result):
+    name: str
+    raw: Figure
+    raw_without: Figure
+    weight: float
+
+
+class Referral(Result):
+    """The score where people take some `rows`, or a `share` of them."""
+
+    rows: int = 0
+    share: int | float = 0
+    score: Figure
+    at_random: Figure
+
+
+class CurvePoint(Result):
+    rows: int
+    spearman: Figure
+    interval: Interval
+
+
+class LearningCurve(Result):
+    member: str
+    points: list[CurvePoint]
+    gain_of_doubling: Figure
+    gain_interval: Interval
+    more_ratings: str
+
+
+class Compression(Result):
+    teacher: Figure
+    student: Figure
+    kept: Figure
+    kept_interval: Interval
+    speed_up: float
+
+
+class Metrics(Scoped):
+    """Those after `notes` come only from a fit."""
+
+    metric: Metric
+    targets: dict[str, Entry]
+    length_unit: str = ""
+    notes: list[str] = []
+    rows: int = 0
+    groups: int = 0
+    folds: int = 0
+    members: list[MemberScore] = []
+    flags: dict[str, Referral] = {}
+    referral: list[Referral] = []
+    learning_curve: LearningCurve | None = None
+    compression: Compression | None = None
+    seconds: float = 0
+
+    @classmethod
+    def of_run(cls, run: Path) -> Self:
+        try:
+            return cls.model_validate_json((run / METRICS).read_bytes(), extra="ignore")
+        except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+            raise OrdinateError(
+                f"{run} is not a finished run: it has no whole {METRICS}."
+            ) from error

@@ -1,0 +1,82 @@
+"""What people should look at: ratings that are in doubt, and rows that the model is unsure of."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Floats, Mask
+from ordinate.calibration.calibration import Predictions
+from ordinate.ratings.ratings import Ratings
+from ordinate.scale import Scale
+from ordinate.scoring.results import Referral
+from ordinate.scoring.scorer import Scorer
+
+_REVIEWED_SHARE = 0.05
+_REVIEWED_ROWS = (20, 1000)
+_LEAST_ERROR = 0.08
+"""As a share of the scale. Without it, every uncommon rating of a lopsided target would lead."""
+_EXCERPT = 500
+_SHARES_SENT = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def doubtful_ratings(
+    ratings: Ratings,
+    about: pl.DataFrame,
+    predictions: Predictions,
+    errors: Floats,
+    texts: list[str] | None,
+) -> pl.DataFrame:
+    """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate."""
+    spans = np.array([[scale.span for scale in target.scales] for target in ratings.targets]).T
+    surprise = np.abs(ratings.mean - predictions.raw) / np.maximum(
+        errors, _LEAST_ERROR * spans[ratings.task]
+    )
+    surprise = np.where(np.isnan(surprise + predictions.rated), -1, surprise)
+    count = int(np.clip(len(surprise) * _REVIEWED_SHARE, *_REVIEWED_ROWS))
+    rows = np.argsort(-surprise.max(axis=1), kind="stable")[:count]
+    rows = rows[surprise[rows].max(axis=1) >= 0]
+    worst = surprise[rows].argmax(axis=1)
+    scales = [
+        ratings.targets[place].scales[task]
+        for place, task in zip(worst, ratings.task[rows], strict=True)
+    ]
+    columns = {
+        "target": [ratings.targets[place].name for place in worst],
+        "human": list(map(_spelt, ratings.mean[rows, worst], scales)),
+        "model": list(map(_spelt, predictions.rated[rows, worst], scales)),
+        "surprise": surprise[rows, worst].round(2),
+        **({"text": [texts[row][:_EXCERPT] for row in rows]} if texts else {}),
+    }
+    named = about[rows].rename(lambda name: f"{name} (given)" if name in columns else name)
+    return pl.DataFrame([*named, *pl.DataFrame(columns)])
+
+
+def _spelt(rating: float, scale: Scale) -> str:
+    return dict(zip(scale.levels, scale.names, strict=False)).get(rating, f"{rating:.4g}")
+
+
+def referrals(
+    scorer: Scorer, rated: Floats, doubts: Floats, flags: Mapping[str, Mask]
+) -> tuple[dict[str, Referral], list[Referral]]:
+    """The score where people take each flag's rows, and ever larger shares of the most doubtful.
+
+    They are taken to give the rating that they gave.
+    """
+
+    def score(sent: Mask) -> float | None:
+        return scorer.score(np.where(sent[:, None] & ~np.isnan(rated), scorer.ratings.mean, rated))
+
+    flagged = np.logical_or.reduce(list(flags.values()))
+    luck = np.random.default_rng(0).permutation(len(doubts))
+    turn = np.argsort(np.lexsort((luck, -doubts, ~flagged)))
+    by_flag = {
+        name: Referral(rows=rows.sum(), score=score(rows), at_random=score(luck < rows.sum()))
+        for name, rows in {**flags, "any": flagged}.items()
+        if rows.any()
+    }
+    counts = {share: share * len(turn) for share in _SHARES_SENT}
+    return by_flag, [
+        Referral(share=share, score=score(turn < count), at_random=score(luck < count))
+        for share, count in counts.items()
+    ]

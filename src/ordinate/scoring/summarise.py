@@ -1,0 +1,199 @@
+"""Each system's mean rating, and the differences between systems."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ordinate import limits
+from ordinate.arrays import Floats, Ints, number
+from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.folds.groups import group_keys
+from ordinate.folds.links import connect
+from ordinate.io.read import read_table
+from ordinate.metrics.system_means import SystemMeans
+from ordinate.outputs.columns import RAW, SUFFIXES
+from ordinate.progress import collecting_notes, note
+from ordinate.ratings.levels import read_ratings, refuse_closing_average, refuse_non_ratings
+from ordinate.ratings.ratings import collect_ratings
+from ordinate.ratings.targets import declared_scales, expand_targets, expected_columns, names_in
+from ordinate.scale import Scale
+from ordinate.scoring.matching import finest_column, match_rows, predicted_columns, read_predictions
+from ordinate.scoring.results import Figure, Interval, Result
+from ordinate.scoring.verdict import NO_DIFFERENCE, TOO_FEW
+from ordinate.settings.requests import SummariseRequest
+from ordinate.sources import Source
+from ordinate.tables.categories import codes
+from ordinate.tables.missing_codes import refuse_cells
+from ordinate.tables.table import Table, plain
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """One target's figures for each row."""
+
+    predicted: Floats
+    human: Floats | None
+    scale: Scale | None
+    """None where nothing says what the ends are."""
+
+
+class System(Result):
+    mean: Figure
+    interval: Interval
+    predicted_mean: Figure
+    n: int
+    n_rated: int
+    reason: str | None = None
+
+
+class Lead(Result):
+    first: str
+    second: str
+    difference: Figure
+    interval: Interval
+    verdict: str
+
+
+class Ranking(Result):
+    """From the highest mean down."""
+
+    systems: dict[str, System]
+    differences: list[Lead]
+
+
+class Summary(Result):
+    by: str
+    corrected: bool
+    targets: dict[str, Ranking]
+    notes: list[str]
+
+
+def summarise_tables(request: SummariseRequest) -> Summary:
+    by = request.by
+    truth = request.truth
+    with collecting_notes() as notes:
+        expected = [by, *expected_columns(request.columns), *names_in(request.prediction)]
+        table = read_table(request.predictions, request.reading, expected)
+        scores = _predicted(table, request) if truth is None else _with_truth(table, truth, request)
+        for column in (by, *request.columns.groups):
+            if not table.find(column):
+                raise OrdinateError(
+                    f"{table.name} has no column {quoted(column)}; it has "
+                    f"{listed(table.frame.columns)}.\n"
+                    f"`ordinate predict --keep {column}` copies it into the predictions."
+                )
+        keys = table.required_keys(by, "system")
+        spellings = {plain(key): key for key in keys.unique(maintain_order=True).reverse()}
+        what = f"Values of --by {quoted(by)}"
+        limits.refuse_over(limits.SUBGROUPS, len(spellings), what, "Name the column of systems.")
+        names = sorted(spellings.values())
+        system = keys.replace_strict(
+            {key: names.index(spellings[plain(key)]) for key in keys.unique()}
+        ).to_numpy()
+        group = connect(list(map(codes, group_keys(table, request.columns.groups))), len(table))
+        targets = {
+            name: _ranking(name, names, system, group, each) for name, each in scores.items()
+        }
+    return Summary(by=table.column(by), corrected=truth is not None, targets=targets, notes=notes)
+
+
+def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
+    note("With no --truth, these are means of the predictions, and carry any bias of theirs.")
+    names = [
+        each if table.find(each) else each.partition("=")[0] for each in request.columns.targets
+    ]
+    named = predicted_columns(request.prediction, names)
+    target_of = {table.column(column): name for name, column in named.items()}
+    columns = list(expand_targets([named.get(name, name) for name in names], table))
+    beside = {column + suffix for column in columns for suffix in SUFFIXES}
+    by_target = {target_of.get(each, each): each for each in columns if each not in beside}
+    scales = declared_scales(request.columns.levels, list(by_target))
+    return {name: _alone(table, column, scales.get(name)) for name, column in by_target.items()}
+
+
+def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
+    """Predictions with no ratings beside them pass the checks that ratings do."""
+    if raw := table.find(column + RAW):
+        column, values, scale = raw, table.numbers(raw)[:, None], declared
+    else:
+        values, scale = read_ratings(table, [column], declared)
+    if declared is None:
+        refuse_closing_average(table, [column], values)
+        refuse_non_ratings(table, [column], values)
+    elif raw:
+        outside = (values < declared.low) | (values > declared.high)
+        remedy = "Correct the cell, change --levels, or name the value with --missing."
+        refuse_cells(table, [column], outside, f"is off the scale, {declared}", remedy)
+    inferred = Scale.infer(values.ravel())
+    return _Scores(values[:, 0], None, scale or (inferred if inferred.is_short else None))
+
+
+def _with_truth(table: Table, truth: Source, request: SummariseRequest) -> dict[str, _Scores]:
+    columns = request.columns.changed(group=())
+    ratings = collect_ratings(
+        read_table(truth, request.reading, expected_columns(columns)), columns
+    )
+    rows = match_rows(ratings, table, columns.id, sampled=True)
+    scores = {}
+    named = predicted_columns(request.prediction, ratings.names)
+    for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
+        human = np.full(len(table), np.nan)
+        human[rows[rows >= 0]] = means[rows >= 0]
+        column = finest_column(table, named.get(target.name, target.name))
+        scale = target.scales[0] if target.scales[0].levels else None
+        scores[target.name] = _Scores(read_predictions(table, column, target), human, scale)
+    return scores
+
+
+def _ranking(target: str, names: list[str], system: Ints, group: Ints, scores: _Scores) -> Ranking:
+    predicted, human = scores.predicted, scores.human
+    scored = ~np.isnan(predicted)
+    if not scored.all():
+        left_out = (
+            "widen the intervals, as they could have any"
+            if human is None
+            else "count only through the people's ratings"
+        )
+        note(f"{target}: {(~scored).sum():,} rows have no prediction, and {left_out}.")
+    given = system[scored], group[scored], predicted[scored]
+    means = plain_means = SystemMeans.of_predictions(*given, len(names))
+    rated = np.zeros(len(names), int)
+    if human is not None:
+        # Leaving these rows out would flatter a system that often gives no answer.
+        filled = np.where(scored, predicted, np.nan_to_num(plain_means.means)[system])
+        means = SystemMeans.corrected(system, group, filled, human, len(names))
+        rated = np.bincount(system[~np.isnan(human)], minlength=len(names))
+    elif scored.any():
+        unknown = np.bincount(system, ~scored) / np.bincount(system)
+        ends = [scores.scale.low, scores.scale.high] if scores.scale else given[2]
+        means = means.with_unknown(unknown, float(min(ends)), float(max(ends)))
+    if scores.scale and scores.scale.low < scores.scale.high:
+        means = means.within(scores.scale.low, scores.scale.high)
+    order = np.argsort(-np.nan_to_num(means.means, nan=-np.inf), kind="stable").tolist()
+    systems = {}
+    for place in order:
+        mean, interval = means.estimate(place)
+        entry = System(
+            mean=number(mean),
+            interval=interval,
+            predicted_mean=number(plain_means.means[place]),
+            n=(given[0] == place).sum(),
+            n_rated=rated[place],
+        )
+        reason = "too few of its rows or groups have a figure"
+        systems[names[place]] = entry if interval else entry.plus(reason=reason)
+    leads = [_lead(means, names, *pair) for pair in combinations(order, 2)]
+    return Ranking(systems=systems, differences=leads)
+
+
+def _lead(means: SystemMeans, names: list[str], first: int, second: int) -> Lead:
+    lead, interval = means.estimate(first, second)
+    verdict = TOO_FEW if interval is None else "higher" if interval[0] > 0 else NO_DIFFERENCE
+    return Lead(
+        first=names[first],
+        second=names[second],
+        difference=number(lead),
+        interval=interval,
+        verdict=verdict,
+    )

@@ -1,0 +1,1 @@
+"""Every setting that is no member's own, each declared once."""

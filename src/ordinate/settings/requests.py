@@ -1,0 +1,167 @@
+"""What each command can be asked. Its flags, keywords, help and reference all follow from here."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, GetPydanticSchema
+
+from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.settings.base import Names, argument, flag
+from ordinate.settings.options import Option, options_of
+from ordinate.settings.sections import Output, Preset, Setup
+from ordinate.sources import Source
+
+_Table = Annotated[Source, GetPydanticSchema(lambda _, schema_of: schema_of(Any))]
+_Text = Annotated[str, BeforeValidator(os.fspath)]
+_Path = Annotated[Path, BeforeValidator(os.fspath)]
+_Pairs = Annotated[
+    Names,
+    BeforeValidator(lambda v: [f"{k}={v[k]}" for k in v] if isinstance(v, Mapping) else v),
+]
+
+_RUN = argument("RUN", "A run folder, or its model folder.")
+_EVENTS = flag("Events", "LOG", "A table with a row for each event.")
+_ENCODER = flag("Method", "NAME_OR_DIR", "A pretrained model to use in place of the recipe's.")
+_DEVICE = flag("Machine", "auto|cpu|cuda|mps", "Where the encoder runs.", "auto")
+_RAY = flag("Machine", "ADDRESS", "Share the work over the Ray cluster at this address.")
+_PREDICTION = flag(
+    "Ratings", "TARGET=COL", "A target's column of predictions, if named otherwise.", ()
+)
+_READING = "sheet", "encoding", "missing"
+_RATINGS = *_READING, "targets", "id", "rater", "levels", "group"
+_SCORING = *_RATINGS, "task", "subgroup", "weight", "metric"
+
+
+class Request(Setup):
+    uses: ClassVar[tuple[str, ...]] = tuple(Setup.model_fields)
+    """The settings and whole sections of `Setup` that it offers, besides its own fields."""
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        """By their keywords."""
+        return {
+            each.keyword: each
+            for each in options_of(cls)
+            if {each.keyword, each.section}.isdisjoint(Setup.model_fields)
+            or {each.keyword, each.section}.intersection(cls.uses)
+        }
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """Check keywords, and put each into its section. None stands for the default."""
+        options = cls.options()
+        settings: dict[str, Any] = {}
+        for name, value in keywords.items():
+            if name not in options:
+                raise OrdinateError(
+                    f"There is no option {quoted(name)}.\n{suggestion(name, options)}"
+                )
+            if value is not None:
+                section = options[name].section
+                (settings.setdefault(section, {}) if section else settings)[name] = value
+        request = cls.checked(settings)
+        if "folds" in settings and request.columns.fold is not None:
+            raise OrdinateError("--fold and --folds both set the folds.\nGive one of them.")
+        return request
+
+
+class FitRequest(Request):
+    table: _Table = argument("TABLE", "The rated rows: a CSV file, a workbook, or another table.")
+    out: _Path = flag(
+        "Output", "RUN", "A new folder for the run, or an unfinished one to resume.", ...
+    )
+    events: _Table | None = _EVENTS
+    preset: Preset | None = flag("Method", "NAME", "How much time to spend: fast by default.")
+    recipe: _Text | None = flag(
+        "Method", "NAME_OR_FILE", "A recipe, whose settings these override."
+    )
+    encoder: _Text | None = _ENCODER
+    unlabelled: _Table | None = flag(
+        "Method", "TABLE", "Unrated rows, to learn from by pseudo-labels."
+    )
+    code_posts: _Text | None = flag(
+        "Method", "TABLE", "HTML posts to train a recipe's code tagger on."
+    )
+    device: str = _DEVICE
+    time_limit: float | str | None = flag("Machine", "30m", "Plan the fit to end within this time.")
+    ray: str | None = _RAY
+
+
+class CompressRequest(Request):
+    uses = _READING
+    run: _Path = argument("RUN", "The run to learn from.")
+    table: _Table = argument("TABLE", "The table that it was fitted on, or new rated rows.")
+    out: _Path = flag("Output", "RUN", "A new folder for the student's run.", ...)
+    unlabelled: _Table | None = flag("Method", "TABLE", "Unrated rows for the run to label.")
+    encoder: _Text | None = _ENCODER
+    device: str = _DEVICE
+
+
+class RowsRequest(Request):
+    """How a loaded model is to read new rows."""
+
+    uses = "reading", "id", "as_of"
+    events: _Table | None = _EVENTS
+
+
+class RateRequest(RowsRequest):
+    """And what it is to say of them."""
+
+    keep: Names = flag("Output", "COL", "A column to copy into the output.", ())
+    output: Output = Output()
+
+
+class PredictRequest(RateRequest):
+    run: _Path = _RUN
+    table: _Table = argument("TABLE", "The rows to rate: a file, a folder or a quoted glob.")
+    out: _Text = flag(
+        "Output", "FILE_OR_FOLDER", "A table, a folder for shards, or - for standard output.", "-"
+    )
+    device: str = _DEVICE
+    ray: str | None = _RAY
+
+
+class ExplainRequest(RowsRequest):
+    run: _Path = _RUN
+    table: _Table = argument("TABLE", "The rows to explain.")
+    out: _Path = flag("Output", "FILE", "A page (.html), or the figures (.json).", ...)
+    device: str = _DEVICE
+
+
+class EvaluateRequest(Request):
+    uses = *_SCORING, "text"
+    predictions: _Table = argument("PREDICTIONS", "A table of any scorer's predictions.")
+    truth: _Table | None = flag("Ratings", "TABLE", "The human ratings, if in another table.")
+    prediction: _Pairs = _PREDICTION
+    report: _Path | None = flag("Output", "FILE", "Write the full report, as .html.")
+
+
+class DecodeRequest(Request):
+    uses = *_SCORING, "decoder", "fold", "folds", "seed"
+    scores: tuple[_Table, ...] = argument("OOF...", "Out-of-fold scores. Their mean is decoded.")
+    truth: _Table = flag("Ratings", "TABLE", "The human ratings.", ...)
+
+
+class SummariseRequest(Request):
+    uses = _RATINGS
+    predictions: _Table = argument("PREDICTIONS", "Predictions for several systems' outputs.")
+    by: str = flag("Ratings", "COL", "The column that names each row's system.", ...)
+    truth: _Table | None = flag(
+        "Ratings", "TABLE", "Ratings of a random sample, to correct the means."
+    )
+    prediction: _Pairs = _PREDICTION
+
+
+class ServeRequest(Request):
+    uses = ()
+    run: _Path = _RUN
+    host: str = flag(
+        "Server", "HOST", "Any but this machine needs ORDINATE_TOKEN set.", "127.0.0.1"
+    )
+    port: int = flag("Server", "PORT", "The port to listen on.", 8000)
+    max_rows: int = flag("Server", "N", "Rows in a request.", 1000, ge=1)
+    max_megabytes: int = flag("Server", "N", "The size of a request.", 16, ge=1)
+    max_waiting: int = flag("Server", "N", "Requests in the queue.", 64, ge=1)
+    device: str = _DEVICE

@@ -1,1 +1,0 @@
-"""How far predictions can be trusted: the figures of metrics.json, and what they say."""

@@ -1,1 +1,0 @@
-"""From tables to run folders and figures."""
