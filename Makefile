@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/ordinate demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-real: .venv/installed
 	$(BIN)/pytest -m real

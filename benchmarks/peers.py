@@ -17,7 +17,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from sklearn.preprocessing import StandardScaler
 
 from ordinate.calibration.calibration import Predictions
-from ordinate.calibration.cross_fitting import cross_fit
+from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.dataset.dataset import load_dataset
 from ordinate.scoring.scorer import Scorer
 from ordinate.settings.requests import Request
@@ -116,9 +116,8 @@ def main():
             predictions = Predictions(scores, scores)
             if dataset.metric == "qwk":
                 rounding = Decoding(decoder="round", blend="mean")
-                predictions = cross_fit(
-                    scores[..., None], dataset.ratings, dataset.split, "qwk", rounding
-                )
+                calibrator = Calibrator(dataset.ratings, "qwk", rounding)
+                predictions = calibrator.cross_fit(scores[..., None], dataset.split)
             metrics = Scorer(dataset.ratings, dataset.group, dataset.metric).metrics(predictions)
             print(
                 f"{name:13} {peer.__name__:22} {dataset.metric} {each.headline(metrics):.4f}",

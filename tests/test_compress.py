@@ -75,3 +75,12 @@ def test_a_cut_down_encoder_gives_the_whole_ones_lower_layers(encoders, kind, mo
         for end in ("", ":2")
     )
     np.testing.assert_allclose(cut, whole[:, :3], atol=1e-3)
+
+
+def test_a_student_is_not_flagged_for_what_only_its_teacher_cut(fit, simulate, encoder, tmp_path):
+    (tmp_path / "r.toml").write_text("members = [{kind = 'linear', encoder = 'x', tokens = 16}]")
+    table = simulate(40).with_columns(pl.col("answer") + " water" * 20)
+    teacher = fit(table, recipe=tmp_path / "r.toml", folds=2)
+    student = ordinate.compress(teacher, table, encoder=encoder, out=tmp_path / "student")
+    assert teacher.metrics["flags"]["cut"]["rows"] == 40
+    assert "cut" not in student.metrics["flags"]

@@ -17,12 +17,16 @@ from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset
 from ordinate.demo.game import write_game_log
 from ordinate.features.aggregates import aggregates, learn_aggregates
+from ordinate.features.blocks import Aggregates
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
+from ordinate.fitting.units import Unit
 from ordinate.members.history.kind import History
 from ordinate.members.history.learner import HistoryLearner
 from ordinate.members.history.packing import Packer
+from ordinate.members.linear import Linear
 from ordinate.members.training_set import TrainingSet
+from ordinate.metrics.agreement import agreement
 from ordinate.recipe import load_recipe
 from ordinate.settings.requests import Request
 
@@ -291,3 +295,17 @@ def test_the_printed_commands_lead_to_a_submission(command, tmp_path):
     assert (code, command(*fit, "--folds", 2)[0], command(*predict)[0]) == (0, 0, 0)
     submission = pl.read_csv(tmp_path / "my data/submission.csv")
     assert (submission.columns, len(submission)) == (["installation_id", "accuracy_group"], 4)
+
+
+def test_any_head_can_be_given_any_block():
+    class OnAggregates(Linear):
+        def blocks(self, schema):
+            return (Aggregates(),)
+
+    given = dataset()
+    member = OnAggregates(kind="linear")
+    store = FeatureStore(given.inputs, given.targets, Toolkit({}))
+    state = member.train(store, Unit(member, 0).training_set(given, Controls(0)), given.scales)
+    held_out = np.flatnonzero(given.fold == 0)
+    scores = member.predict(store, held_out, state)
+    assert agreement("spearman", given.ratings.mean[held_out, 0], scores[:, 0]) > 0.5

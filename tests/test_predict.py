@@ -1,6 +1,7 @@
 """The saved model and its predictions."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from polars.testing import assert_frame_equal
 
 import ordinate
 from ordinate import OrdinateError
+from ordinate.encoders.openvino_backend import OpenVinoBackend
+from ordinate.encoders.torch_backend import TorchBackend
 from ordinate.model import new_rows
 
 
@@ -46,12 +49,16 @@ def test_a_row_is_rated_the_same_alone_and_in_any_batch(run, simulate, monkeypat
     assert_frame_equal(run.predict(table), together, abs_tol=1e-3)
 
 
-def test_the_back_ends_agree_within_two_percent_of_the_spread(run, simulate, monkeypatch):
+def test_openvino_and_torch_predict_alike(run, simulate, monkeypatch):
     table = simulate(seed=5)
-    usual = run.predict(table)["quality_raw"]
-    monkeypatch.setenv("ORDINATE_BACKEND", "torch")
-    other = ordinate.load(run.path).predict(table)["quality_raw"]
-    assert (usual - other).abs().max() < 0.02 * table["quality"].std()
+    estimates = []
+    for name, kind in (("openvino", OpenVinoBackend), ("torch", TorchBackend)):
+        monkeypatch.setenv("ORDINATE_BACKEND", name)
+        model = ordinate.load(run.path, device="cpu")
+        estimates.append(model.predict(table)["quality_raw"])
+        (encoder,) = model._runtime.toolkit.encoders.values()
+        assert isinstance(encoder.backend, kind)
+    assert (estimates[0] - estimates[1]).abs().max() < 0.02 * table["quality"].std()
 
 
 def test_a_moved_model_needs_no_network_and_no_cache(run, simulate, copy, tmp_path, monkeypatch):
@@ -110,18 +117,30 @@ def test_a_model_cannot_link_outside_its_folder(copy, tmp_path):
         ordinate.load(copy)
 
 
-def test_prediction_and_scoring_load_no_torch(run, simulate, tmp_path):
-    simulate().write_csv(tmp_path / "t.csv")
+def without_torch(code, cache, *arguments):
+    """Run a program in which importing torch fails. `run` and `table` are its arguments."""
+    start = "import sys; sys.modules['torch'] = None; import ordinate; run, table = sys.argv[1:];"
+    environment = os.environ | {"ORDINATE_CACHE": str(cache)}
+    words = sys.executable, "-c", start + code, *arguments
+    return subprocess.run(words, env=environment, capture_output=True, text=True)
+
+
+def test_an_encoder_needs_torch_only_until_it_is_converted(copy, simulate, tmp_path, monkeypatch):
+    simulate(9).write_csv(table := tmp_path / "t.csv")
+    code = "print(ordinate.load(run, device='cpu').predict(table)['quality'].to_list())"
+    assert "torch" in without_torch(code, tmp_path / "cache", copy, table).stderr
+    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path / "cache"))
+    wanted = ordinate.load(copy, device="cpu").predict(table)["quality"].to_list()
+    assert without_torch(code, tmp_path / "cache", copy, table).stdout == f"{wanted}\n"
+
+
+def test_heads_and_the_scoring_commands_never_need_torch(fit, simulate, tmp_path):
+    (tmp_path / "r.toml").write_text("members = [{kind = 'mlp'}, {kind = 'ngrams'}]")
+    run = fit(simulate(40), recipe=tmp_path / "r.toml", folds=2)
+    simulate(40).write_csv(table := tmp_path / "t.csv")
     code = (
-        "import sys, ordinate, ordinate.cli.main; run, table = sys.argv[1:];"
-        "rated = ordinate.load(run, device='cpu').predict(table);"
-        "ordinate.evaluate(rated, table, targets='quality'); ordinate.decode(rated, table, "
-        "targets='quality');"
-        "print('torch' in sys.modules)"
+        "import ordinate.cli.main; rated = ordinate.load(run, device='cpu').predict(table);"
+        "ordinate.decode(rated, table, targets='quality'); ordinate.compare(run, run);"
+        "print(ordinate.evaluate(rated, table, targets='quality')['n'])"
     )
-    assert (
-        subprocess.check_output(
-            [sys.executable, "-c", code, run.path, tmp_path / "t.csv"], text=True
-        )
-        == "False\n"
-    )
+    assert without_torch(code, tmp_path / "empty", run.path, table).stdout == "40\n"

@@ -41,3 +41,13 @@ def evenly(count: int, most: int) -> slice:
 def number(value: float | np.floating[Any]) -> float | None:
     """A figure as JSON has it."""
     return None if np.isnan(value) else float(value)
+
+
+def batched(items: Any, size: int) -> list[Any]:
+    """A list or an array, in slices of at most `size`."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def ratio(above: Any, below: Any) -> Floats:
+    """NaN, with no warning, where `below` is not above 0."""
+    return above / np.where(below > 0, below, np.nan)

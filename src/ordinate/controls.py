@@ -19,4 +19,8 @@ class Controls:
 
     @property
     def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
+        return self.seconds_left < 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()

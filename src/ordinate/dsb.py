@@ -53,22 +53,18 @@ def import_files(folder: Path, out: Path) -> None:
     )
     with atomic(out / LOG) as partial:
         pl.concat([events.drop("attempt"), known], how="diagonal").write_parquet(partial)
-    write_table(
-        [last.select(*_SESSION, "title").sort(pl.col(_SESSION[0]).cast(pl.String))], out / TEST
-    )
+    to_predict = last.select(*_SESSION, "title").sort(pl.col(_SESSION[0]).cast(pl.String))
+    write_table([to_predict], out / TEST)
     write_table([rated], out / TRAIN)
     note(f"{len(events):,} events, {len(rated):,} rated assessments and {len(last):,} to predict.")
 
 
 def commands(out: Path) -> list[str]:
     """What leads from the imported files to a submission."""
-    flags = [
-        word
-        for name, given in OPTIONS.items()
-        for value in (given if isinstance(given, list) else [given])
-        for word in (flag_of(name), str(value))
-    ]
-    log, run = ["--events", str(out / LOG)], str(out / "run")
+    lists = {name: each if isinstance(each, list) else [each] for name, each in OPTIONS.items()}
+    flags = [word for name in lists for value in lists[name] for word in (flag_of(name), value)]
+    log = ["--events", str(out / LOG)]
+    run = str(out / "run")
     submission = ["--id", "installation_id", "--ratings-only", "--out", str(out / "submission.csv")]
     return [
         shlex.join(["ordinate", "fit", str(out / TRAIN), *log, *flags, "--out", run]),

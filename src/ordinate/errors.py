@@ -61,6 +61,5 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name.casefold(), by_lower_case, n=1)
     if nearest:
         return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
-    return (
-        f"Choose from: {listed(by_lower_case.values(), most=40)}." if by_lower_case else "Add it."
-    )
+    choices = listed(by_lower_case.values(), most=40)
+    return f"Choose from: {choices}." if choices else "Add it."

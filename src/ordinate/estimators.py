@@ -54,13 +54,7 @@ class RatingDecoder(RegressorMixin, BaseEstimator):
         self.levels = levels
         self.cv = cv
 
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: Any, y: ArrayLike, groups: Any = None, sample_weight: Any = None) -> Self:
         y = column_or_1d(y, warn=True)
         validate_data(self, X, skip_check_array=True)
         if self.estimator is not None:
@@ -70,28 +64,20 @@ class RatingDecoder(RegressorMixin, BaseEstimator):
             params = {} if sample_weight is None else {"sample_weight": sample_weight}
             self.estimator_ = clone(self.estimator).fit(X, y, **params)
             X = cross_val_predict(self.estimator, X, y, groups=groups, cv=cv, params=params)
-        self.decoder_ = fit_decoder(
-            column_or_1d(X),
-            y,
-            metric=self.metric,
-            method=self.method,
-            levels=self.levels,
-            weights=sample_weight,
-        )
+        options: Any = {"metric": self.metric, "method": self.method, "levels": self.levels}
+        self.decoder_ = fit_decoder(column_or_1d(X), y, weights=sample_weight, **options)
         self.metric_ = self.metric or default_metric([self.decoder_.decoder.scale])
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        return self.decoder_(
-            column_or_1d(X if self.estimator is None else self.estimator_.predict(X))
-        )
+        scores = X if self.estimator is None else self.estimator_.predict(X)
+        return self.decoder_(column_or_1d(scores))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
         """The fitted metric. RMSE is negated, since scikit-learn takes higher to be better."""
-        score = agreement(
-            self.metric_, column_or_1d(y).astype(float), self.predict(X), sample_weight
-        )
+        truth = column_or_1d(y).astype(float)
+        score = agreement(self.metric_, truth, self.predict(X), sample_weight)
         return -score if self.metric_ == "rmse" else score
 
 
@@ -123,27 +109,19 @@ class TextRater(RegressorMixin, BaseEstimator):
         self.seed = seed
         self.device = device
 
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        texts, ratings = self._texts(X, reset=True), _columns(y, "rating")
-        extra = {
-            name: np.asarray(each).tolist()
-            for name, each in (("group", groups), ("weight", sample_weight))
-            if each is not None
-        }
+    def fit(self, X: Any, y: ArrayLike, groups: Any = None, sample_weight: Any = None) -> Self:
+        texts = self._texts(X, reset=True)
+        ratings = _columns(y, "rating")
+        given = {"group": groups, "weight": sample_weight}
+        extra = {name: np.asarray(v).tolist() for name, v in given.items() if v is not None}
         if len({len(texts), len(ratings), *map(len, extra.values())}) > 1:
             raise OrdinateError("X, y, groups and sample_weight must have the same number of rows.")
         table = pl.DataFrame(texts.to_dict() | ratings.to_dict() | extra)
-        self._folder, self._is_flat = TemporaryDirectory(), np.ndim(y) == 1
+        self._folder = TemporaryDirectory()
+        self._is_flat = np.ndim(y) == 1
         options = self.get_params() | {name: name for name in extra}
-        self.run_ = ordinate.fit(
-            table, text=texts.columns, targets=ratings.columns, out=self._folder.name, **options
-        )
+        options |= {"text": texts.columns, "targets": ratings.columns}
+        self.run_ = ordinate.fit(table, out=self._folder.name, **options)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -157,25 +135,15 @@ class TextRater(RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
         """The fitted metric. RMSE is negated, since scikit-learn takes higher to be better."""
         check_is_fitted(self)
-        truth, metric = _columns(y, "rating"), self.run_.metrics["metric"]
-        weights = pl.Series(
-            "weight", np.ones(len(truth)) if sample_weight is None else sample_weight
-        )
-        levels = [
-            f"{name}={','.join(scale.names)}"
-            for name, scale in self.run_.model.scales.items()
-            if scale.names
-        ]
-        options: Any = {
-            "targets": truth.columns,
-            "weight": "weight",
-            "metric": metric,
-            "levels": levels,
-        }
+        truth = _columns(y, "rating")
+        metric = self.run_.metrics["metric"]
+        weights = np.ones(len(truth)) if sample_weight is None else sample_weight
+        scales = self.run_.model.scales.items()
+        levels = [f"{name}={','.join(scale.names)}" for name, scale in scales if scale.names]
+        options = {"targets": truth.columns, "weight": "weight", "metric": metric, "levels": levels}
+        truth = truth.with_columns(pl.Series("weight", weights))
         with quiet():
-            score = ordinate.evaluate(
-                self.run_.predict(self._texts(X)), truth.with_columns(weights), **options
-            )["score"]
+            score = ordinate.evaluate(self.run_.predict(self._texts(X)), truth, **options)["score"]
         return np.nan if score is None else float(-score if metric == "rmse" else score)
 
     def _texts(self, X: Any, reset: bool = False) -> pl.DataFrame:
@@ -216,13 +184,5 @@ def _columns(values: Any, name: str) -> pl.DataFrame:
     """A list, an array or a frame as columns, named by their place."""
     array = np.array(values.to_numpy() if hasattr(values, "to_numpy") else values, object)
     columns = np.atleast_2d(array.T)
-    return pl.DataFrame(
-        [
-            pl.Series(
-                f"{name}_{place}",
-                [None if v is None or v != v else str(v) for v in column],
-                pl.String,
-            )
-            for place, column in enumerate(columns, 1)
-        ]
-    )
+    cells = ([None if v is None or v != v else str(v) for v in column] for column in columns)
+    return pl.DataFrame([pl.Series(f"{name}_{n}", c, pl.String) for n, c in enumerate(cells, 1)])

@@ -32,11 +32,9 @@ class Recipe(Setup):
 
     def with_members(self, members: Sequence[Member]) -> Self:
         """With only these members, and nothing that only the others needed."""
-        return self.changed(
-            members=tuple(members),
-            tagger=self.tagger if any(each.finds_code for each in members) else None,
-            unlabelled=self.unlabelled if any(each.pseudo_labels for each in members) else None,
-        )
+        tagger = self.tagger if any(each.finds_code for each in members) else None
+        unlabelled = self.unlabelled if any(each.pseudo_labels for each in members) else None
+        return self.changed(members=tuple(members), tagger=tagger, unlabelled=unlabelled)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
@@ -44,15 +42,14 @@ class Recipe(Setup):
 
 def bundled_recipes() -> dict[str, str]:
     """The text of each bundled recipe by its name, presets first."""
-    files = {
-        f.name.removesuffix(".toml"): f
-        for f in resources.files("ordinate").joinpath("recipes").iterdir()
-    }
+    folder = resources.files("ordinate") / "recipes"
+    files = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
     return {name: files[name].read_text("utf-8") for name in (*get_args(Preset), *sorted(files))}
 
 
 def load_recipe(name_or_file: str | Path) -> Recipe:
-    name, bundled = str(name_or_file), bundled_recipes()
+    name = str(name_or_file)
+    bundled = bundled_recipes()
     if name not in bundled and not Path(name).is_file():
         raise OrdinateError(
             f"{quoted(name, 200)} is neither a recipe's name nor a file.\n"

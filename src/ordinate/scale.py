@@ -49,9 +49,7 @@ class Scale:
 
     def __str__(self) -> str:
         if self.names:
-            return listed(
-                f"{name} = {level:g}" for name, level in zip(self.names, self.levels, strict=True)
-            )
+            return listed(map("{} = {:g}".format, self.names, self.levels))
         steps = np.diff(self.levels)
         if len(steps) and np.allclose(steps, steps[0]):
             return f"{self.low:.4g} to {self.high:.4g} in steps of {steps[0]:.3g}"
@@ -60,6 +58,10 @@ class Scale:
     @property
     def span(self) -> float:
         return self.high - self.low or 1.0
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
 
     @property
     def is_short(self) -> bool:
@@ -90,8 +92,7 @@ class Scale:
         edge = _EDGE * self.span
         inside = np.clip(values, self.low + edge, self.high - edge)
         beyond = np.clip(values - inside, -1e300, 1e300)
-        squeezed: Floats = inside + edge * beyond / (edge + np.abs(beyond))
-        return squeezed
+        return inside + edge * beyond / (edge + np.abs(beyond))
 
 
 def default_metric(scales: Iterable[Scale]) -> Literal["qwk", "spearman"]:

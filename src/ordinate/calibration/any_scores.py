@@ -40,19 +40,16 @@ def fit_decoder(
     """
     decoding = Decoding.checked({"metric": metric, "decoder": method})
     try:
-        given = [
-            np.asarray(each, float)
-            for each in (scores, ratings, 1.0 if weights is None else weights)
-        ]
+        weights = 1.0 if weights is None else weights
+        x, y, w = (np.asarray(each, float) for each in (scores, ratings, weights))
     except (TypeError, ValueError) as error:
         raise OrdinateError(f"Scores, ratings and weights must be numbers: {error}.") from error
-    x, y, w = given
     if x.ndim != 1 or x.shape != y.shape or w.shape not in ((), x.shape):
         raise OrdinateError(
             f"Scores and ratings must be one target's, of one length: not {x.shape} and {y.shape}."
         )
     known = ~np.isnan(x + y) & (w != 0)
-    x, y, w = x[known], y[known], np.broadcast_to(w, x.shape)[known]
+    x, y, w = (each[known] for each in np.broadcast_arrays(x, y, w))
     if not len(x) or not np.isfinite(x + y + w).all() or (w < 0).any():
         raise OrdinateError(
             "Scores and ratings must be finite, with a positive weight on some row."
@@ -77,6 +74,5 @@ def fit_decoder(
         note(REVERSED)
     blend = mean_blend(Evidence.of(x[:, None], y, w, scale.low))
     metric = decoding.metric or default_metric([scale])
-    return Calibration(
-        blend, fit_map(scale.squeeze(blend(x[:, None])), y, w, scale, metric, decoding)
-    )
+    decoder = fit_map(scale.squeeze(blend(x[:, None])), y, w, scale, metric, decoding)
+    return Calibration(blend, decoder)

@@ -24,8 +24,7 @@ class Blend:
 
     def __call__(self, scores: Floats) -> Floats:
         """[rows, members] to [rows]. Summed row by row, so that a batch's size changes nothing."""
-        blended: Floats = (scores * np.array(self.weights)).sum(axis=1) + self.intercept
-        return blended
+        return (scores * np.array(self.weights)).sum(axis=1) + self.intercept
 
     def scaled(self, slope: float, offset: float) -> "Blend":
         weights = tuple(float(slope * weight) for weight in self.weights)
@@ -47,21 +46,16 @@ class Evidence:
         """`fallback` is the rating to give where there are no rows at all."""
         members = scores.shape[1]
         if not len(ratings):
-            return cls(
-                np.zeros((members, members)),
-                np.zeros(members),
-                0,
-                np.full(members, fallback),
-                fallback,
-            )
+            gram = np.zeros((members, members))
+            return cls(gram, np.zeros(members), 0, np.full(members, fallback), fallback)
         shares = weights / weights.sum()
-        score_means, rating_mean = shares @ scores, shares @ ratings
-        centred, wanted = scores - score_means, ratings - rating_mean
+        score_means = shares @ scores
+        rating_mean = float(shares @ ratings)
+        centred = scores - score_means
+        wanted = ratings - rating_mean
         variance = shares @ wanted**2 if np.ptp(ratings) else np.inf
         weighted = centred.T * (shares * len(ratings) / variance)
-        return cls(
-            weighted @ centred, weighted @ wanted, len(ratings), score_means, float(rating_mean)
-        )
+        return cls(weighted @ centred, weighted @ wanted, len(ratings), score_means, rating_mean)
 
     def blend(self, weights: Floats) -> Blend:
         return Blend(tuple(weights.tolist()), float(self.rating_mean - weights @ self.score_means))
@@ -72,8 +66,10 @@ def stacked_blends(evidence: Sequence[Evidence]) -> list[Blend]:
 
     Members are much alike, so one target's rows alone give noisy weights.
     """
-    members, rows = len(evidence[0].cross), sum(e.rows for e in evidence)
-    gram, cross = np.sum([e.gram for e in evidence], 0), np.sum([e.cross for e in evidence], 0)
+    members = len(evidence[0].cross)
+    rows = sum(e.rows for e in evidence)
+    gram = np.sum([e.gram for e in evidence], 0)
+    cross = np.sum([e.cross for e in evidence], 0)
     shared = _weights(gram, cross, rows, np.full(members, 1 / members), _TO_EQUAL)
     return [e.blend(_weights(e.gram, e.cross, e.rows, shared, _TO_SHARED)) for e in evidence]
 
@@ -97,6 +93,7 @@ def _weights(gram: Floats, cross: Floats, rows: float, prior: Floats, strength: 
 
     root = np.linalg.cholesky(gram + strength * np.eye(len(cross)))
     weights: Floats = nnls(root.T, np.linalg.solve(root, cross + strength * prior))[0]
-    agreement, spread = max(float(weights @ cross), 0), weights @ gram @ weights
+    agreement = max(float(weights @ cross), 0)
+    spread = weights @ gram @ weights
     explained = agreement**2 / spread if spread > 0 else 0
     return weights if explained * rows > _CLEAR**2 * (rows - explained) else prior

@@ -32,12 +32,10 @@ def fit_map(
         return Decoder(scale, snaps=snaps)
     sample = Sample.of(scores, np.asarray(ratings, float), weights, scale)
     match method:
+        case "optimal" if wants_cuts:
+            decoder = optimal_cuts(sample, smooth=decoding.decoder == "auto")
         case "optimal":
-            decoder = (
-                optimal_cuts(sample, smooth=decoding.decoder == "auto")
-                if wants_cuts
-                else optimal_ties(sample)
-            )
+            decoder = optimal_ties(sample)
         case "round":
             decoder = rescale_and_round(sample)
         case "dbscan":

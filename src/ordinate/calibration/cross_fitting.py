@@ -1,6 +1,7 @@
 """Fitting blends and decoders, and rating each row by ones that never saw its fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.calibration.blend import Blend, Evidence, mean_blend, stacked_blends
 from ordinate.calibration.calibration import Calibration, Calibrations, Predictions, calibrate
 from ordinate.calibration.choice import fit_map
+from ordinate.calibration.decoder import Decoder
 from ordinate.calibration.levelling import slopes_to_one_spread
 from ordinate.folds.split import Split
 from ordinate.ratings.ratings import Ratings
@@ -28,100 +30,93 @@ class _Cell:
     weights: Floats
 
     def evidence(self, among: Mask) -> Evidence:
-        kept, middle = among[self.rows], (self.scale.low + self.scale.high) / 2
-        return Evidence.of(self.scores[kept], self.ratings[kept], self.weights[kept], middle)
-
-    def calibration(
-        self, blend: Blend, among: Mask, metric: Metric, decoding: Decoding
-    ) -> Calibration:
-        kept, raw = among[self.rows], self.scale.squeeze(blend(self.scores))
-        weights = self.weights[kept]
-        if metric != "rmse" and decoding.decoder != "none" and 0 < kept.sum() < len(kept):
-            weights = _representative(np.column_stack([raw, self.ratings]), self.weights, kept)
-        decoder = fit_map(raw[kept], self.ratings[kept], weights, self.scale, metric, decoding)
-        return Calibration(blend, decoder, self.is_rated)
+        kept = among[self.rows]
+        return Evidence.of(
+            self.scores[kept], self.ratings[kept], self.weights[kept], self.scale.middle
+        )
 
 
-def fit_calibrations(
-    scores: Floats, ratings: Ratings, metric: Metric, decoding: Decoding, among: Mask | None = None
-) -> Calibrations:
-    """Fit on out-of-fold scores, [items, targets, members], of the items in `among`."""
-    cells = _cells(scores, ratings)
-    among = np.ones(len(scores), bool) if among is None else among
-    return _calibrations(cells, _blends(cells, among, decoding), among, metric, decoding)
+@dataclass(frozen=True)
+class Calibrator:
+    """Its methods take members' out-of-fold scores: [items, targets, members]."""
 
+    ratings: Ratings
+    metric: Metric
+    decoding: Decoding
 
-def cross_fit(
-    scores: Floats, ratings: Ratings, split: Split, metric: Metric, decoding: Decoding
-) -> Predictions:
-    """Under RMSE an error in a fold's level is a real error, and so the folds are not levelled."""
-    cells = _cells(scores, ratings)
-    blends = [_blends(cells, training, decoding) for training in split.training]
-    if metric != "rmse":
-        by_cell = map(_levelled, cells, zip(*blends, strict=True))
-        blends = [list(of_fold) for of_fold in zip(*by_cell, strict=True)]
-    raw, rated = np.empty((2, *scores.shape[:2]))
-    for fold, training in enumerate(split.training):
-        held = split.fold == fold
-        calibrations = _calibrations(cells, blends[fold], training, metric, decoding)
-        predictions = calibrate(calibrations, scores[held], ratings.task[held])
-        raw[held], rated[held] = predictions.raw, predictions.rated
-    return Predictions(raw, rated)
+    def fit(self, scores: Floats, among: Mask | None = None) -> Calibrations:
+        """On the items in `among`, or on all."""
+        cells = self._cells(scores)
+        among = np.ones(len(scores), bool) if among is None else among
+        return self._calibrations(cells, self._blends(cells, among), among)
 
+    def cross_fit(self, scores: Floats, split: Split) -> Predictions:
+        """Under RMSE an error in a fold's level is a real error, so the folds are not levelled."""
+        cells = self._cells(scores)
+        blends = [self._blends(cells, training) for training in split.training]
+        if self.metric != "rmse":
+            by_cell = map(_levelled, cells, zip(*blends, strict=True))
+            blends = [list(of_fold) for of_fold in zip(*by_cell, strict=True)]
+        raw, rated = np.empty((2, *scores.shape[:2]))
+        for fold, training in enumerate(split.training):
+            held = split.fold == fold
+            calibrations = self._calibrations(cells, blends[fold], training)
+            predictions = calibrate(calibrations, scores[held], self.ratings.task[held])
+            raw[held] = predictions.raw
+            rated[held] = predictions.rated
+        return Predictions(raw, rated)
 
-def cross_blend(
-    scores: Floats, ratings: Ratings, split: Split, metric: Metric, decoding: Decoding
-) -> Floats:
-    """The estimates of `cross_fit`, without the cost of its decoders."""
-    return cross_fit(
-        scores, ratings, split, metric, Decoding(blend=decoding.blend, decoder="none")
-    ).raw
+    def cross_blend(self, scores: Floats, split: Split) -> Floats:
+        """The estimates of `cross_fit`, without the cost of its decoders."""
+        undecoded = replace(self, decoding=self.decoding.changed(decoder="none"))
+        return undecoded.cross_fit(scores, split).raw
 
+    def fill_missing_folds(self, scores: Floats, split: Split) -> Floats:
+        """Where a member held out only some folds, let the others stand in for it in the rest.
 
-def fill_missing_folds(
-    scores: Floats, ratings: Ratings, split: Split, metric: Metric, decoding: Decoding
-) -> Floats:
-    """Where a member held out only some folds, let the others stand in for it in the rest.
+        With a stacked blend they stand in as their own blend, so that those rows say nothing for or
+        against the member's weight. A row that no member held out stays NaN.
+        """
+        missing = np.isnan(scores)
+        if not missing.any():
+            return scores
+        complete = ~missing.any(axis=(0, 1))
+        if self.decoding.blend == "stack" and complete.any():
+            others = self.cross_blend(scores[..., complete], split)
+        else:
+            others = np.ma.masked_invalid(scores).mean(axis=2).filled(np.nan)
+        return np.where(missing, others[..., None], scores)
 
-    With a stacked blend they stand in as their own blend, so that those rows say nothing for or
-    against the member's weight. A row that no member held out stays NaN.
-    """
-    missing = np.isnan(scores)
-    if not missing.any():
-        return scores
-    complete = ~missing.any(axis=(0, 1))
-    if decoding.blend == "stack" and complete.any():
-        others = cross_blend(scores[..., complete], ratings, split, metric, decoding)
-    else:
-        others = np.ma.masked_invalid(scores).mean(axis=2).filled(np.nan)
-    return np.where(missing, others[..., None], scores)
+    def _cells(self, scores: Floats) -> list[_Cell]:
+        ratings = self.ratings
+        usable: Any = ~np.isnan(scores + ratings.mean[..., None]).any(axis=2)
+        cells = []
+        for target, task, of_task in ratings.cells():
+            rows = of_task[usable[of_task, target] & (ratings.weight[of_task] > 0)]
+            is_rated = bool(np.isfinite(ratings.mean[of_task, target]).any())
+            given = scores[rows, target], ratings.mean[rows, target], ratings.weight[rows]
+            cells.append(_Cell(task, ratings.targets[target].scales[task], is_rated, rows, *given))
+        return cells
 
+    def _blends(self, cells: list[_Cell], among: Mask) -> list[Blend]:
+        evidence = [cell.evidence(among) for cell in cells]
+        if self.decoding.blend == "stack":
+            return stacked_blends(evidence)
+        return list(map(mean_blend, evidence))
 
-def _cells(scores: Floats, ratings: Ratings) -> list[_Cell]:
-    usable = ~np.isnan(scores + ratings.mean[..., None]).any(axis=2) & (ratings.weight > 0)[:, None]
-    cells = []
-    for target, task, of_task in ratings.cells():
-        rows, mean = of_task[usable[of_task, target]], ratings.mean[:, target]
-        scale, is_rated = ratings.targets[target].scales[task], np.isfinite(mean[of_task]).any()
-        given = scores[rows, target], mean[rows], ratings.weight[rows]
-        cells.append(_Cell(task, scale, bool(is_rated), rows, *given))
-    return cells
+    def _calibrations(self, cells: list[_Cell], blends: list[Blend], among: Mask) -> Calibrations:
+        calibrations: list[list[Calibration]] = [[] for _ in self.ratings.tasks]
+        for cell, blend in zip(cells, blends, strict=True):
+            decoder = self._decoder(cell, cell.scale.squeeze(blend(cell.scores)), among[cell.rows])
+            calibrations[cell.task].append(Calibration(blend, decoder, cell.is_rated))
+        return calibrations
 
-
-def _blends(cells: list[_Cell], among: Mask, decoding: Decoding) -> list[Blend]:
-    evidence = [cell.evidence(among) for cell in cells]
-    if decoding.blend == "stack":
-        return stacked_blends(evidence)
-    return list(map(mean_blend, evidence))
-
-
-def _calibrations(
-    cells: list[_Cell], blends: list[Blend], among: Mask, metric: Metric, decoding: Decoding
-) -> Calibrations:
-    calibrations: list[list[Calibration]] = [[] for _ in range(cells[-1].task + 1)]
-    for cell, blend in zip(cells, blends, strict=True):
-        calibrations[cell.task].append(cell.calibration(blend, among, metric, decoding))
-    return calibrations
+    def _decoder(self, cell: _Cell, raw: Floats, kept: Mask) -> Decoder:
+        weights = cell.weights[kept]
+        if self.metric != "rmse" and self.decoding.decoder != "none" and 0 < kept.sum() < len(kept):
+            weights = _representative(np.column_stack([raw, cell.ratings]), cell.weights, kept)
+        given = raw[kept], cell.ratings[kept], weights
+        return fit_map(*given, cell.scale, self.metric, self.decoding)
 
 
 def _levelled(cell: _Cell, blends: tuple[Blend, ...]) -> list[Blend]:
@@ -140,7 +135,7 @@ def _representative(values: Floats, weights: Floats, kept: Mask) -> Floats:
     A decoder centres its ratings on its rows' mean, which would bring the folds' means back.
     """
     values = values - weights @ values / weights.sum()
-    values, weights = values[kept], weights[kept]
+    values = values[kept]
+    weights = weights[kept]
     tilt = np.linalg.lstsq(values.T * weights @ values, -weights @ values)[0]
-    tilted: Floats = weights * (1 + values @ tilt).clip(0.1, 10)
-    return tilted
+    return weights * (1 + values @ tilt).clip(0.1, 10)

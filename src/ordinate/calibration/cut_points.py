@@ -34,7 +34,8 @@ def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
     fit = isotonic_regression(_trend(sample, means, mass) if smooth else means, weights=mass)
     starts = fit.blocks[:-1]
     means = fit.x[starts]
-    best, kappa = sample.scale.snap(np.full(len(starts), centre)), 1e-9
+    best = sample.scale.snap(np.full(len(starts), centre))
+    kappa = 1e-9
     while variance > 0:
         levels = sample.scale.snap(centre + means / kappa)
         off = levels - centre
@@ -47,9 +48,8 @@ def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
 
 
 def _rises_clearly(sample: Sample) -> bool:
-    scores, ratings = (
-        each - sample.weights @ each for each in (sample.scores[sample.place], sample.ratings)
-    )
+    scores = sample.scores[sample.place] - sample.weights @ sample.scores[sample.place]
+    ratings = sample.ratings - sample.weights @ sample.ratings
     variances = (sample.weights @ scores**2) * (sample.weights @ ratings**2)
     return bool(sample.weights @ (scores * ratings) > _CLEAR * np.sqrt(variances / len(ratings)))
 
@@ -61,22 +61,20 @@ def _trend(sample: Sample, means: Floats, mass: Floats) -> Floats:
     knots = scores[np.searchsorted(np.cumsum(mass), _KNOTS)]
     basis = np.column_stack([np.ones(len(mass)), scores, np.maximum(scores[:, None] - knots, 0)])
     penalty = np.diag([1e-6, 1e-6, *[_STIFFNESS] * len(knots)]) / len(sample.ratings)
-    trend: Floats = basis @ np.linalg.solve(
-        basis.T * mass @ basis + penalty, basis.T @ (mass * means)
-    )
-    return trend
+    return basis @ np.linalg.solve(basis.T * mass @ basis + penalty, basis.T @ (mass * means))
 
 
 def rescale_and_round(sample: Sample) -> Decoder:
     """Give the scores the ratings' mean and spread, and take the nearest level."""
-    scores, levels = sample.scores[sample.place], np.array(sample.scale.levels)
-    mean_score, mean_rating = sample.weights @ scores, sample.weights @ sample.ratings
+    scores = sample.scores[sample.place]
+    levels = np.array(sample.scale.levels)
+    mean_score = sample.weights @ scores
+    mean_rating = sample.weights @ sample.ratings
     score_variance = sample.weights @ (scores - mean_score) ** 2
     rating_variance = sample.weights @ (sample.ratings - mean_rating) ** 2
     if len(sample.scores) == 1 or np.ptp(sample.ratings) == 0:
-        return Decoder.of_stretches(
-            sample.scale, levels[:0], sample.scale.snap(np.array([mean_rating]))
-        )
+        usual = sample.scale.snap(np.array([mean_rating]))
+        return Decoder.of_stretches(sample.scale, levels[:0], usual)
     between = (levels[:-1] + levels[1:]) / 2
     edges = mean_score + (between - mean_rating) * np.sqrt(score_variance / rating_variance)
     return Decoder.of_stretches(sample.scale, edges, levels)

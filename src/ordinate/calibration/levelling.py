@@ -36,8 +36,7 @@ def levelled(held_out: Floats, fold: Ints, reference: Floats) -> Floats:
         by_fold = [distances[fold == each] for each in np.flatnonzero(folds)]
         shared = _to_the_mean(_on_new_rows(on_reference, by_fold))
         slopes[np.ix_(folds, np.arange(means.shape[1]), members)] = shared[..., None]
-    moved: Floats = slopes[fold] * centred + np.nanmean(means, axis=0)
-    return moved
+    return slopes[fold] * centred + np.nanmean(means, axis=0)
 
 
 def _spreads(scores: Floats) -> Floats:
@@ -60,8 +59,7 @@ def _on_new_rows(on_reference: Floats, distances: list[Floats]) -> Floats:
     by_heart = 1 - np.minimum(_ratio(usual_held_out, usual_reference), 1) ** 2
     share = by_heart * (1 - 1 / np.maximum(rows, 1))  # one row alone has no spread
     from_reference = _ratio(on_reference, usual_reference) ** (1 - share)
-    spreads: Floats = from_reference * _ratio(held_out, usual_held_out) ** share
-    return spreads
+    return from_reference * _ratio(held_out, usual_held_out) ** share
 
 
 def _to_the_mean(spreads: Floats) -> Floats:
@@ -70,5 +68,4 @@ def _to_the_mean(spreads: Floats) -> Floats:
 
 def _ratio(above: Floats, below: Floats) -> Floats:
     """0 where `below` is."""
-    ratio: Floats = above / np.where(below > 0, below, np.inf)
-    return ratio
+    return above / np.where(below > 0, below, np.inf)

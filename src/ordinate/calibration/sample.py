@@ -65,9 +65,8 @@ class Sample:
             (high, len(below), self.scale.high),
         ]
         starts, values = zip(*((a, value) for a, b, value in stretches if b > a), strict=True)
-        return Decoder.of_stretches(
-            self.scale, self.edges(np.array(starts[1:], int)), np.array(values)
-        )
+        edges = self.edges(np.array(starts[1:], int))
+        return Decoder.of_stretches(self.scale, edges, np.array(values))
 
     def end_shares(self) -> tuple[float, float]:
         """The shares of the ratings that equal the lowest and the highest one."""

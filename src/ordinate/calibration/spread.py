@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -38,9 +39,8 @@ class Spread:
             return cls()
         bins = np.array_split(np.argsort(raw), np.clip(items // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
         knots = [float(raw[rows].mean()) for rows in bins]
-        local = np.array(
-            [np.average((ratings - raw)[rows] ** 2, weights=weights[rows]) for rows in bins]
-        )
+        squares = (ratings - raw) ** 2
+        local = np.array([np.average(squares[rows], weights=weights[rows]) for rows in bins])
         errors = np.sqrt(local + _POOLED * (overall - local))
         # An interval always holds the model's own rating.
         misses = np.abs(ratings - raw) / np.interp(raw, knots, errors) * (ratings != rated)
@@ -52,14 +52,13 @@ class Spread:
         return np.interp(raw, self.knots, self.errors)
 
     def reaches(self, coverage: float) -> bool:
-        return bool(np.searchsorted(COVERAGES, coverage - 1e-9) < len(self.radii))
+        return _place_of(coverage) < len(self.radii)
 
-    def interval(self, raw: Floats, rated: Floats, coverage: float, decoder: Decoder) -> Floats:
+    def interval(self, raw: Floats, rated: Floats, decoder: Decoder, coverage: float) -> Floats:
         """[2, rows]. With too few rated rows for the coverage, it is the whole scale."""
-        radius = (*self.radii, np.inf)[
-            min(int(np.searchsorted(COVERAGES, coverage - 1e-9)), len(self.radii))
-        ]
-        scale, reach = decoder.scale, radius * self.error(raw) * (1 + 1e-9)
+        radius = self.radii[_place_of(coverage)] if self.reaches(coverage) else np.inf
+        scale = decoder.scale
+        reach = radius * self.error(raw) * (1 + 1e-9)
         low, high = (np.clip(each, scale.low, scale.high) for each in (raw - reach, raw + reach))
         if decoder.snaps:  # only levels can be given, so the ends move in to the nearest ones
             levels = np.array(scale.levels)
@@ -70,8 +69,11 @@ class Spread:
     def doubt(self, raw: Floats, rated: Floats, decoder: Decoder) -> Floats:
         """The rating's expected squared error against the usual one. It is high near a cut."""
         rounding = (rated - raw) ** 2 * decoder.snaps
-        doubt: Floats = (self.error(raw) ** 2 + rounding) / np.mean(np.square(self.errors))
-        return doubt
+        return (self.error(raw) ** 2 + rounding) / np.mean(np.square(self.errors))
+
+
+def _place_of(coverage: float) -> int:
+    return int(np.searchsorted(COVERAGES, coverage - 1e-9))
 
 
 Spreads = Sequence[Sequence[Spread]]
@@ -82,7 +84,8 @@ def fit_spreads(predictions: Predictions, ratings: Ratings) -> Spreads:
     """Rows whose rating is NaN in `predictions` take no part."""
     spreads: list[list[Spread]] = [[] for _ in ratings.tasks]
     for place, target in enumerate(ratings.targets):
-        raw, rated = predictions.raw[target.items, place], predictions.rated[target.items, place]
+        raw = predictions.raw[target.items, place]
+        rated = predictions.rated[target.items, place]
         weights = 1 / np.bincount(target.items)[target.items]
         task = np.where(np.isnan(raw + rated), -1, ratings.task[target.items])
         for each, of_task in enumerate(spreads):
@@ -100,36 +103,28 @@ class Uncertainty:
 
     def errors(self, predictions: Predictions, task: Ints) -> Floats:
         """[rows, targets]: the usual error of such estimates."""
-        errors: Floats = self._each(predictions, task, lambda spread, raw, *_: spread.error(raw))[0]
-        return errors
+        return self._each(predictions, task, lambda spread, raw, *_: spread.error(raw))[0]
 
     def intervals(self, predictions: Predictions, task: Ints, coverage: float) -> Floats:
         """[2, rows, targets]"""
-        return self._each(
-            predictions, task, lambda s, raw, rated, d: s.interval(raw, rated, coverage, d)
-        )
+        return self._each(predictions, task, partial(Spread.interval, coverage=coverage))
 
     def doubts(self, predictions: Predictions, task: Ints) -> Floats:
         """[rows]: the mean over targets."""
-        doubts: Floats = (
+        return (
             np.ma.masked_invalid(self._each(predictions, task, Spread.doubt)[0])
             .mean(axis=1)
             .filled(0)
         )
-        return doubts
 
-    def _each(
-        self,
-        predictions: Predictions,
-        task: Ints,
-        measure: Callable[[Spread, Floats, Floats, Decoder], Floats],
-    ) -> Floats:
+    def _each(self, predictions: Predictions, task: Ints, measure: Callable[..., Floats]) -> Floats:
         values = np.empty((2, *predictions.raw.shape))
         for place in np.unique(task):
             rows = np.flatnonzero(task == place)
             for target, spread in enumerate(self.spreads[place]):
-                raw, rated = predictions.raw[rows, target], predictions.rated[rows, target]
+                raw = predictions.raw[rows, target]
+                decoder = self.calibrations[place][target].decoder
                 values[:, rows, target] = measure(
-                    spread, raw, rated, self.calibrations[place][target].decoder
+                    spread, raw, predictions.rated[rows, target], decoder
                 )
         return values

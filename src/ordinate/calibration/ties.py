@@ -96,10 +96,10 @@ def _best_bins(expected: Floats, mass: Floats, widest: float) -> tuple[Ints, flo
     best = np.zeros((len(multiples), len(share)))
     start_of = np.zeros(best.shape, np.int64)
     for stop in range(1, len(share)):
-        options = (
-            best[:, :stop] + covariance[:stop, stop] - np.outer(multiples, variance[:stop, stop])
-        )
-        start_of[:, stop], best[:, stop] = options.argmax(axis=1), options.max(axis=1)
+        spent = np.outer(multiples, variance[:stop, stop])
+        options = best[:, :stop] + covariance[:stop, stop] - spent
+        start_of[:, stop] = options.argmax(axis=1)
+        best[:, stop] = options.max(axis=1)
     solutions = []
     for starts in start_of.tolist():
         path = [len(mass)]

@@ -22,7 +22,16 @@ from ordinate.settings.requests import (
     SummariseRequest,
 )
 
+# The API has no keywords for these: a program does such things with what a function returns.
+Min = Annotated[
+    float | None,
+    flag("Output", "VALUE", "Exit 1 unless the whole 95% interval is at least this good."),
+]
+Apply = Annotated[Path | None, flag("Output", "FILE", "New scores to turn into ratings.")]
+Out = Annotated[Path | None, flag("Output", "FILE", "Where the ratings of --apply go.")]
 AsJson = Annotated[bool, flag("Output", None, "Print all the figures as JSON.", "--json")]
+
+Runs = Annotated[list[Path], argument("RUN RUN...", "Runs. Each is compared with the first.")]
 
 
 @flags_of(FitRequest)
@@ -51,15 +60,7 @@ def explain(**options: Any) -> None:
 
 
 @flags_of(EvaluateRequest)
-def evaluate(
-    *,
-    min: Annotated[
-        float | None,
-        flag("Output", "VALUE", "Exit 1 unless the whole 95% interval is at least this good."),
-    ] = None,
-    json: AsJson = False,
-    **options: Any,
-) -> None:
+def evaluate(*, min: Min = None, json: AsJson = False, **options: Any) -> None:
     """Score predictions against human ratings, with a confidence interval."""
     from ordinate.scoring.results import Metrics
     from ordinate.scoring.verdict import shortfall
@@ -72,15 +73,7 @@ def evaluate(
 
 
 @flags_of(DecodeRequest)
-def decode(
-    *,
-    apply: Annotated[
-        Path | None, flag("Output", "FILE", "New scores to turn into ratings.")
-    ] = None,
-    out: Annotated[Path | None, flag("Output", "FILE", "Where the ratings of --apply go.")] = None,
-    json: AsJson = False,
-    **options: Any,
-) -> None:
+def decode(*, apply: Apply = None, out: Out = None, json: AsJson = False, **options: Any) -> None:
     """Turn another model's scores into ratings as the metric rewards, and show what that gains."""
     from ordinate.outputs.destination import check_destination, write_predictions
 
@@ -93,10 +86,7 @@ def decode(
     _show(decoded.metrics, json)
 
 
-def compare(
-    runs: Annotated[list[Path], argument("RUN RUN...", "Runs. Each is compared with the first.")],
-    json: AsJson = False,
-) -> None:
+def compare(runs: Runs, json: AsJson = False) -> None:
     """Say whether runs really differ, from paired differences on the same rows."""
     _show(ordinate.compare(*runs), json)
 
@@ -114,6 +104,9 @@ def serve(**options: Any) -> None:
     from ordinate.serve.server import serve
 
     serve(ServeRequest.of(**options))
+
+
+ALL = [fit, predict, explain, evaluate, decode, compare, summarise, compress, serve]
 
 
 def show_run(run: "ordinate.Run", *inputs: str) -> None:

@@ -11,7 +11,8 @@ from ordinate.settings.options import Option, with_parameters
 from ordinate.settings.requests import Request
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-_LAST_PANELS = "Ratings", "Folds", "Method", "Output", "Machine", "Reading"
+_PANELS = "Inputs", "Events", "Ratings", "Folds", "Method", "Output", "Server", "Machine", "Reading"
+"""In the order of the help, which starts with whatever is required."""
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -27,7 +28,7 @@ def argument(metavar: str, text: str) -> Any:
 def flags_of(request: type[Request], *keywords: str) -> Callable[[_F], _F]:
     """Offer a request's options, or only some, in place of a command's `**options`."""
     options = [each for name, each in request.options().items() if name in keywords or not keywords]
-    options.sort(key=lambda each: [each.panel == name for name in _LAST_PANELS[::-1]])
+    options.sort(key=lambda each: -1 if each.field.is_required() else _PANELS.index(each.panel))
     return partial(with_parameters, parameters=[each.parameter(_typed(each)) for each in options])
 
 

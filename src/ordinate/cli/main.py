@@ -36,20 +36,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    starting.demo,
-    commands.fit,
-    commands.predict,
-    commands.explain,
-    commands.evaluate,
-    commands.decode,
-    commands.compare,
-    commands.summarise,
-    commands.compress,
-    commands.serve,
-    starting.recipes,
-    starting.import_,
-):
+_COMMANDS: list[Any] = [starting.demo, *commands.ALL, starting.recipes, starting.import_]
+for command in _COMMANDS:
     app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 
 

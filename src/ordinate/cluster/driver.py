@@ -2,7 +2,6 @@
 
 import os
 import socket
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ordinate.arrays import batched
+from ordinate.encoders.backends import Backend
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.toolkit import Toolkit
@@ -100,10 +101,7 @@ class Cluster:
         return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
 
     def toolkit(self, encoders: Mapping[str, Encoder], cache: VectorCache) -> Toolkit:
-        running = {
-            name: FrozenEncoder(each, "cpu", _RemoteBackend(self, self._parcel(each)))
-            for name, each in encoders.items()
-        }
+        running = {name: FrozenEncoder(e, "cpu", self._backend(e)) for name, e in encoders.items()}
         return Toolkit(running, vector_cache=cache)
 
     def run(self, store: FeatureStore, units: Sequence[Unit], assign: Assign, keep: Keep) -> None:
@@ -111,30 +109,24 @@ class Cluster:
         for member in dict.fromkeys(u.member for u in units if not isinstance(u.member, Folded)):
             member.prepare(store)
         encoders = store.toolkit.encoders
-        materials = worker.Materials(
-            uuid.uuid4().hex,
-            store.inputs,
-            store.targets,
-            store.encoded(),
-            store.toolkit.tagger,
-            self.device,
-        )
+        data = store.inputs, store.targets, store.encoded(), store.toolkit.tagger
+        materials = worker.Materials(uuid.uuid4().hex, *data, list(encoders), self.device)
         parcels = [self._parcel(each.encoder) for each in encoders.values()]
-        shared = ray.put(materials), list(encoders), *parcels
-        arguments = (
-            (each, each.examples.controls.deadline - time.monotonic(), *shared)
-            for each in map(assign, units)
-        )
+        shared = ray.put(materials), *parcels
+        assignments = map(assign, units)
+        arguments = ((each, each.examples.controls.seconds_left, *shared) for each in assignments)
         with progress("Training on the cluster", len(units)) as advance:
             for unit, outcome in zip(units, self.map(worker.train, arguments), strict=True):
                 keep(unit, outcome)
                 advance(1)
 
+    def _backend(self, encoder: Encoder) -> Backend:
+        return _RemoteBackend(self, self._parcel(encoder))
+
     def _parcel(self, encoder: Encoder) -> Any:
         if encoder.fingerprint not in self._parcels:
-            self._parcels[encoder.fingerprint] = ray.put(
-                Parcel.of(encoder.folder, encoder.fingerprint)
-            )
+            parcel = Parcel.of(encoder.folder, encoder.fingerprint)
+            self._parcels[encoder.fingerprint] = ray.put(parcel)
         return self._parcels[encoder.fingerprint]
 
 
@@ -145,13 +137,9 @@ class _RemoteBackend:
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         order = sorted(range(len(sequences)), key=lambda place: len(sequences[place].ids))
-        chunks = [
-            order[start : start + _SEQUENCES_IN_A_TASK]
-            for start in range(0, len(order), _SEQUENCES_IN_A_TASK)
-        ]
-        arguments = (
-            (self.parcel, self.cluster.device, [sequences[p] for p in chunk]) for chunk in chunks
-        )
+        chunks = batched(order, _SEQUENCES_IN_A_TASK)
+        device = self.cluster.device
+        arguments = ((self.parcel, device, [sequences[p] for p in chunk]) for chunk in chunks)
         for chunk, batches in zip(chunks, self.cluster.map(worker.encode, arguments), strict=True):
             yield from (([chunk[place] for place in places], output) for places, output in batches)
 

@@ -18,14 +18,9 @@ class Parcel:
 
     @classmethod
     def of(cls, folder: Path, fingerprint: str) -> Self:
-        files = (
-            f
-            for f in folder.rglob("*")
-            if f.is_file() and f.resolve().is_relative_to(folder.resolve())
-        )
-        return cls(
-            fingerprint, {f.relative_to(folder).as_posix(): np.fromfile(f, np.uint8) for f in files}
-        )
+        inside = (f for f in folder.rglob("*") if f.resolve().is_relative_to(folder.resolve()))
+        files = {f.relative_to(folder).as_posix(): f for f in inside if f.is_file()}
+        return cls(fingerprint, {name: np.fromfile(file, np.uint8) for name, file in files.items()})
 
     def unpacked(self) -> Path:
         """The folder in this node's cache, which the node's workers share."""

@@ -34,6 +34,8 @@ class Materials:
     targets: Sequence[str]
     vectors: dict[Key, Any]
     tagger: tuple[Tagger, Tensors] | None
+    encoders: list[str]
+    """The names of the parcels that come with it."""
     device: Device
 
 
@@ -53,29 +55,22 @@ def encode(
     return list(running.backend.run(sequences))
 
 
-def train(
-    assignment: Assignment,
-    seconds: float,
-    materials: Materials,
-    names: Sequence[str],
-    *parcels: Parcel,
-) -> Outcome:
+def train(task: Assignment, seconds: float, materials: Materials, *parcels: Parcel) -> Outcome:
     """The deadline comes as the `seconds` that are left, since machines' clocks differ."""
 
     def new_store() -> FeatureStore:
         running = (_running(each, materials.device) for each in parcels)
-        toolkit = Toolkit(
-            dict(zip(names, running, strict=True)), materials.device, materials.tagger
-        )
+        encoders = dict(zip(materials.encoders, running, strict=True))
+        toolkit = Toolkit(encoders, materials.device, materials.tagger)
         store = FeatureStore(materials.inputs, materials.targets, toolkit)
         store.known |= materials.vectors
         return store
 
-    examples = assignment.examples
+    examples = task.examples
     controls = replace(examples.controls, checkpoint=None, deadline=time.monotonic() + seconds)
-    assignment = replace(assignment, examples=replace(examples, controls=controls))
+    task = replace(task, examples=replace(examples, controls=controls))
     with quiet():
-        return assignment.perform(_last("store", materials.key, new_store))
+        return task.perform(_last("store", materials.key, new_store))
 
 
 def _running(parcel: Parcel, device: Device) -> FrozenEncoder:
@@ -85,5 +80,4 @@ def _running(parcel: Parcel, device: Device) -> FrozenEncoder:
 def _last(kind: str, key: Hashable, make: Callable[[], _T]) -> _T:
     if kind not in _kept or _kept[kind][0] != key:
         _kept[kind] = key, make()
-    kept: _T = _kept[kind][1]
-    return kept
+    return _kept[kind][1]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +52,8 @@ class Dataset:
 
     def digests(self) -> pl.DataFrame:
         """Hashes of each row's texts and links, by which a run knows what it learned from."""
-        texts = pl.Series(
-            ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
-            or [""] * len(self.fold)
-        )
+        joined = ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
+        texts = pl.Series(joined or [""] * len(self.fold))
         links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.ties.keys)}
         return pl.DataFrame({"inputs": _hashed(texts), **links})
 
@@ -88,10 +86,8 @@ class Dataset:
 def _hashed(keys: pl.Series) -> pl.Series:
     """Case and spacing are left out, since exporting a table again may change them."""
     bare = keys.str.to_lowercase().str.replace_all(r"\s", "")
-    hashes = [
-        None if key is None else hashlib.blake2b(key.encode(), digest_size=8).digest()
-        for key in bare
-    ]
+    digest = partial(hashlib.blake2b, digest_size=8)
+    hashes = [None if key is None else digest(key.encode()).digest() for key in bare]
     return pl.Series(hashes, dtype=pl.Binary)
 
 
@@ -136,10 +132,9 @@ def with_unlabelled(
     schema = dataset.inputs.schema
     reading = dataset.reading.changed(sheet=None)
     table = read_table(source, reading, schema.columns)
-    log = (
-        None if events is None else read_log(events, lambda: [table], columns, reading, schema.log)
-    )
-    histories = log.histories(table) if log else None
+    histories = None
+    if events is not None:
+        histories = read_log(events, lambda: [table], columns, reading, schema.log).histories(table)
     how = "for each fold from models that never saw it"
     note(f"{len(table):,} unlabelled rows get pseudo-labels, {how}.")
     return dataset.inputs.followed_by(read_inputs(table, schema, histories))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, evenly, ratio
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inputs.inputs import Inputs
 from ordinate.metrics.agreement import agreement
@@ -16,6 +16,8 @@ _CERTAIN = 0.99
 _SAMPLE = 5000
 _LEAST_ROWS = 20
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
+_AT_THE_ENDS = (_NUMBER, r"(\w+)"), (rf"{_NUMBER}(?:/\d+)?\D*$", r"(\w+)\W*$")
+"""A text's first number and word, and its last."""
 
 
 def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
@@ -27,55 +29,44 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
                 "Take it out of --text, --feature and --task, or narrow --target."
             )
     _refuse_early_outcomes(ratings, inputs)
-    step = -(-len(inputs) // _SAMPLE)
-    texts = [pl.Series(column[::step], dtype=pl.String) for column in inputs.texts]
+    sample = evenly(len(inputs), _SAMPLE)
+    texts = [pl.Series(column[sample], dtype=pl.String) for column in inputs.texts]
     for name, column in zip(schema.texts, inputs.texts, strict=True):
         if not any(column):
             raise OrdinateError(
                 f"{ratings.items.name}: every text in {quoted(name)} is empty.\nCheck --text."
             )
-    numbers = [*zip(schema.numbers, inputs.numbers[::step].T, strict=True)]
-    categories = [*zip(schema.categories, inputs.categories[::step].T, strict=True)]
+    numbers = [*zip(schema.numbers, inputs.numbers[sample].T, strict=True)]
+    categories = [*zip(schema.categories, inputs.categories[sample].T, strict=True)]
     if schema.log and inputs.histories:
-        events, histories = (
-            inputs.histories.events,
-            inputs.histories.take(np.arange(len(inputs))[::step]),
-        )
-        numbers += [
-            (name, histories.ends(column)[1]) for column, name in enumerate(schema.log.numbers)
-        ]
-        last, known = histories.stop - 1, histories.lengths > 0
-        kinds = np.where(known[:, None], events.categories[last], -1)
+        histories = inputs.histories_of(np.arange(len(inputs))[sample])
+        numbers += [(name, histories.ends(at)[1]) for at, name in enumerate(schema.log.numbers)]
+        last = histories.events.categories[histories.stop - 1]
+        kinds = np.where(histories.lengths[:, None] > 0, last, -1)
         categories += zip(schema.log.categories, kinds.T, strict=True)
     for name, text in zip(schema.texts, texts, strict=True):
         ends = text.str.head(60), text.str.tail(60)
-        for end, number, word in zip(
-            ends, (_NUMBER, rf"{_NUMBER}(?:/\d+)?\D*$"), (r"(\w+)", r"(\w+)\W*$"), strict=True
-        ):
-            numbers.append(
-                (name, end.str.extract(number).cast(pl.Float64, strict=False).to_numpy())
-            )
+        for end, (digits, word) in zip(ends, _AT_THE_ENDS, strict=True):
+            values = end.str.extract(digits).cast(pl.Float64, strict=False)
+            numbers.append((name, values.to_numpy()))
             categories.append((name, codes(end.str.extract(word).fill_null(""))))
-    for target, means in zip(ratings.targets, ratings.mean[::step].T, strict=True):
-        telling = [
-            name for name, values in numbers if abs(_correlation(means, values)) > _SUSPICIOUS
-        ]
-        telling += [
-            name
-            for name, values in categories
-            if _correlation(means, _means_of_others(means, values)) > _SUSPICIOUS
-        ]
+    for target, means in zip(ratings.targets, ratings.mean[sample].T, strict=True):
+        ranks = [(name, abs(_correlation(means, values))) for name, values in numbers]
+        ranks += [(n, _correlation(means, _means_of_others(means, v))) for n, v in categories]
+        telling = [name for name, correlation in ranks if correlation > _SUSPICIOUS]
         for name in dict.fromkeys(telling):
             _point_out(name, target)
 
 
 def _refuse_early_outcomes(ratings: Ratings, inputs: Inputs) -> None:
     """An export often copies a person's final outcome onto every one of their events."""
-    log, histories = inputs.schema.log, inputs.histories
+    log = inputs.schema.log
+    histories = inputs.histories
     if not (log and histories):
         return
     for name, target, _ in log.outcomes:
-        (first, last), wanted = histories.ends(log.numbers.index(name)), ratings.mean[:, target]
+        (first, last) = histories.ends(log.numbers.index(name))
+        wanted = ratings.mean[:, target]
         rows = ~np.isnan(first + wanted)
         same = np.isclose(first, wanted) & np.isclose(last, wanted)
         if rows.sum() >= _LEAST_ROWS and same[rows].mean() > _CERTAIN:
@@ -96,12 +87,10 @@ def _correlation(ratings: Floats, values: Floats) -> float:
 def _means_of_others(ratings: Floats, category: Ints) -> Floats:
     """The mean rating of the other rows in each row's category."""
     _, category = np.unique(category, return_inverse=True)
-    rated, values = ~np.isnan(ratings), np.nan_to_num(ratings)
+    rated = ~np.isnan(ratings)
+    values = np.nan_to_num(ratings)
     others = np.bincount(category, rated)[category] - rated
-    means: Floats = (np.bincount(category, values)[category] - values) / np.where(
-        others, others, np.nan
-    )
-    return means.round(9)
+    return ratio(np.bincount(category, values)[category] - values, others).round(9)
 
 
 def _point_out(name: str, target: Target) -> None:

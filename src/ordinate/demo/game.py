@@ -32,12 +32,15 @@ def write_game_log(folder: Path, players: int = 400, seed: int = 0) -> None:
 
 def _player(player: str, cut_short: bool, random: np.random.Generator) -> Iterator[dict[str, Any]]:
     """Success follows the player's ability, and their practice in that world."""
-    ability, practice = random.normal(0, 1.5), dict.fromkeys(_WORLDS, 0)
-    time, sessions = _START + int(random.integers(5 * 10**9)), int(random.integers(2, 20))
+    ability = random.normal(0, 1.5)
+    practice = dict.fromkeys(_WORLDS, 0)
+    time = _START + int(random.integers(5 * 10**9))
+    sessions = int(random.integers(2, 20))
     for session in range(sessions):
         world = str(random.choice(list(_WORLDS)))
         game, assessment, difficulty = _WORLDS[world]
-        last, skill = session == sessions - 1, ability + 0.5 * practice[world]
+        last = session == sessions - 1
+        skill = ability + 0.5 * practice[world]
         steps: list[tuple[int, bool | None]] = [(2000, None)]
         if last or random.random() < 0.25:
             title, kind = assessment, "Assessment"
@@ -47,7 +50,9 @@ def _player(player: str, cut_short: bool, random: np.random.Generator) -> Iterat
                 if solved or random.random() < 0.3:
                     break
         else:
-            title, kind, practice[world] = game, "Game", practice[world] + 1
+            title = game
+            kind = "Game"
+            practice[world] = practice[world] + 1
             for right in random.random(random.integers(2, 12)) < expit(skill):
                 steps += [(4030, None), (4020, bool(right))]
         start = time = time + int(random.exponential(2e7))

@@ -60,17 +60,11 @@ def import_pretrained(name: str, folder: Path) -> None:
             "name and the network, or give --encoder a folder that holds a transformers model."
         ) from error
     missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
-    if (
-        model.config.is_encoder_decoder
-        or missing
-        or not hasattr(tokenizer, "backend_tokenizer")
-        or len(tokenizer) <= len(tokenizer.all_special_ids)
-    ):
-        lack = (
-            f"lacks the weights {listed(missing, 3)}"
-            if missing
-            else "is no text encoder with a tokenizer.json"
-        )
+    has_words = len(tokenizer) > len(tokenizer.all_special_ids)
+    is_fast = hasattr(tokenizer, "backend_tokenizer")
+    if missing or model.config.is_encoder_decoder or not (has_words and is_fast):
+        lack = "is no text encoder with a tokenizer.json"
+        lack = f"lacks the weights {listed(missing, 3)}" if missing else lack
         raise OrdinateError(f"{name} {lack}.\nGive --encoder a model such as BERT or RoBERTa.")
     # RoBERTa and its kin number positions from just after the padding id.
     skipped = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
@@ -81,9 +75,8 @@ def import_pretrained(name: str, folder: Path) -> None:
         positions=positions - skipped if positions > 0 else _LONGEST,
         pad_id=tokenizer.pad_token_id or 0,
     )
-    weights = {
-        k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("pooler.")
-    }
+    state = model.state_dict()
+    weights = {name: state[name].contiguous() for name in state if not name.startswith("pooler.")}
     (folder / WEIGHTS).write_bytes(save(weights))
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     (folder / CONFIG).write_text(json.dumps(only_data(json.loads(model.config.to_json_string()))))
@@ -132,7 +125,8 @@ def add_markers(backbone: Any, encoder: Encoder) -> None:
 def _quiet() -> Iterator[None]:
     """Hide the report on unused heads, which is expected, and the bar for copying weights."""
     logging: Any = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -50,21 +50,17 @@ def cut_down(encoder: Encoder, layers: int) -> Encoder:
     def write(folder: Path) -> None:
         config = json.loads((encoder.folder / CONFIG).read_bytes())
         weights = load_file(encoder.folder / WEIGHTS)
-        kept = {
-            k: v for k, v in weights.items() if not (m := _LAYER.search(k)) or int(m[1]) < layers
-        }
+        depths = {name: int(found[1]) for name in weights if (found := _LAYER.search(name))}
+        kept = {name: each for name, each in weights.items() if depths.get(name, 0) < layers}
         (folder / WEIGHTS).write_bytes(save(kept))
         (folder / CONFIG).write_text(json.dumps(first_layers(config, layers)))
-        (folder / FACTS).write_text(
-            encoder.facts.model_copy(update={"layers": layers}).model_dump_json()
-        )
+        facts = encoder.facts.model_copy(update={"layers": layers})
+        (folder / FACTS).write_text(facts.model_dump_json())
         shutil.copyfile(encoder.folder / TOKENIZER, folder / TOKENIZER)
 
-    return (
-        encoder
-        if layers >= encoder.facts.layers
-        else _cached(f"{encoder.fingerprint}:{layers}", write)
-    )
+    if layers >= encoder.facts.layers:
+        return encoder
+    return _cached(f"{encoder.fingerprint}:{layers}", write)
 
 
 def _cached(identity: str, write: Write) -> Encoder:

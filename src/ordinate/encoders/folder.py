@@ -11,12 +11,8 @@ from tokenizers import AddedToken, Tokenizer
 from ordinate.encoders.tokens import MARKERS, Template
 from ordinate.storage.files import file_digest
 
-CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES = (
-    "config.json",
-    "model.safetensors",
-    "tokenizer.json",
-    "encoder.json",
-)
+FILES = "config.json", "model.safetensors", "tokenizer.json", "encoder.json"
+CONFIG, WEIGHTS, TOKENIZER, FACTS = FILES
 
 
 class Facts(BaseModel, frozen=True):
@@ -45,9 +41,7 @@ class Encoder:
     def marked_tokenizer(self) -> Tokenizer:
         """The tokenizer with a token for each marker."""
         tokenizer = self._read_tokenizer()
-        tokenizer.add_tokens(
-            [AddedToken(marker, normalized=False, lstrip=True) for marker in MARKERS]
-        )
+        tokenizer.add_tokens([AddedToken(each, normalized=False, lstrip=True) for each in MARKERS])
         return tokenizer
 
     @cached_property

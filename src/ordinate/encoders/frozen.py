@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Mask, as_half, evenly
+from ordinate.arrays import Floats, Mask, as_half, ceiling, evenly
 from ordinate.encoders.backends import Backend, open_backend
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens, tokenize
@@ -57,9 +57,8 @@ class FrozenEncoder:
         # All towers of up to a window share one conversion.
         longest = min(max(tokens, WINDOW), self.encoder.facts.positions)
         if (count, longest) not in self._lower:
-            self._lower[count, longest] = open_backend(
-                self.encoder, f"lower-{count}", build, longest, self.device
-            )
+            backend = open_backend(self.encoder, f"lower-{count}", build, longest, self.device)
+            self._lower[count, longest] = backend
         return self._lower[count, longest]
 
     def seconds(self, texts: Sequence[str], tokens: int) -> float:
@@ -84,10 +83,7 @@ class FrozenEncoder:
         window = min(WINDOW, self.encoder.facts.positions, tokens)
         room = window - template.overhead(1)
         ids, cut = tokenize(self.encoder.tokenizer, texts, tokens // window * room, "ends")
-        parts = (
-            np.array_split(each, -(-len(each) // room)) if len(each) > room else [each]
-            for each in ids
-        )
+        parts = (np.array_split(t, ceiling(len(t), room)) if len(t) > room else [t] for t in ids)
         return [[template.wrap([part]) for part in text] for text in parts], cut
 
     def vectors(

@@ -4,7 +4,7 @@ import logging
 import sys
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ordinate.arrays import Floats, Ints
-from ordinate.encoders.backends import Build
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens, length_batches, pad
 from ordinate.neural.overflow import without_overflow
@@ -39,7 +38,7 @@ class NotConvertibleError(Exception):
 
 
 class OpenVinoBackend:
-    def __init__(self, encoder: Encoder, name: str, build: Build, longest: int) -> None:
+    def __init__(self, encoder: Encoder, name: str, build: Callable[[], Any], longest: int) -> None:
         self._longest = longest
         self._core = openvino.Core()
         converted = cache(lambda: _convert(self._core, build(), encoder, longest))
@@ -118,14 +117,12 @@ def _convert(core: Any, module: Any, encoder: Encoder, longest: int) -> Any:
             torch.autocast("cpu", enabled=False),  # a network's forward pass may have turned it on
             warnings.catch_warnings(action="ignore"),
         ):
-            model = openvino.convert_model(
-                module, example_input=example(1, longest), input=[[-1, -1]] * 2
-            )
+            traced = example(1, longest)
+            model = openvino.convert_model(module, example_input=traced, input=[[-1, -1]] * 2)
             exact = core.compile_model(model, "CPU", _FLOAT32)
-            agrees = all(
-                _agree(exact([each.numpy() for each in probe])[0], module(*probe).numpy())
-                for probe in (example(*shape) for shape in shapes)
-            )
+            probes = [example(*shape) for shape in shapes]
+            outputs = (exact([each.numpy() for each in probe])[0] for probe in probes)
+            agrees = all(map(_agree, outputs, (module(*probe).numpy() for probe in probes)))
     except Exception as error:
         raise NotConvertibleError(type(error).__name__) from error
     finally:

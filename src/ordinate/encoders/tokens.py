@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from tokenizers import Tokenizer
 
-from ordinate.arrays import Ints, Mask
+from ordinate.arrays import Ints, Mask, batched
 from ordinate.encoders.crop import crop_text, kept_spans
 from ordinate.settings.training import Crop
 
@@ -44,7 +44,8 @@ class Template:
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> Self:
-        pair, single = tokenizer.encode("a", "a"), tokenizer.encode("a")
+        pair = tokenizer.encode("a", "a")
+        single = tokenizer.encode("a")
         runs = groupby(zip(pair.sequence_ids, pair.ids, strict=True), key=lambda token: token[0])
         special: list[list[int]] = [[]]
         for text, tokens in runs:
@@ -53,9 +54,8 @@ class Template:
             else:
                 special.append([])
         second = pair.type_ids[pair.sequence_ids.index(1)]
-        return cls(
-            special[0], special[1], special[2], (pair.type_ids[0], second, single.type_ids[-1])
-        )
+        types = pair.type_ids[0], second, single.type_ids[-1]
+        return cls(special[0], special[1], special[2], types)
 
     def overhead(self, texts: int) -> int:
         return len(self.before) + len(self.between) * (texts - 1) + len(self.after)
@@ -80,8 +80,7 @@ def tokenize(
     """At most `budget` token ids for each text, and which texts lost some."""
     characters = budget * _CHARACTERS_PER_TOKEN
     tokens, cut = [], []
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        batch = texts[start : start + _TEXTS_AT_ONCE]
+    for batch in batched(texts, _TEXTS_AT_ONCE):
         bounded = [crop_text(text, characters, crop) for text in batch]
         encodings = tokenizer.encode_batch_fast(bounded, add_special_tokens=False)
         for text, encoding in zip(batch, encodings, strict=True):
@@ -99,11 +98,8 @@ def length_batches(lengths: Sequence[int], tokens: int, slack: float) -> list[li
     batches: list[list[int]] = []
     for place in np.argsort(lengths, kind="stable")[::-1].tolist():
         longest = lengths[batches[-1][0]] if batches else 0
-        if (
-            longest
-            and lengths[place] >= longest * (1 - slack)
-            and longest * (len(batches[-1]) + 1) <= tokens
-        ):
+        has_room = longest and longest * (len(batches[-1]) + 1) <= tokens
+        if has_room and lengths[place] >= longest * (1 - slack):
             batches[-1].append(place)
         else:
             batches.append([place])
@@ -114,7 +110,8 @@ def pad(sequences: Sequence[Tokens], pad_id: int) -> tuple[Ints, Ints, Mask]:
     """Ids, segment numbers and the mask of real tokens, each [sequences, longest]."""
     lengths = np.array([len(sequence.ids) for sequence in sequences])
     mask = np.arange(lengths.max()) < lengths[:, None]
-    ids, types = np.full(mask.shape, pad_id, np.int64), np.zeros(mask.shape, np.int64)
+    ids = np.full(mask.shape, pad_id, np.int64)
+    types = np.zeros(mask.shape, np.int64)
     ids[mask] = np.concatenate([sequence.ids for sequence in sequences])
     types[mask] = np.concatenate([sequence.types for sequence in sequences])
     return ids, types, mask

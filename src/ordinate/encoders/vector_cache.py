@@ -88,9 +88,8 @@ class VectorCache:
     def _connection(self) -> sqlite3.Connection:
         if self._database is None:
             self._database = sqlite3.connect(self._file, timeout=60)
-            self._database.execute(
-                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)"
-            )
+            columns = "key BLOB PRIMARY KEY, value BLOB"
+            self._database.execute(f"CREATE TABLE IF NOT EXISTS vectors ({columns})")
         return self._database
 
     def _disconnect(self) -> None:

@@ -70,14 +70,6 @@ class Histories:
         events = self.events.take(ranges(starts, longest))
         return Histories(events, start, start + self.lengths, self.moment)
 
-    def separate(self) -> "Histories":
-        """The same histories, each with its own copy of its events."""
-        places, row = ranges(self.start, self.lengths), np.arange(len(self.start))
-        events = replace(self.events.take(places), entity=np.repeat(row, self.lengths))
-        events = replace(events, session=numbered_runs(events.entity, events.session))
-        stop = np.cumsum(self.lengths)
-        return Histories(events, stop - self.lengths, stop, self.moment)
-
     def without(self, dropped: Mask) -> "Histories":
         kept_before = np.concatenate([[0], np.cumsum(~dropped)])
         events = self.events.take(~dropped)
@@ -85,18 +77,14 @@ class Histories:
 
     def followed_by(self, more: "Histories") -> "Histories":
         size = len(self.events)
-        later = replace(
-            more.events,
-            entity=more.events.entity + self.events.entity.max(initial=0) + 1,
-            session=more.events.session + self.events.session.max(initial=-1) + 1,
-        )
+        entity = more.events.entity + self.events.entity.max(initial=0) + 1
+        session = more.events.session + self.events.session.max(initial=-1) + 1
+        later = replace(more.events, entity=entity, session=session)
         arrays = zip(self.events.arrays(), later.arrays(), strict=True)
-        return Histories(
-            Events(*map(np.concatenate, arrays)),
-            np.append(self.start, more.start + size),
-            np.append(self.stop, more.stop + size),
-            np.append(self.moment, more.moment),
-        )
+        events = Events(*map(np.concatenate, arrays))
+        start = np.append(self.start, more.start + size)
+        stop = np.append(self.stop, more.stop + size)
+        return Histories(events, start, stop, np.append(self.moment, more.moment))
 
     def ends(self, column: int) -> tuple[Floats, Floats]:
         """Each row's first and last value in a column of numbers; NaN where it has none."""
@@ -111,7 +99,8 @@ class Histories:
         while len(rows := np.flatnonzero(low < high)):
             middle = (low[rows] + high[rows]) // 2
             earlier = self.events.time[middle] < times[rows]
-            low[rows[earlier]], high[rows[~earlier]] = middle[earlier] + 1, middle[~earlier]
+            low[rows[earlier]] = middle[earlier] + 1
+            high[rows[~earlier]] = middle[~earlier]
         return low
 
 

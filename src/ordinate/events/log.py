@@ -73,15 +73,13 @@ def read_log(
 
     def batches() -> Iterator[Table]:
         of_log = reading.model_copy(update={"sheet": None})
-        return read_batches(
-            source, of_log, columns.of_the_log(), _BATCH_ROWS, limits.EVENTS, "the log"
-        )
+        expected = columns.of_the_log()
+        return read_batches(source, of_log, expected, _BATCH_ROWS, limits.EVENTS, "the log")
 
     if schema is None:
         moments.settle_order(filter(len, batches()), tables())
-    rows = pl.concat(
-        pl.DataFrame([moments.entities(t), pl.Series("moment", moments.given(t))]) for t in tables()
-    )
+    given = ([moments.entities(t), pl.Series("moment", moments.given(t))] for t in tables())
+    rows = pl.concat(map(pl.DataFrame, given))
     if span := moments.clock.span(rows["moment"].filter(rows["moment"] < NEVER).to_numpy()):
         note(f"The rows' moments were read{span}.")
     entities, latest = rows.group_by("entity").agg(pl.col("moment").max()).sort("entity")
@@ -90,9 +88,8 @@ def read_log(
     schema = schema or infer_schema(cells, targets)
     cells = {name: each.spelt(schema.spellings) for name, each in cells.items()}
     labels = tuple(cells[name].labels() for name in schema.categories)
-    return Log(
-        kept.cells.name, schema, moments, entities, *_sorted(kept, cells, schema, columns), labels
-    )
+    events, starts = _sorted(kept, cells, schema, columns)
+    return Log(kept.cells.name, schema, moments, entities, events, starts, labels)
 
 
 def _sorted(
@@ -100,21 +97,18 @@ def _sorted(
 ) -> tuple[Events, pl.DataFrame]:
     """The events, and the start of each named session."""
     scales = {name: scale for name, _, scale in schema.outcomes}
-    frame = pl.DataFrame(
-        {"entity": kept.entity, "time": kept.time}
-        | (
-            {"session": LogColumn.of(kept.cells, columns.sessions[1]).codes()}
-            if columns.session
-            else {}
-        )
-        | {
-            f"category {name}": event_code(cells[name].codes()).astype(np.int32)
-            for name in schema.categories
-        }
-        | {f"number {name}": cells[name].numbers(scales.get(name)) for name in schema.numbers}
-    )
-    frame, starts = frame.sort(pl.all()), pl.DataFrame()
-    entity, time = frame["entity"].to_numpy(), frame["time"].to_numpy()
+    arrays: dict[str, Any] = {"entity": kept.entity, "time": kept.time}
+    if columns.session:
+        arrays["session"] = LogColumn.of(kept.cells, columns.sessions[1]).codes()
+    for name in schema.categories:
+        arrays[f"category {name}"] = event_code(cells[name].codes()).astype(np.int32)
+    for name in schema.numbers:
+        arrays[f"number {name}"] = cells[name].numbers(scales.get(name))
+    frame = pl.DataFrame(arrays).sort(pl.all())
+    del arrays  # a long log fills much of the memory
+    starts = pl.DataFrame()
+    entity = frame["entity"].to_numpy()
+    time = frame["time"].to_numpy()
     if columns.session:
         session = frame["session"].to_numpy()
         starts = frame.group_by("entity", "session").agg(pl.col("time").min())

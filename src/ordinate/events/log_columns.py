@@ -48,14 +48,11 @@ class LogColumn:
 
     def numbers(self, outcome: Scale | None) -> Floats:
         """`outcome` is the target's scale, where the column holds earlier outcomes."""
-        cells, name = self.distinct, self.name
-        values = (
-            read_names(cells, name, outcome) if outcome and outcome.names else cells.numbers(name)
-        )
-        if (
-            outcome
-            and (off := np.abs(values - (outcome.low + outcome.high) / 2) > outcome.span).any()
-        ):
+        cells = self.distinct
+        name = self.name
+        is_named = outcome and outcome.names
+        values = read_names(cells, name, outcome) if outcome and is_named else cells.numbers(name)
+        if outcome and (off := abs(values - outcome.middle) > outcome.span).any():
             problem = f"is off the scale ({outcome}) of the target that has this column's name"
             raise cells.mistake(off, name, problem, "Unless it holds earlier outcomes, rename it.")
         return values.clip(-1e30, 1e30).astype(np.float32)[self.place]
@@ -79,10 +76,7 @@ class LogColumn:
 
 def infer_schema(columns: Mapping[str, LogColumn], targets: Sequence[Target]) -> LogSchema:
     places = {plain(target.name): place for place, target in enumerate(targets)}
-    kinds = {
-        name: ["earlier outcomes"] if plain(name) in places else each.kinds()
-        for name, each in columns.items()
-    }
+    kinds = {n: ["earlier outcomes"] if plain(n) in places else columns[n].kinds() for n in columns}
     described = (f"{name} ({' and '.join(each)})" for name, each in kinds.items())
     note(f"Events: {listed(described, most=40)}.")
     outcomes = []
@@ -90,9 +84,7 @@ def infer_schema(columns: Mapping[str, LogColumn], targets: Sequence[Target]) ->
         target = targets[places[plain(name)]]
         low, high = target.range
         outcomes.append((name, places[plain(name)], replace(target.scales[0], low=low, high=high)))
-    return LogSchema(
-        tuple(name for name, each in kinds.items() if "categories" in each),
-        tuple(name for name, each in kinds.items() if each != ["categories"]),
-        tuple(outcomes),
-        tuple((name, each.distinct.spelling(name)) for name, each in columns.items()),
-    )
+    categories = tuple(name for name, each in kinds.items() if "categories" in each)
+    numbers = tuple(name for name, each in kinds.items() if each != ["categories"])
+    spellings = tuple((name, each.distinct.spelling(name)) for name, each in columns.items())
+    return LogSchema(categories, numbers, tuple(outcomes), spellings)

@@ -28,20 +28,21 @@ class Kept:
 
 def scan_log(batches: Iterable[Table], entities: pl.Series, latest: Ints, moments: Moments) -> Kept:
     """Keep the events of `entities` that come before each one's `latest` moment."""
-    columns, tally = moments.columns, _Tally(entities)
+    columns = moments.columns
+    tally = _Tally(entities)
     names = list(dict.fromkeys([*columns.event, *columns.sessions[1:]]))
     frames, rows = [], []
     with progress("Reading the log") as advance:
         for whole in batches:
             entity = tally.entities_in(whole, columns.entities[1])
             batch = whole.take(entity.is_not_null().arg_true().to_numpy())
-            known, time = entity.drop_nulls().to_numpy(), moments.of_events(batch)
+            known = entity.drop_nulls().to_numpy()
+            time = moments.of_events(batch)
             before = np.flatnonzero(time < latest[known])
             tally.count(known[before])
             # A batch of JSON Lines lacks the keys that none of its lines has.
-            cells = [
-                _compact(batch.frame[h][before]).alias(n) for n in names if (h := batch.find(n))
-            ]
+            headers = {name: header for name in names if (header := batch.find(name))}
+            cells = [_compact(batch.frame[h][before]).alias(name) for name, h in headers.items()]
             frames.append(pl.DataFrame(cells or [pl.Series(names[0], [None] * len(before))]))
             rows.append((known[before], time[before], batch.row_numbers[before].astype(np.int32)))
             advance(len(whole))
@@ -69,8 +70,10 @@ class _Tally:
 
     def __init__(self, entities: pl.Series) -> None:
         self.last: Table | None = None
-        self._entities, self._loose = entities, _loosely(entities)
-        self._seen, self._kept = np.zeros(len(entities), bool), np.zeros(len(entities), np.int64)
+        self._entities = entities
+        self._loose = _loosely(entities)
+        self._seen = np.zeros(len(entities), bool)
+        self._kept = np.zeros(len(entities), np.int64)
         self._read = self._anonymous = 0
         self._near_misses: list[pl.Series] = []
         self._stranger: str | None = None
@@ -78,7 +81,8 @@ class _Tally:
     def entities_in(self, batch: Table, column: str) -> pl.Series:
         keys = batch.keys(column)
         entity = places_among(keys, self._entities)
-        self.last, self._seen[entity.drop_nulls().to_numpy()] = batch, True
+        self.last = batch
+        self._seen[entity.drop_nulls().to_numpy()] = True
         self._read += len(batch)
         self._anonymous += keys.null_count()
         others = keys.filter(entity.is_null()).drop_nulls().unique(maintain_order=True)
@@ -89,15 +93,14 @@ class _Tally:
     def count(self, kept: Ints) -> None:
         self._kept += np.bincount(kept, minlength=len(self._kept))
         if len(kept) and self.last is not None:
-            what = (
-                f"Events of {quoted(self._entities[int(self._kept.argmax())])} in {self.last.name}"
-            )
-            limits.refuse_over(
-                limits.EVENTS_OF_ONE, self._kept.max(), what, "Leave out its oldest."
-            )
+            busiest = self._entities[int(self._kept.argmax())]
+            what = f"Events of {quoted(busiest)} in {self.last.name}"
+            remedy = "Leave out its oldest."
+            limits.refuse_over(limits.EVENTS_OF_ONE, self._kept.max(), what, remedy)
 
     def conclude(self, span: str) -> None:
-        log, near = "" if self.last is None else self.last.name, pl.concat(self._near_misses)
+        log = "" if self.last is None else self.last.name
+        near = pl.concat(self._near_misses)
         doubled = self._loose.is_in(_loosely(near).implode()).to_numpy()
         # Ids that heed case have a few such twins by chance.
         doubtful = doubled if doubled.sum() > _CHANCE * len(doubled) else doubled & ~self._seen
@@ -117,10 +120,8 @@ class _Tally:
             note(problem)
         if self._anonymous:
             note(f"{log}: {self._anonymous:,} events name no entity, and are left out.")
-        note(
-            f"{log}: {self._kept.sum():,} of {self._read:,} events are used{span}. "
-            "Only those of a row's entity, before its moment, count."
-        )
+        used = f"{self._kept.sum():,} of {self._read:,} events are used{span}"
+        note(f"{log}: {used}. Only those of a row's entity, before its moment, count.")
 
 
 def _loosely(keys: pl.Series) -> pl.Series:

@@ -92,7 +92,8 @@ class Clock:
         if series.dtype in (pl.Datetime, pl.Date):
             local, offset = _of_dates(series)
         elif series.dtype == pl.Duration:
-            local, offset = series.dt.total_microseconds(), _always(0, series)
+            local = series.dt.total_microseconds()
+            offset = _always(0, series)
         else:
             local, offset = self._of_cells(table.cells(column))
         if local.has_nulls():
@@ -103,11 +104,8 @@ class Clock:
         is_date = np.full(len(local), series.dtype == pl.Date)
         if not series.dtype.is_temporal() and (midnight := since_midnight == 0).any():
             cells = table.cells(column)
-            is_date = (
-                midnight
-                & ~cells.str.contains(":").to_numpy()
-                & (offset.is_null() | (offset != 0)).to_numpy()
-            )
+            is_utc = (offset == 0).fill_null(False).to_numpy()
+            is_date = midnight & ~cells.str.contains(":").to_numpy() & ~is_utc
         self._check_kinds(table, column, local, offset)
         return Times((local - offset.fill_null(0)).to_numpy(), since_midnight, is_date)
 
@@ -115,10 +113,7 @@ class Clock:
         """The first and last of some times, for a user to see whether they were read rightly."""
         if not len(times) or "count" in self._examples:
             return ""
-        first, last = (
-            np.datetime64(int(each), "us").astype("datetime64[m]")
-            for each in (times.min(), times.max())
-        )
+        first, last = np.array([times.min(), times.max()], "datetime64[us]").astype("datetime64[m]")
         zone = " UTC" * bool(self._examples.keys() & {"local", "UTC"})
         return f", at {first}{zone}" if first == last else f", from {first} to {last}{zone}"
 
@@ -132,18 +127,12 @@ class Clock:
     def _of_cells(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """What the clock on the wall showed, and its offset from UTC where that is given."""
         local, offset = (pl.repeat(None, len(cells), dtype=pl.Int64, eager=True) for _ in range(2))
-        for reader in (
-            self._as_declared,
-            _as_commonest,
-            _as_digits,
-            self._as_numbers,
-            self._as_written,
-        ):
+        readers = self._as_declared, _as_commonest, _as_digits, self._as_numbers, self._as_written
+        for reader in readers:
             unread = local.is_null() & cells.is_not_null()
             if unread.any():
-                for column, values in zip(
-                    (local, offset), reader(cells.filter(unread)), strict=True
-                ):
+                read = reader(cells.filter(unread))
+                for column, values in zip((local, offset), read, strict=True):
                     column.scatter(unread.arg_true(), values)
         return local, offset
 
@@ -153,11 +142,8 @@ class Clock:
         format = (self.format or "").replace(".%f", "%.f")  # Python's spelling, and chrono's
         try:
             # The zone is read apart, because polars would convert to UTC and forget it.
-            zone = (
-                cells.str.extract(_ZONE)
-                if re.search("%[:#]?z", format)
-                else pl.Series([""] * len(cells))
-            )
+            has_zone = re.search("%[:#]?z", format)
+            zone = cells.str.extract(_ZONE) if has_zone else pl.Series([""] * len(cells))
             times = _by_format(cells, format)
         except pl.exceptions.PolarsError as error:
             raise OrdinateError(
@@ -189,7 +175,8 @@ class Clock:
         order = self._order
         days = {date: _midnight(date, order) for date in parts["date"].drop_nulls().unique()}
         offsets = {zone: _offset(zone) for zone in parts["zone"].drop_nulls().unique()}
-        hour, half = pl.col("hour").cast(pl.Int64), pl.col("half").str.to_lowercase()
+        hour = pl.col("hour").cast(pl.Int64)
+        half = pl.col("half").str.to_lowercase()
         hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
         second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
         clock = (hour * 60 + pl.col("minute").cast(pl.Int64)) * 60 + second
@@ -211,17 +198,17 @@ class Clock:
     def _unreadable(self, table: Table, column: str, unread: pl.Series) -> OrdinateError:
         cell = table.cells(column).filter(unread).head(1)
         date = cell.str.extract(_PARTS)[0] or ""
-        problem, remedy = "is not a time", "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
+        problem = "is not a time"
+        remedy = "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
         if cell.str.contains(_ROUNDED).any():
-            problem, remedy = "was rounded by a spreadsheet", "Export the times with all digits."
+            problem = "was rounded by a spreadsheet"
+            remedy = "Export the times with all digits."
         elif _spell_dates(cell).any():
             problem = "could be a date or a count of seconds"
             remedy = "Give --time-format, like %Y%m%d%H or seconds."
         elif not to_numbers(cell).has_nulls():
-            problem, remedy = (
-                "is a time with no unit",
-                f"Give --time-format {'|'.join(UNITS)}, or one like %y%m%d.",
-            )
+            problem = "is a time with no unit"
+            remedy = f"Give --time-format {'|'.join(UNITS)}, or one like %y%m%d."
         elif (readings := _readings(date, None)) and _midnight(date, self._order) is None:
             orders = sorted({day: order for order, day in reversed(readings.items())}.values())
             parts = " or the ".join(order.removesuffix("-first") for order in orders)
@@ -233,7 +220,8 @@ class Clock:
 
     def _check_kinds(self, table: Table, column: str, local: pl.Series, offset: pl.Series) -> None:
         """Refuse times that cannot be set beside each other: the wrong guess would leak."""
-        count, seen = (offset == 0).fill_null(False) & (local < _FIRST_UNIX_TIME), self._examples
+        count = (offset == 0).fill_null(False) & (local < _FIRST_UNIX_TIME)
+        seen = self._examples
         kinds = {
             "count": count,
             "date": ~count,
@@ -244,11 +232,8 @@ class Clock:
         for kind, rows in kinds.items():
             if kind not in seen and rows.any():
                 seen[kind] = example(table, column, rows.fill_null(False).to_numpy())
-                if (
-                    kind in ("none", "UTC")
-                    and seen.keys() >= {"none", "UTC"}
-                    and "count" not in seen
-                ):
+                is_mixed = seen.keys() >= {"none", "UTC"} and "count" not in seen
+                if is_mixed and kind in ("none", "UTC"):
                     note(f"{seen['none']} has no time zone, and is taken as UTC. See --time-zone.")
         if seen.keys() >= {"count", "date"}:
             raise OrdinateError(
@@ -292,15 +277,15 @@ def _as_commonest(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def _as_digits(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """202403141504 and 20240314150400. As Unix times these would lie in 1976 and 2611."""
-    digits = cells.set(~cells.str.contains(r"^(19|20)[0-9]{10}([0-9]{2})?$"), None).str.pad_end(
-        14, "0"
-    )
+    others = ~cells.str.contains(r"^(19|20)[0-9]{10}([0-9]{2})?$")
+    digits = cells.set(others, None).str.pad_end(14, "0")
     return _of_dates(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False, time_unit="us"))
 
 
 def _by_format(cells: pl.Series, format: str) -> pl.Series:
     if "%H" in format and "%M" not in format:  # polars reads no hour without its minutes
-        cells, format = cells + " 00", f"{format} %M"
+        cells = cells + " 00"
+        format = f"{format} %M"
     return cells.str.to_datetime(format, strict=False, time_unit="us")
 
 

@@ -7,10 +7,11 @@ entity's events move another's figures.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.arrays import Floats, Ints, Tensors, ratio
 from ordinate.events.histories import Events, Histories, numbered_runs
 from ordinate.events.times import DAY
 from ordinate.features.vocabulary import commonest, places_in
@@ -31,9 +32,8 @@ def learn_aggregates(histories: Histories) -> Tensors:
     histories = histories.trimmed()
     events = histories.events
     rows = np.flatnonzero(histories.lengths)[:_SAMPLE]
-    picks = histories.start[rows, None] + (
-        histories.lengths[rows, None] * np.linspace(0.05, 0.95, 10)
-    ).astype(int)
+    depths = histories.lengths[rows, None] * np.linspace(0.05, 0.95, 10)
+    picks = histories.start[rows, None] + depths.astype(int)
     ages = histories.moment[rows, None] - histories.events.time[picks]
     windows = np.quantile(ages, _WINDOW_SHARES) if len(rows) else np.zeros(len(_WINDOW_SHARES))
     given = [column[~np.isnan(column)].astype(float) for column in events.numbers.T]
@@ -46,25 +46,18 @@ def learn_aggregates(histories: Histories) -> Tensors:
     }
     numbers = _standard(events, state)
     latest = np.full(len(events) + 1, np.iinfo(np.int64).min)
-    np.maximum.at(
-        latest, histories.start[histories.lengths > 0], histories.moment[histories.lengths > 0]
-    )
+    filled = histories.lengths > 0
+    np.maximum.at(latest, histories.start[filled], histories.moment[filled])
     days_old = (latest[_firsts(events)] - events.time) / DAY
     for column, codes in enumerate(events.categories.T):
         known = commonest(codes, events.entity, _MOST_ITEMS)
         place = places_in(known, codes)
-        usual = [
-            np.bincount(place, np.nan_to_num(each), len(known) + 1)
-            / (np.bincount(place, ~np.isnan(each), len(known) + 1) + _ITEM_PRIOR)
-            for each in numbers
-        ]
+        total = partial(np.bincount, place, minlength=len(known) + 1)
+        usual = [total(np.nan_to_num(v)) / (total(~np.isnan(v)) + _ITEM_PRIOR) for v in numbers]
         state[f"values_{column}"] = known
-        state[f"age_{column}"] = np.append(
-            (np.bincount(place, days_old) / np.bincount(place))[: len(known)], np.nan
-        )
-        state[f"usual_{column}"] = np.reshape(usual, (len(numbers), len(known) + 1)).astype(
-            np.float32
-        )
+        usual_age = np.bincount(place, days_old) / np.bincount(place)
+        state[f"age_{column}"] = np.append(usual_age[: len(known)], np.nan)
+        state[f"usual_{column}"] = np.array(usual, np.float32).reshape(len(numbers), len(known) + 1)
     return state
 
 
@@ -80,7 +73,9 @@ def aggregates(histories: Histories, items: Mapping[int, Ints], state: Tensors) 
 def _figures(
     histories: Histories, items: Mapping[int, Ints], state: Tensors
 ) -> Iterator[Floats | Ints]:
-    events, start, stop = histories.events, histories.start, histories.stop
+    events = histories.events
+    start = histories.start
+    stop = histories.stop
     windows = [histories.first_from(histories.moment - each) for each in state["windows"]]
     numbers = _standard(events, state)
     first_middle_last = np.column_stack([start, (start + stop) // 2, stop - 1])
@@ -91,7 +86,8 @@ def _figures(
     for values in numbers:
         yield from _amounts(values, start, stop, windows)
     for column, codes in enumerate(events.categories.T):
-        known, usual = state[f"values_{column}"], state[f"usual_{column}"]
+        known = state[f"values_{column}"]
+        usual = state[f"usual_{column}"]
         place = places_in(known, codes)
         due = age + state[f"age_{column}"][place]
         yield from _against_others(histories, numbers, usual[:, place], due, days_since[:, 0])
@@ -124,16 +120,13 @@ def _by_value(
     keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
     order = keys & (2**32 - 1)
     novel = np.zeros(len(codes) + 1, np.int64)
-    novel[order + 1] = np.diff(
-        numbered_runs(keys >> 32, histories.events.entity[order]), prepend=-1
-    )
+    runs = numbered_runs(keys >> 32, histories.events.entity[order])
+    novel[order + 1] = np.diff(runs, prepend=-1)
     distinct = np.cumsum(novel)
     yield from (distinct[stop] - distinct[edge] for edge in (start, recent))
-    low, lately, high = (
-        np.searchsorted(keys, (wanted.astype(np.int64) << 32 | edge[:, None]).T).T
-        for edge in (start, recent, stop)
-    )
-    yield from (high - low, high - lately, _ratio(high - low, histories.lengths[:, None]))
+    edges = (wanted.astype(np.int64) << 32 | edge[:, None] for edge in (start, recent, stop))
+    low, lately, high = (np.searchsorted(keys, each.T).T for each in edges)
+    yield from (high - low, high - lately, ratio(high - low, histories.lengths[:, None]))
     yield _days_since(histories, np.append(order, 0)[high - 1], high - low)
     for values in numbers:
         yield _Totals.of(values[order]).mean(low, high)
@@ -149,12 +142,10 @@ def _activity(histories: Histories, windows: list[Ints]) -> Iterator[Floats | In
     start, stop = histories.start, histories.stop
     session = np.append(histories.events.session, 0)
     events = np.column_stack([stop - edge for edge in (start, *windows)])
-    sessions = np.column_stack(
-        [session[stop - 1] - session[edge] + 1 for edge in (start, *windows)]
-    )
+    sessions = np.column_stack([session[stop - 1] - session[at] + 1 for at in (start, *windows)])
     sessions *= events > 0
-    yield from (events, sessions, _ratio(events, sessions))
-    yield from (_ratio(each[:, 1:], each[:, :1]) for each in (events, sessions))
+    yield from (events, sessions, ratio(events, sessions))
+    yield from (ratio(each[:, 1:], each[:, :1]) for each in (events, sessions))
 
 
 def _amounts(
@@ -162,11 +153,8 @@ def _amounts(
 ) -> Iterator[Floats | Ints]:
     totals = _Totals.of(values)
     mean = totals.mean(start, stop)
-    yield from (
-        totals.count(start, stop),
-        mean,
-        totals.mean(windows[-1], stop) - totals.mean(start, windows[-1]),
-    )
+    trend = totals.mean(windows[-1], stop) - totals.mean(start, windows[-1])
+    yield from (totals.count(start, stop), mean, trend)
     yield from (totals.mean(edge, stop) for edge in windows)
     yield np.sqrt(np.maximum(_Totals.of(values**2).mean(start, stop) - mean**2, 0))
     given = np.append(values[~np.isnan(values)], np.nan)
@@ -192,7 +180,7 @@ class _Totals:
         return self.counts[stop] - self.counts[start]
 
     def mean(self, start: Ints, stop: Ints) -> Floats:
-        return _ratio(self.sums[stop] - self.sums[start], self.count(start, stop)) / _TICKS
+        return ratio(self.sums[stop] - self.sums[start], self.count(start, stop)) / _TICKS
 
 
 def _firsts(events: Events) -> Ints:
@@ -202,14 +190,7 @@ def _firsts(events: Events) -> Ints:
 
 
 def _standard(events: Events, state: Tensors) -> list[Floats]:
+    columns = zip(events.numbers.T, state["centres"], state["units"], strict=True)
     return [
-        ((values - np.float32(centre)) / np.float32(unit)).clip(-1000, 1000)
-        for values, centre, unit in zip(
-            events.numbers.T, state["centres"], state["units"], strict=True
-        )
+        ((v - np.float32(mid)) / np.float32(unit)).clip(-1000, 1000) for v, mid, unit in columns
     ]
-
-
-def _ratio(above: Ints, below: Ints) -> Floats:
-    ratio: Floats = above / np.where(below > 0, below, np.nan)
-    return ratio

@@ -79,10 +79,8 @@ class Vectors(Block):
 
     def seconds(self, store: FeatureStore) -> dict[Hashable, float]:
         running = store.toolkit.encoders[self.encoder]
-        return {
-            (self.encoder, self.tokens, each): running.seconds(store.distinct(each)[0], self.tokens)
-            for each in self.columns
-        }
+        seconds = {c: running.seconds(store.distinct(c)[0], self.tokens) for c in self.columns}
+        return {(self.encoder, self.tokens, column): each for column, each in seconds.items()}
 
 
 @dataclass(frozen=True)
@@ -124,9 +122,8 @@ class Cells(Block):
         """The rows' numbers and categories."""
         columns = slice(None if self.with_features else 0)
         task = [inputs.task[rows]] if self.with_task and len(inputs.schema.tasks) > 1 else []
-        return inputs.numbers[rows, columns], np.column_stack(
-            [inputs.categories[rows, columns], *task]
-        )
+        categories = np.column_stack([inputs.categories[rows, columns], *task])
+        return inputs.numbers[rows, columns], categories
 
 
 class Aggregates(Block):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Tensors, evenly
+from ordinate.arrays import Floats, Ints, Tensors, batched, evenly
 from ordinate.features.blocks import Block, Part
 from ordinate.features.store import FeatureStore
 
@@ -17,9 +17,8 @@ def learn_dense(block: Block, store: FeatureStore, rows: Ints) -> Tensors:
     """The block's own state, and the scaling that the training rows call for."""
     state = block.learn(store, rows)
     sample = rows[evenly(len(rows), _ROWS_FOR_SCALING)]
-    means, spreads, gains, shares = zip(
-        *map(_scaling, block.parts(store, sample, state)), strict=True
-    )
+    scalings = map(_scaling, block.parts(store, sample, state))
+    means, spreads, gains, shares = zip(*scalings, strict=True)
     length = np.sqrt(sum(shares)) or 1
     return state | {
         "means": np.concatenate(means, dtype=np.float32),
@@ -31,9 +30,8 @@ def learn_dense(block: Block, store: FeatureStore, rows: Ints) -> Tensors:
 def dense_matrix(block: Block, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
     """An undefined value reads as the mean."""
     matrix = np.empty((len(rows), len(state["means"])), np.float32)
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = slice(start, start + _ROWS_AT_ONCE)
-        out = np.subtract(block.matrix(store, rows[some], state), state["means"], out=matrix[some])
+    for some, out in zip(batched(rows, _ROWS_AT_ONCE), batched(matrix, _ROWS_AT_ONCE), strict=True):
+        np.subtract(block.matrix(store, some, state), state["means"], out=out)
         out /= state["spreads"]
         np.clip(out, -_FARTHEST, _FARTHEST, out=out)
         out *= state["gains"]

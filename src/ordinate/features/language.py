@@ -22,9 +22,7 @@ def other_language(columns: Sequence[Sequence[str]]) -> str | None:
         sample = [text[:_CHARACTERS] for text in texts[:: max(1, len(texts) // _SAMPLE)] if text]
         guesses = (identifier.classify(text) for text in sample)
         languages = Counter(language for language, chance in guesses if chance > _CONFIDENT)
-        others = Counter(
-            {code: count for code, count in languages.items() if code not in ("en", "zxx")}
-        )
+        others = Counter({code: n for code, n in languages.items() if code not in ("en", "zxx")})
         if others.total() > max(_SHARE * len(sample), languages["en"] * _SHARE):
             return str(others.most_common(1)[0][0])
     return None

@@ -41,8 +41,7 @@ class FeatureStore:
         with self._lock:
             if key not in self.known:
                 self.known[key] = compute()
-            known: _T = self.known[key]
-            return known
+            return self.known[key]
 
     def distinct(self, column: int) -> tuple[list[str], Ints]:
         """A column's distinct texts, and each row's place among them."""
@@ -107,18 +106,15 @@ class FeatureStore:
         return self.once(("word order", column), compute)
 
     def surface(self, column: int) -> Floats:
-        counts: Floats = self._counted(surface_counts, column)
-        return counts
+        return self._counted(surface_counts, column)
 
     def overlap(self, first: int, second: int) -> Floats:
-        return self.once(
-            ("overlap", first, second), lambda: overlap(self.words(first), self.words(second))
-        )
+        words = self.words(first), self.words(second)
+        return self.once(("overlap", first, second), lambda: overlap(*words))
 
     def _counted(self, count: Callable[[list[str]], Any], column: int) -> Any:
-        return self.once(
-            (count, column), lambda: count(self._bounded(column))[self.distinct(column)[1]]
-        )
+        rows = self.distinct(column)[1]
+        return self.once((count, column), lambda: count(self._bounded(column))[rows])
 
     def _bounded(self, column: int) -> list[str]:
         return [crop_text(text, SCANNED_CHARACTERS) for text in self.distinct(column)[0]]

@@ -26,8 +26,10 @@ _MARKS = {
 
 def surface_counts(texts: Sequence[str]) -> Floats:
     """[texts, counts]: sizes on a log scale, and how often each kind of mark occurs per word."""
-    text, words = pl.col("text"), pl.col("words")
-    total, distinct = words.list.len() + 1, words.list.n_unique() + 1
+    text = pl.col("text")
+    words = pl.col("words")
+    total = words.list.len() + 1
+    distinct = words.list.n_unique() + 1
     marks = [text.str.count_matches(pattern) for pattern in _MARKS.values()]
     columns = [
         text.str.len_chars().log1p(),

@@ -1,5 +1,7 @@
 """Feature columns as a dense block: scaled numbers, and one column for each common category."""
 
+from functools import partial
+
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
@@ -38,19 +40,15 @@ def learn_category_means(categories: Ints, targets: Floats, weights: Floats) -> 
     state: Tensors = {}
     for column, values in enumerate(categories.T):
         codes, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-        means = [
-            np.bincount(place, each, len(codes))
-            / (np.bincount(place, mass, len(codes)) + _PRIOR_ROWS)
-            for each, mass in zip(centred.T, weights.T, strict=True)
-        ]
+        total = partial(np.bincount, place, minlength=len(codes))
+        sums = zip(map(total, centred.T), map(total, weights.T), strict=True)
+        means = [amount / (mass + _PRIOR_ROWS) for amount, mass in sums]
         state[f"codes_{column}"] = codes[counts > 1]
         state[f"means_{column}"] = np.pad(np.column_stack(means)[counts > 1], ((0, 1), (0, 0)))
     return state
 
 
 def category_means(categories: Ints, state: Tensors) -> Floats:
-    means = [
-        state[f"means_{column}"][places_in(state[f"codes_{column}"], values)]
-        for column, values in enumerate(categories.T)
-    ]
+    places = (places_in(state[f"codes_{c}"], values) for c, values in enumerate(categories.T))
+    means = [state[f"means_{column}"][place] for column, place in enumerate(places)]
     return np.hstack([np.empty((len(categories), 0)), *means], dtype=np.float32)

@@ -6,9 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch.nn import functional
 
-from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.arrays import Floats, Ints, Mask, Tensors, ceiling
 from ordinate.controls import Controls
 from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
@@ -37,8 +38,7 @@ class Tokenised:
     def inside(self, spans: Sequence[Span]) -> Mask:
         """Which tokens lie in any of the spans."""
         edges = [edge for span in spans for edge in span]
-        inside: Mask = np.searchsorted(edges, self.offsets.mean(axis=1)) % 2 == 1
-        return inside
+        return np.searchsorted(edges, self.offsets.mean(axis=1)) % 2 == 1
 
 
 def tokenise(encoder: Encoder, texts: Sequence[str]) -> list[Tokenised]:
@@ -47,7 +47,7 @@ def tokenise(encoder: Encoder, texts: Sequence[str]) -> list[Tokenised]:
     own = slice(len(template.before), -len(template.after) or None)
     tokenised = []
     for encoding in encoder.tokenizer.encode_batch(list(texts), add_special_tokens=False):
-        parts = np.array_split(encoding.ids, -(-len(encoding) // room)) if len(encoding) else []
+        parts = np.array_split(encoding.ids, ceiling(len(encoding), room)) if encoding.ids else []
         offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
         tokenised.append(Tokenised(offsets, [template.wrap([part]) for part in parts], own))
     return tokenised
@@ -60,7 +60,8 @@ def train_tagger(
     for post, text in zip(posts, tokenise(encoder, [post.text for post in posts]), strict=True):
         windows += text.windows
         labels += np.array_split(text.inside(post.code), len(text.windows)) if text.windows else []
-    own, lengths = text.own, np.array([len(window.ids) for window in windows])
+    own = text.own
+    lengths = np.array([len(window.ids) for window in windows])
     torch.manual_seed(controls.seed)
     tagger = _build(settings, encoder, device)
 
@@ -69,19 +70,14 @@ def train_tagger(
         for chunk in batches_for(tagger, lengths[rows].tolist(), device, slack=0.25):
             batch = padded_tensors([windows[r] for r in rows[chunk]], encoder.facts.pad_id, device)
             output = in_mixed_precision(partial(tagger, *batch), device)
-            logits += [
-                each[: lengths[row]][own] for each, row in zip(output, rows[chunk], strict=True)
-            ]
+            logits += [v[:size][own] for v, size in zip(output, lengths[rows[chunk]], strict=True)]
             wanted += [labels[row] for row in rows[chunk]]
         truth = torch.tensor(np.concatenate(wanted), dtype=torch.float32, device=device)
-        return (
-            functional.binary_cross_entropy_with_logits(torch.cat(logits), truth, reduction="sum")
-            / _WINDOW
-        )
+        errors = functional.binary_cross_entropy_with_logits
+        return errors(torch.cat(logits), truth, reduction="sum") / _WINDOW
 
-    return optimise(
-        tagger, tagger.encoder.depths(), loss, lengths, settings.training, device, controls
-    )
+    depths = tagger.encoder.depths()
+    return optimise(tagger, depths, loss, lengths, settings.training, device, controls)
 
 
 @dataclass(frozen=True)
@@ -98,21 +94,15 @@ class TrainedTagger:
         logits: dict[int, Floats] = {}
         with progress("Finding code", len(windows)) as advance:
             for places, batch in self._backend.run(windows):
-                logits |= {
-                    p: each[: len(windows[p].ids)] for p, each in zip(places, batch, strict=True)
-                }
+                for place, each in zip(places, batch, strict=True):
+                    logits[place] = each[: len(windows[place].ids)]
                 advance(len(places))
         in_order = (logits[place] for place in range(len(windows)))
         spans = []
         for text in tokenised:
-            chances = torch.tensor(
-                np.concatenate([[], *(next(in_order)[text.own] for _ in text.windows)])
-            ).sigmoid()
-            spans.append(
-                code_by_tags(
-                    chances.numpy(), text.offsets, self.settings.threshold, self.settings.shortest
-                )
-            )
+            chances = expit(np.concatenate([[], *(next(in_order)[text.own] for _ in text.windows)]))
+            settings = self.settings
+            spans.append(code_by_tags(chances, text.offsets, settings.threshold, settings.shortest))
         return spans
 
     @cached_property
@@ -124,8 +114,7 @@ class TrainedTagger:
 
 def _build(settings: Tagger, encoder: Encoder, device: Device) -> TokenTagger:
     training = settings.training
-    layers = UpperLayers(
-        load_for_training(encoder, training.encoder_dropout, device), 0, training.tune_embeddings
-    )
+    backbone = load_for_training(encoder, training.encoder_dropout, device)
+    layers = UpperLayers(backbone, 0, training.tune_embeddings)
     layers_of(layers.backbone)[: training.frozen_of(encoder.facts.layers)].requires_grad_(False)
     return TokenTagger(layers, encoder.facts.width)

@@ -30,6 +30,5 @@ class Toolkit:
         from ordinate.features.tagger import TrainedTagger
 
         settings, learned = self.tagger
-        return TrainedTagger(
-            settings, self.encoders[settings.encoder].encoder, self.device, learned
-        )
+        encoder = self.encoders[settings.encoder].encoder
+        return TrainedTagger(settings, encoder, self.device, learned)

@@ -1,6 +1,5 @@
 """Judging a fit by its held-out predictions: the figures and tables of a run."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 
 from ordinate.arrays import Floats
 from ordinate.calibration.calibration import Calibrations, Predictions
-from ordinate.calibration.cross_fitting import cross_blend, cross_fit
+from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.calibration.spread import Uncertainty, fit_spreads
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
@@ -17,7 +16,6 @@ from ordinate.fitting.ensemble import Ensemble
 from ordinate.fitting.held_out import HeldOut
 from ordinate.fitting.scope import with_scope
 from ordinate.fitting.trainer import Trainer
-from ordinate.members.member import Member
 from ordinate.model.flags import doubt_limit, row_flags
 from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
 from ordinate.scoring.diagnosis import diagnose
@@ -49,31 +47,26 @@ def assess(
     doubts, errors = _cross_fitted_doubts(dataset, calibrations, predictions)
     flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
     by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
-    mean_weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
-    weights = dict(zip(ensemble.members, mean_weights, strict=True))
+    weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
     metrics = diagnose(scorer, predictions, dataset.subgroups, of_rated_text, baseline).plus(
         rows=len(dataset.fold),
         groups=dataset.group.max() + 1,
         folds=trainer.plan.folds,
         length_unit="characters" if inputs.texts else "events",
-        members=_members(trainer, ensemble, weights, scorer, controls),
+        members=_members(trainer, ensemble, weights, scorer, not controls.is_late),
         flags=by_flag,
         referral=by_share,
-        learning_curve=learning_curve(trainer, weights, controls),
+        learning_curve=learning_curve(trainer, ensemble.members, weights, controls),
     )
-    named = [
-        n
-        for n in trainer.plan.columns.group
-        if dataset.ratings.items.find(n) not in (None, dataset.ids.name)
-    ]
-    about = pl.DataFrame([dataset.ids, *map(dataset.ratings.items.keys, dict.fromkeys(named))])
+    items = dataset.ratings.items
+    named = [n for n in trainer.plan.columns.group if items.find(n) not in (None, dataset.ids.name)]
+    about = pl.DataFrame([dataset.ids, *map(items.keys, dict.fromkeys(named))])
     texts = inputs.texts[-1] if inputs.texts else None
     review = doubtful_ratings(dataset.ratings, about, predictions, errors, texts)
     folds = dataset.split.names[dataset.fold]
     oof = pl.DataFrame([dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
-    return Assessment(
-        _scored(dataset, predictions), oof, review, with_scope(metrics, trainer, controls)
-    )
+    metrics = with_scope(metrics, trainer, controls)
+    return Assessment(_scored(dataset, predictions), oof, review, metrics)
 
 
 def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:
@@ -81,41 +74,33 @@ def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:
     ratings = dataset.ratings
     name = dataset.ids.name
     ids = ratings.items.keys(name) if ratings.items.find(name) else dataset.ids.cast(pl.String)
-    return pl.DataFrame(
-        {"id": ids.fill_null(""), "fold": dataset.fold}
-        | dataset.digests().to_dict()
-        | {"group": dataset.group, "task": ratings.task, "weight": ratings.weight}
-        | {f"human:{t}": each for t, each in zip(dataset.targets, ratings.mean.T, strict=True)}
-        | {f"model:{t}": each for t, each in zip(dataset.targets, predictions.rated.T, strict=True)}
-    )
+    columns = {"id": ids.fill_null(""), "fold": dataset.fold} | dataset.digests().to_dict()
+    columns |= {"group": dataset.group, "task": ratings.task, "weight": ratings.weight}
+    for whose, values in (("human", ratings.mean), ("model", predictions.rated)):
+        columns |= {f"{whose}:{t}": each for t, each in zip(dataset.targets, values.T, strict=True)}
+    return pl.DataFrame(columns)
 
 
 def _members(
-    trainer: Trainer,
-    ensemble: Ensemble,
-    weights: Mapping[Member, float],
-    scorer: Scorer,
-    controls: Controls,
+    trainer: Trainer, ensemble: Ensemble, weights: Floats, scorer: Scorer, has_time: bool
 ) -> list[MemberScore]:
     """Each member alone, and what the blend of all loses without it if there is time."""
     dataset = trainer.dataset
-    several = len(ensemble.members) > 1 and not controls.is_late
+    several = len(ensemble.members) > 1 and has_time
 
     def raw_score(raw: Floats) -> float | None:
         return scorer.raw_score(np.where(dataset.split.scored[:, None], raw, np.nan))
 
     def without(place: int) -> Floats:
         scores = np.delete(ensemble.filled, place, axis=2)
-        return cross_blend(
-            scores, dataset.ratings, dataset.split, dataset.metric, trainer.plan.decoding
-        )
+        return trainer.calibrator.cross_blend(scores, dataset.split)
 
     return [
         MemberScore(
             name=member.label(dataset.inputs.schema),
             raw=raw_score(ensemble.scores[..., place]),
             raw_without=raw_score(without(place)) if several else None,
-            weight=weights[member],
+            weight=weights[place],
         )
         for place, member in enumerate(ensemble.members)
     ]
@@ -148,5 +133,5 @@ def _length_alone(dataset: Dataset, decoding: Decoding) -> Floats:
     for fold, rows in enumerate(dataset.split.training):
         trend = np.nan_to_num(ratings[rows]).T @ (lengths[rows] - lengths[rows].mean(axis=0))
         scores[dataset.fold == fold] *= np.where(trend < 0, -1, 1)
-    decoding = decoding.changed(blend="stack")
-    return cross_fit(scores, dataset.ratings, dataset.split, dataset.metric, decoding).rated
+    calibrator = Calibrator(dataset.ratings, dataset.metric, decoding.changed(blend="stack"))
+    return calibrator.cross_fit(scores, dataset.split).rated

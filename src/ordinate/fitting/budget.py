@@ -51,9 +51,8 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
     plan = trainer.plan
     dataset = trainer.dataset
     # A rehearsal here says nothing of other machines. The deadline still holds there.
-    if not isinstance(trainer.executor, LocalExecutor) or (
-        math.isinf(seconds) and _is_quick(trainer)
-    ):
+    is_remote = not isinstance(trainer.executor, LocalExecutor)
+    if is_remote or (math.isinf(seconds) and _is_quick(trainer)):
         return plan
     units: dict[Member, list[Unit]] = {m: units_of(m, plan.folds) for m in plan.members}
     whole: UnitCounts = {member: len(each) for member, each in units.items()}
@@ -70,23 +69,17 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
     if time_for(whole) > seconds * _PLANNED_SHARE:
         kept = _cut_down(whole, lambda counts: time_for(counts) <= seconds * _PLANNED_SHARE)
         fates = {m: f"{kept[m]} of {whole[m]} folds" if m in kept else "left out" for m in whole}
-        changes = [
-            f"{m.label(dataset.inputs.schema)} ({fates[m]})"
-            for m in whole
-            if kept.get(m) != whole[m]
-        ]
-        note(
-            f"The whole recipe needs about {duration(time_for(whole))}. To fit the time limit: "
-            f"{listed(changes, 30)}."
-        )
+        changed = (member for member in whole if kept.get(member) != whole[member])
+        changes = listed((f"{m.label(dataset.inputs.schema)} ({fates[m]})" for m in changed), 30)
+        needed = duration(time_for(whole))
+        note(f"The whole recipe needs about {needed}. To fit the time limit: {changes}.")
     if not kept:
         note("No member of the recipe fits the time limit, so the model uses no encoder.")
         return plan.with_members(_last_resort(trainer, seconds))
     estimate = time_for(kept)
     if other := dataset.other_split:
-        estimate += len(other.names) * sum(
-            costs[m].per_unit for m in kept if not isinstance(m, Folded)
-        )
+        heads = (member for member in kept if not isinstance(member, Folded))
+        estimate += len(other.names) * sum(costs[member].per_unit for member in heads)
     log.info(f"Estimated time: {duration(min(estimate, seconds))}.")
     members = [m if kept[m] == whole[m] else m.changed(folds=kept[m]) for m in whole if m in kept]
     return plan.with_members(with_folds(members, dataset))
@@ -111,11 +104,8 @@ def _is_quick(trainer: Trainer) -> bool:
     inputs = trainer.store.inputs
     characters = sum(len(text) for texts in inputs.texts for text in texts)
     has_networks = any(isinstance(member, Folded) for member in trainer.plan.members)
-    return (
-        characters < _WORTH_ESTIMATING
-        and len(inputs.schema.tasks) < _MANY_TASKS
-        and not has_networks
-    )
+    is_small = characters < _WORTH_ESTIMATING and len(inputs.schema.tasks) < _MANY_TASKS
+    return is_small and not has_networks
 
 
 def _cost(member: Member, trainer: Trainer) -> Cost:

@@ -1,12 +1,13 @@
 """Distilling a run into one small student."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ordinate.arrays import Floats, evenly, number
+from ordinate.arrays import Floats, evenly, number, ratio
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset, load_dataset, with_unlabelled
 from ordinate.encoders.fetch import cut_down, fetch_encoder, whole_name
@@ -82,9 +83,7 @@ def _student_encoder(encoders: Mapping[str, Encoder], given: str | None) -> tupl
     name = next((name for name, each in encoders.items() if each.facts.width <= _SMALL_WIDTH), None)
     if name is None:
         default = next(each for each in load_recipe("fast").members if isinstance(each, Encoded))
-        english = not any(
-            word in each.lower() for each in encoders for word in ("multilingual", "xlm")
-        )
+        english = not re.search("multilingual|xlm", " ".join(encoders).lower())
         name = (default.encoder if english else default.multilingual) or ""
     encoder = encoders.get(name) or fetch_encoder(name)
     layers = int(np.clip(cost / _SPEED_UP // encoder.facts.width**2, *_LAYERS))
@@ -100,8 +99,7 @@ def _compression(
     both = ~np.isnan(teacher + student)
     theirs = scorer.tally(np.where(both, teacher, np.nan)).figure(dataset.metric)
     ours = scorer.tally(np.where(both, student, np.nan)).figure(dataset.metric)
-    above, below = (theirs, ours) if dataset.metric == "rmse" else (ours, theirs)
-    kept = above / np.where(below > 0, below, np.nan)
+    kept = ratio(theirs, ours) if dataset.metric == "rmse" else ratio(ours, theirs)
     return Compression(
         teacher=number(theirs[0]),
         student=number(ours[0]),

@@ -1,10 +1,10 @@
 """The learning curve: what the leading head scores with a quarter, a half and all of the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
-from ordinate.arrays import number
+from ordinate.arrays import Floats, number
 from ordinate.controls import Controls
 from ordinate.fitting.budget import quickest
 from ordinate.fitting.trainer import Trainer
@@ -19,12 +19,13 @@ _WORTH_IT = 0.01
 
 
 def learning_curve(
-    trainer: Trainer, weights: Mapping[Member, float], controls: Controls
+    trainer: Trainer, members: Sequence[Member], weights: Floats, controls: Controls
 ) -> LearningCurve | None:
     """Networks are too slow to train again, so with no head a quick one stands in for them."""
     dataset = trainer.dataset
-    heads = [each for each in weights if not (isinstance(each, Folded) or each.pseudo_labels)]
-    member = max(heads, key=weights.__getitem__, default=quickest(dataset.inputs.schema)[-1])
+    heads = [each for each in members if not (isinstance(each, Folded) or each.pseudo_labels)]
+    heads = heads or quickest(dataset.inputs.schema)[-1:]
+    member = max(heads, key=lambda each: weights[members.index(each)] if each in members else 0)
     sizes = np.bincount(dataset.fold)
     enough = ENOUGH_HELD_OUT * len(dataset.ratings.tasks) ** 0.5
     folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]
@@ -47,12 +48,10 @@ def learning_curve(
     elif gain and gain[0] > 0:
         outlook = "would help"
     rows = len(dataset.fold) - sizes[folds].mean()
-    points = [
-        CurvePoint(
-            rows=round(share * rows), spearman=number(s[0]), interval=scorer.bootstrap.interval(s)
-        )
-        for share, s in zip(SHARES, scores, strict=True)
-    ]
+    points = []
+    for share, score in zip(SHARES, scores, strict=True):
+        figures = {"spearman": number(score[0]), "interval": scorer.bootstrap.interval(score)}
+        points.append(CurvePoint(rows=round(share * rows), **figures))
     return LearningCurve(
         member=member.label(dataset.inputs.schema),
         points=points,

@@ -6,8 +6,7 @@ from itertools import groupby, zip_longest
 
 import numpy as np
 
-from ordinate.arrays import Floats, Mask, Tensors
-from ordinate.calibration.cross_fitting import fill_missing_folds
+from ordinate.arrays import Floats, Mask, Tensors, batched
 from ordinate.calibration.levelling import levelled
 from ordinate.controls import Controls
 from ordinate.fitting.trainer import Trainer
@@ -74,7 +73,7 @@ def _stages(planned: Sequence[list[Unit]], at_once: int) -> list[list[Unit]]:
         alike = groupby(heads, lambda unit: (unit.member.encoder_name, unit.member.uses_torch))
         stages += [list(units) for _, units in alike]
         turns = [unit for turn in zip_longest(*networks) for unit in turn if unit]
-        stages += [turns[start : start + at_once] for start in range(0, len(turns), at_once)]
+        stages += batched(turns, at_once)
     return stages
 
 
@@ -86,9 +85,7 @@ def _gather(trainer: Trainer, by_member: Sequence[list[Unit]]) -> Ensemble:
         places = tuple(unit.fold + 1 for unit in units if unit.fold is not None)
         members.append(member.changed(folds=places) if isinstance(member, Folded) else member)
     scores = out_of_fold(trainer, by_member)
-    filled = fill_missing_folds(
-        scores, dataset.ratings, dataset.split, dataset.metric, trainer.plan.decoding
-    )
+    filled = trainer.calibrator.fill_missing_folds(scores, dataset.split)
     states = [[trainer.finished.state(u) for u in units if u.ships] for units in by_member]
     cut = np.sum([trainer.finished.read(units[-1], "cut") for units in by_member], axis=0) > 0
     return Ensemble(members, scores, filled, states, cut[: len(dataset.fold)])

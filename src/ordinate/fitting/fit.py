@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ordinate.calibration.calibration import calibrate
-from ordinate.calibration.cross_fitting import fit_calibrations
 from ordinate.calibration.spread import Uncertainty, fit_spreads
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset, with_unlabelled
@@ -76,8 +75,7 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> tuple[SavedMode
     ratings = dataset.ratings
     ensemble = train_ensemble(trainer, controls)
     recipe = trainer.plan.with_members(ensemble.members)
-    calibrations = fit_calibrations(ensemble.filled, ratings, dataset.metric, recipe.decoding)
-    calibrations = knowing_blanks(calibrations, dataset.inputs, ratings)
+    calibrations = knowing_blanks(trainer.calibrator.fit(ensemble.filled), dataset.inputs, ratings)
     familiarity = Familiarity.of(recipe, dataset.inputs.schema)
     familiar, unfamiliar = familiarity.learn(trainer.store, dataset.fold)
     held_out = held_out_ratings(trainer, ensemble, calibrations, unfamiliar)

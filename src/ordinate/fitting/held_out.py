@@ -6,7 +6,6 @@ import numpy as np
 
 from ordinate.arrays import Mask
 from ordinate.calibration.calibration import Calibrations, Predictions
-from ordinate.calibration.cross_fitting import cross_fit
 from ordinate.fitting.ensemble import Ensemble
 from ordinate.fitting.trainer import Trainer
 from ordinate.inputs.gaps import Gaps
@@ -33,13 +32,10 @@ def held_out_ratings(
 ) -> HeldOut:
     """The model's `calibrations` give only the scales, and say whether blank texts were rated."""
     dataset = trainer.dataset
-    plan = trainer.plan
     Gaps.of(dataset.inputs, ensemble.cut).note()
-    predictions = cross_fit(
-        ensemble.filled, dataset.ratings, dataset.split, dataset.metric, plan.decoding
-    )
+    predictions = trainer.calibrator.cross_fit(ensemble.filled, dataset.split)
     rated = Rated(dataset.inputs, dataset.targets, calibrations, predictions)
-    predictions = apply_rules(plan.rules, dataset.ratings.items, rated)
+    predictions = apply_rules(trainer.plan.rules, dataset.ratings.items, rated)
     skipped = np.isnan(ensemble.filled.sum(axis=2))
     if count := skipped[:, 0].sum():
         note(f"{count:,} rows are in folds that no member held out, and are not scored.")

@@ -137,10 +137,8 @@ def _with_names(rule: Rule, dataset: Dataset) -> Rule | None:
     if not targets:
         return None
     if column is None:
-        note(
-            f"There is no column {quoted(rule.column)} for the rule on {targets[0]}, so the model "
-            "rates it."
-        )
+        lack = f"There is no column {quoted(rule.column)} for the rule on {targets[0]}"
+        note(f"{lack}, so the model rates it.")
         return None
     if any(column in target.columns for target in dataset.ratings.targets):
         raise OrdinateError(f"The rule on {targets[0]} reads {quoted(column)}, which is a target.")

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from ordinate.calibration.cross_fitting import cross_fit
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.errors import listed, quoted
@@ -27,10 +26,8 @@ def with_scope(metrics: Metrics, trainer: Trainer, controls: Controls) -> Metric
     def scoped(entry: _S, beside: _S | None) -> _S:
         scope = f"The score is for {_whom(dataset, dataset.split)}."
         if beside and other:
-            figures = OtherPrompts(
-                holds_for=other.holds_for, score=beside.score, interval=beside.interval, n=beside.n
-            )
-            entry = entry.plus(other_prompts=figures)
+            figures = {"score": beside.score, "interval": beside.interval, "n": beside.n}
+            entry = entry.plus(other_prompts=OtherPrompts(holds_for=other.holds_for, **figures))
             if beside.score is not None:
                 scope += f" For {_whom(dataset, other)}, it is about {beside.score:.2f}."
         elif dataset.split.holds_for == "known prompts":
@@ -79,6 +76,6 @@ def _other_scores(trainer: Trainer, controls: Controls) -> Metrics | None:
     if not all(trainer.train_in_time(units, controls) for units in by_member):
         return None
     scores = out_of_fold(trainer, by_member)
-    predictions = cross_fit(scores, dataset.ratings, split, dataset.metric, trainer.plan.decoding)
+    predictions = trainer.calibrator.cross_fit(scores, split)
     scorer = Scorer(dataset.ratings, split.group, dataset.metric, cross_validated=True)
     return scorer.metrics(predictions.without(~split.scored[:, None]))

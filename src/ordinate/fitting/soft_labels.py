@@ -23,9 +23,8 @@ _PSEUDO_SHARE = 0.5
 def teachers_among(members: Sequence[Member], schema: Schema) -> list[Member]:
     """Those whose plain mean makes pseudo-labels: blend weights would have seen every fold."""
     others = [each for each in members if not each.pseudo_labels]
-    of_texts = [
-        m for m in others if m.encoder_name and len(m.text_columns(schema)) == len(schema.texts)
-    ]
+    whole = [each for each in others if len(each.text_columns(schema)) == len(schema.texts)]
+    of_texts = [each for each in whole if each.encoder_name]
     return [*of_texts, *(each for each in others if each.reads_log)] or others
 
 
@@ -43,6 +42,5 @@ def distilled(examples: TrainingSet, unlabelled: Ints, labels: Floats) -> Traini
     taught = labels[examples.rows]
     targets = np.where(np.isnan(taught), examples.targets, (examples.targets + taught) / 2)
     new = labels[unlabelled]
-    return replace(examples, targets=targets).with_unrated(
-        unlabelled, np.nan_to_num(new), np.isfinite(new).astype(float)
-    )
+    examples = replace(examples, targets=targets)
+    return examples.with_unrated(unlabelled, np.nan_to_num(new), np.isfinite(new).astype(float))

@@ -44,9 +44,8 @@ def trained_tagger(
     file = work_file(work, settings, posts, encoder.fingerprint, controls.seed)
     if file.exists():
         return load_file(file)
-    controls = replace(
-        controls, label="Training the code tagger", checkpoint=file.with_suffix(".checkpoint")
-    )
+    checkpoint = file.with_suffix(".checkpoint")
+    controls = replace(controls, label="Training the code tagger", checkpoint=checkpoint)
     learned = train_tagger(posts, settings, encoder, toolkit.device, controls)
     if not controls.is_late:
         write_tensors(file, learned)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 
 from ordinate.arrays import Floats, Mask, Tensors
 from ordinate.calibration.calibration import calibrate
-from ordinate.calibration.cross_fitting import fit_calibrations
+from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.errors import OrdinateError
@@ -108,18 +107,16 @@ class Teacher:
     def _labels_by_fold(self, dataset: Dataset, store: FeatureStore) -> Labels:
         """Each fold's members are blended by weights that never saw that fold either."""
         recipe = self.runtime.spec.recipe
-        by_member = map(
-            partial(self._scores, dataset, store), recipe.members, self.runtime.saved.states
-        )
-        scores = np.stack(list(by_member), axis=3)
+        calibrator = Calibrator(dataset.ratings, "rmse", recipe.decoding)
+        trained_members = zip(recipe.members, self.runtime.saved.states, strict=True)
+        scores = np.stack([self._scores(dataset, store, *each) for each in trained_members], axis=3)
         held_out = scores[dataset.fold, np.arange(len(dataset.fold))]
         labels: dict[int | None, Floats] = {None: self.runtime.predict(store)[0].raw}
         for fold, training in enumerate(dataset.split.training):
             trained = np.isfinite(scores[fold, 0, 0])
             labels[fold] = np.full(scores.shape[1:3], np.nan)
             if trained.any():
-                known = held_out[..., trained]
-                blends = fit_calibrations(known, dataset.ratings, "rmse", recipe.decoding, training)
+                blends = calibrator.fit(held_out[..., trained], training)
                 labels[fold] = calibrate(blends, scores[fold][..., trained], store.inputs.task).raw
         return labels
 
@@ -135,9 +132,8 @@ class Teacher:
         scores = np.full((len(folds), len(rows), len(store.targets)), np.nan, np.float32)
         controls = Controls(self.runtime.spec.recipe.seed)
         member.prepare(store)
-        with progress(
-            f"Labelling with the {member.label(store.inputs.schema)}", len(folds)
-        ) as advance:
+        what = f"Labelling with the {member.label(store.inputs.schema)}"
+        with progress(what, len(folds)) as advance:
             for fold in folds:
                 if isinstance(member, Folded):
                     state = dict(zip(member.held_out, saved, strict=True)).get(fold)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ordinate.arrays import Ints
+from ordinate.arrays import Ints, batched
+from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.features.store import FeatureStore
@@ -33,6 +34,10 @@ class Trainer:
     labels: Labels | None = None
     """A teacher's, in distilling."""
 
+    @property
+    def calibrator(self) -> Calibrator:
+        return Calibrator(self.dataset.ratings, self.dataset.metric, self.plan.decoding)
+
     @cached_property
     def finished(self) -> UnitStore:
         digest = data_digest(self.dataset, self.store, *(self.labels or {}).values())
@@ -41,9 +46,8 @@ class Trainer:
         def describe(unit: Unit) -> object:
             members = [unit.member, *self._teachers * unit.member.pseudo_labels]
             settings = [each.model_dump(exclude={"folds"}) for each in members]
-            weights = [
-                encoders[m.encoder_name].encoder.fingerprint for m in members if m.encoder_name
-            ]
+            names = filter(None, (each.encoder_name for each in members))
+            weights = [encoders[name].encoder.fingerprint for name in names]
             teaches = unit.member in self._teachers
             return digest, self.plan.seed, unit.fold, unit.share, teaches, settings, weights
 
@@ -59,10 +63,10 @@ class Trainer:
     def train_in_time(self, units: Sequence[Unit], controls: Controls) -> bool:
         """For work that a fit can do without: False if the deadline came before all was done."""
         at_once = len(units) if math.isinf(controls.deadline) else cores()
-        for start in range(0, len(units), at_once):
+        for some in batched(units, at_once):
             if controls.is_late:
                 return False
-            self.train(units[start : start + at_once], controls)
+            self.train(some, controls)
         return True
 
     def _assignment(self, unit: Unit, controls: Controls) -> Assignment:

@@ -43,8 +43,7 @@ class UnitStore:
 
     def read(self, unit: Unit, name: str) -> Floats:
         with safe_open(self._file(unit), "numpy") as arrays:
-            array: Floats = arrays.get_tensor(name)
-        return array
+            return arrays.get_tensor(name)
 
     def state(self, unit: Unit) -> Tensors:
         return part("state", load_file(self._file(unit)))

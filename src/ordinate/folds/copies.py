@@ -24,12 +24,17 @@ _SENTENCE_BYTES = 150
 _HASH_BITS = 30
 _LEAST_GRAMS = 7
 """The words and pairs of words in a text of four words. Shorter ones are alike only if equal."""
-_LEAST_RARE_GRAMS, _LEAST_RARE_EVENTS, _LEAST_RARE_FEATURES = 8, 5, 3
+_LEAST_RARE_GRAMS = 8
+_LEAST_RARE_EVENTS = 5
+_LEAST_RARE_FEATURES = 3
 _COMPARED_CHARACTERS = 10_000
 _MINUTE = 60 * SECOND
-_COMPARED_EVENTS, _LEAST_EVENTS = 500, 4
-_COMMON_ROWS, _COMMON_SHARE = 30, 0.1
-_USUAL_SHARE, _OTHER_ANSWERS = 0.2, 8
+_COMPARED_EVENTS = 500
+_LEAST_EVENTS = 4
+_COMMON_ROWS = 30
+_COMMON_SHARE = 0.1
+_USUAL_SHARE = 0.2
+_OTHER_ANSWERS = 8
 _CHANCE = 0.1
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -47,19 +52,16 @@ class Texts:
 
     @classmethod
     def of(cls, texts: list[str], task: Ints) -> Self:
-        given = pl.Series(
-            [crop_text(text, _COMPARED_CHARACTERS) for text in texts], dtype=pl.String
-        )
+        cropped = [crop_text(text, _COMPARED_CHARACTERS) for text in texts]
+        given = pl.Series(cropped, dtype=pl.String)
         words = given.str.to_lowercase().str.replace_all(r"[^\w]+", " ").str.strip_chars()
         bare = words.zip_with(words != "", given)  # a text may be nothing but signs
         same = codes(bare)
         firsts = np.unique(same, return_index=True)[1]
         grams = word_counts(bare[firsts].to_list(), _HASH_BITS).tocoo()
         sets = sets_of(grams.row, grams.col, len(firsts))
-        links = (
-            similar_sets(sets, task[firsts], _LEAST_GRAMS),
-            overlapping_sets(sets, _LEAST_RARE_GRAMS),
-        )
+        similar = similar_sets(sets, task[firsts], _LEAST_GRAMS)
+        links = similar, overlapping_sets(sets, _LEAST_RARE_GRAMS)
         alike = connect(links, len(firsts))
         is_long = bare.str.len_bytes() >= _LONG_BYTES
         is_long |= bare.str.count_matches(" ") >= _LONG_WORDS - 1
@@ -98,21 +100,17 @@ def cloned_histories(histories: Histories, entity: Ints, task: Ints) -> Ints:
     longest = by_length[np.unique(entity[by_length], return_index=True)[1]]
     start = histories.start[longest]
     lengths = histories.lengths[longest].clip(max=_COMPARED_EVENTS)
-    events, owner = (
-        histories.events.take(ranges(start, lengths)),
-        np.repeat(entity[longest], lengths),
-    )
+    events = histories.events.take(ranges(start, lengths))
+    owner = np.repeat(entity[longest], lengths)
     nothing: Ints = np.zeros(len(events), np.uint64)
     kind = reduce(_mixed, events.categories.T, nothing)
     content = reduce(_mixed, np.nan_to_num(events.numbers.T, nan=np.inf).view("i4"), kind)
     exact = _mixed(content, events.time)
     links = [similar_sets(sets_of(owner, exact, len(longest)), task[longest], _LEAST_EVENTS)]
     gap = np.diff(events.time, prepend=0)
-    for member in (
-        _mixed(kind, events.time // _MINUTE),
-        _runs(_mixed(kind, np.round(gap / _MINUTE).astype(np.int64)), 2),
-        _runs(content, 4),
-    ):
+    at_times = _mixed(kind, events.time // _MINUTE)
+    at_paces = _runs(_mixed(kind, np.round(gap / _MINUTE).astype(np.int64)), 2)
+    for member in (at_times, at_paces, _runs(content, 4)):
         links.append(overlapping_sets(sets_of(owner, member, len(longest)), _LEAST_RARE_EVENTS))
     # Equal histories are clones however short they are, unless many have them.
     totals = np.zeros(len(longest), np.uint64)
@@ -124,7 +122,8 @@ def cloned_histories(histories: Histories, entity: Ints, task: Ints) -> Ints:
 
 def repeated_features(inputs: Inputs) -> Ints:
     """Joins rows with many equal features, where those are too varied to be equal by chance."""
-    rows, columns = len(inputs), (*inputs.numbers.T, *inputs.categories.T)
+    rows = len(inputs)
+    columns = (*inputs.numbers.T, *inputs.categories.T)
     values: list[Ints] = [np.unique(column, return_inverse=True)[1] for column in columns]
     equal = reduce(both, values)
     by_chance = (rows - 1) * np.prod([(sizes(each) - 1) / (rows - 1) for each in values], axis=0)

@@ -41,14 +41,14 @@ class Ties:
 
     @classmethod
     def of(cls, items: Table, inputs: Inputs, columns: Columns) -> Self:
-        task, histories = inputs.task, inputs.histories
+        task = inputs.task
+        histories = inputs.histories
         groups = list(columns.group) if items.find("none") else columns.groups
         names = list(dict.fromkeys([*groups, *columns.entities[:1]]))
         keys = group_keys(items, names)
         named = connect([codes(key) for key in keys], len(items))
-        texts = {
-            n: Texts.of(t, task) for n, t in zip(inputs.schema.texts, inputs.texts, strict=True)
-        }
+        by_name = zip(inputs.schema.texts, inputs.texts, strict=True)
+        texts = {name: Texts.of(column, task) for name, column in by_name}
         entity = codes(items.keys(columns.entities[0])) if histories else None
         prompt, prompt_columns = _prompts(_contexts(texts, entity), task)
         copies = []
@@ -126,7 +126,8 @@ def _prompts(contexts: dict[str, Texts], task: Ints) -> tuple[Ints | None, list[
 
     So a passage joins its questions, and one instruction for all rows does not.
     """
-    prompt, columns = None, []
+    prompt = None
+    columns = []
     for name, texts in sorted(contexts.items(), key=lambda each: -each[1].same.max()):
         # "What is a stack?" is near to "What is a queue?", and another prompt all the same.
         is_passage = (texts.bare.str.len_bytes() >= _PASSAGE).to_numpy()

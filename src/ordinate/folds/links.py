@@ -22,8 +22,7 @@ def connect(links: Sequence[Ints], rows: int) -> Ints:
 def components(first: Ints, second: Ints, rows: int) -> Ints:
     """Each row's group, where each row of `first` is joined to its partner in `second`."""
     graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
-    group: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
-    return group
+    return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def both(first: Ints, second: Ints) -> Ints:

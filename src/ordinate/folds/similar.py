@@ -23,9 +23,12 @@ _SORTED_BY = 4
 _SLACK = 0.25
 """How far the share of equal hashes may fall short, before a pair is not worth comparing."""
 _PAIRS_AT_ONCE = 20_000
-_CROWD_ROWS, _CROWD_SHARE = 30, 0.1
-_FEW_ROWS, _TASK_SHARE = 5, 1 / 3
-_RARE, _OVERLAP = 8, 0.4
+_CROWD_ROWS = 30
+_CROWD_SHARE = 0.1
+_FEW_ROWS = 5
+_TASK_SHARE = 1 / 3
+_RARE = 8
+_OVERLAP = 0.4
 _SETS_AT_ONCE = 5_000
 _ONE_EDIT = 4
 """The members that one changed word or event gives a set."""
@@ -45,7 +48,8 @@ def overlapping_sets(sets: Sets, least: int) -> Ints:
     """
     holders = np.bincount(sets.indices, minlength=sets.shape[1])
     rare = sets[:, np.flatnonzero((holders > 1) & (holders <= _RARE))].astype(np.int32)
-    by_member, members = rare.T.tocsr(), np.diff(sets.indptr)
+    by_member = rare.T.tocsr()
+    members = np.diff(sets.indptr)
     pairs = []
     for start in range(0, len(members), _SETS_AT_ONCE):
         shared = (rare[start : start + _SETS_AT_ONCE] @ by_member).tocoo()
@@ -66,7 +70,8 @@ def similar_sets(sets: Sets, task: Ints, least: int) -> Ints:
     links = []
     for similarity in _SIMILARITIES:
         enough = np.diff(sets.indptr) >= least
-        sets, rows = sets[enough], rows[enough]
+        sets = sets[enough]
+        rows = rows[enough]
         if len(rows) < 2:
             break
         cluster = _clusters(sets, similarity)
@@ -112,8 +117,7 @@ def _jaccard(sets: Sets, first: Ints, second: Ints) -> Floats:
         some = slice(start, start + _PAIRS_AT_ONCE)
         shared[some] = np.diff(sets[first[some]].multiply(sets[second[some]]).indptr)
     members = np.diff(sets.indptr)
-    similarity: Floats = shared / (members[first] + members[second] - shared)
-    return similarity
+    return shared / (members[first] + members[second] - shared)
 
 
 def _crowds(sets: Sets, cluster: Ints, task_rows: Ints, rows: int) -> tuple[Mask, Sets]:
@@ -121,7 +125,8 @@ def _crowds(sets: Sets, cluster: Ints, task_rows: Ints, rows: int) -> tuple[Mask
     size = sizes(cluster)
     fills_its_task = size > np.maximum(_FEW_ROWS, _TASK_SHARE * task_rows)
     large = fills_its_task | (size > max(_CROWD_ROWS, _CROWD_SHARE * rows))
-    own, of_large = sets[large], cluster[large]
+    own = sets[large]
+    of_large = cluster[large]
     of_entry = np.repeat(of_large, np.diff(own.indptr))
     keys = of_entry * sets.shape[1] + own.indices
     _, place, sharing = np.unique(keys, return_inverse=True, return_counts=True)

@@ -52,7 +52,8 @@ class Split:
             for rows, learned in zip(held, training, strict=True):
                 is_known[rows] = np.isin(ties.prompt[rows], ties.prompt[learned])
             if is_known.mean() > 0.5:
-                holds_for, scored = "known prompts", is_known
+                holds_for = "known prompts"
+                scored = is_known
             else:
                 holds_for = "new prompts"
                 training &= [~_tied_to(rows, [ties.prompt]) for rows in held]
@@ -66,8 +67,7 @@ class Split:
     @property
     def withheld(self) -> Mask:
         """[folds, rows]: the rows of other folds that a fold's models may not learn from."""
-        withheld: Mask = ~self.training & (self.fold != np.arange(len(self.names))[:, None])
-        return withheld
+        return ~self.training & (self.fold != np.arange(len(self.names))[:, None])
 
     @property
     def leaves_enough(self) -> bool:
@@ -77,7 +77,8 @@ class Split:
 
 def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
     """The user's folds, or ones dealt here; checked, and described in notes."""
-    items, column = ratings.items, setup.columns.fold
+    items = ratings.items
+    column = setup.columns.fold
     if column is None:
         split = _dealt(ratings, ties, ties.holds_prompts_out, setup.folds, setup.seed)
     else:
@@ -88,9 +89,8 @@ def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
                 int(parted.argmax()), column, "splits a group between folds", remedy
             )
     if setup.columns.task and (alone := variety(ties.task, split.fold) == 1).any():
-        problem = (
-            "is a task whose rows all lie in one fold, so it cannot be both learned and scored"
-        )
+        problem = "is a task whose rows all lie in one fold, "
+        problem += "so it cannot be both learned and scored"
         remedy = "Rate more rows of it, choose finer groups with --group, or leave out --task."
         raise items.mistake(alone, setup.columns.task, problem, remedy)
     if not split.leaves_enough:
@@ -140,7 +140,8 @@ def deal_folds(group: Ints, strata: Ints, ratings: Floats, folds: int, seed: int
 
 
 def _dealt(ratings: Ratings, ties: Ties, whole_prompts: bool, folds: int, seed: int) -> Split:
-    group, strata = ties.groups(whole_prompts, folds), ties.task
+    group = ties.groups(whole_prompts, folds)
+    strata = ties.task
     if ties.prompt is not None and (variety(ties.prompt, group) > 1).any():
         strata = both(ties.task, ties.prompt)
     fold = deal_folds(group, strata, ratings.mean, folds, seed)
@@ -162,14 +163,12 @@ def _given_folds(items: Table, column: str) -> tuple[Ints, pl.Series]:
 
 
 def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
-    tied: Mask = np.any([rows, *(np.isin(link, link[rows]) for link in links)], axis=0)
-    return tied
+    return np.any([rows, *(np.isin(link, link[rows]) for link in links)], axis=0)
 
 
 def _standing(ratings: Floats) -> Floats:
     centred = np.nan_to_num(ratings - np.nanmean(ratings, axis=0))
-    standing: Floats = (centred / (centred.std(axis=0) + 1e-12)).mean(axis=1)
-    return standing
+    return (centred / (centred.std(axis=0) + 1e-12)).mean(axis=1)
 
 
 def _describe(split: Split, ties: Ties) -> None:
@@ -178,14 +177,12 @@ def _describe(split: Split, ties: Ties) -> None:
     kinds += ["copies and near-copies"] * bool(ties.copies)
     sizes = np.bincount(split.group)
     if sizes.max() > 1:
-        note(
-            f"Groups ({'; '.join(kinds)}): {len(split.fold):,} rows in {len(sizes):,} groups, the "
-            f"largest of {sizes.max():,}."
+        counts = (
+            f"{len(split.fold):,} rows in {len(sizes):,} groups, the largest of {sizes.max():,}"
         )
+        note(f"Groups ({'; '.join(kinds)}): {counts}.")
     if withheld := split.withheld.any(axis=0).sum():
-        note(
-            f"{withheld:,} rows have a copy or a prompt in common with a row of another fold. That "
-            "fold's models do not learn from them."
-        )
+        tied = f"{withheld:,} rows have a copy or a prompt in common with a row of another fold"
+        note(f"{tied}. That fold's models do not learn from them.")
     if unscored := (~split.scored).sum():
         note(f"{unscored:,} rows answer a prompt that no other fold has, and are not scored.")

@@ -1,6 +1,6 @@
 """Counting the inputs that were empty, or too long to be read whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,24 +26,16 @@ class Gaps:
         return cls(inputs.schema, len(inputs), empty.sum(axis=0), cut.sum(axis=0), baseless)
 
     def __add__(self, other: "Gaps") -> "Gaps":
-        return Gaps(
-            self.schema,
-            self.rows + other.rows,
-            self.empty + other.empty,
-            self.cut + other.cut,
-            self.baseless + other.baseless,
-        )
+        counts = ("rows", "empty", "cut", "baseless")
+        return replace(self, **{n: getattr(self, n) + getattr(other, n) for n in counts})
 
     def note(self) -> None:
         kinds = [(f"{name}: ", "texts") for name in self.schema.texts]
         kinds += [("", "histories")] * bool(self.schema.log)
-        for (name, kind), empty, cut in zip(
-            kinds, np.ravel(self.empty), np.ravel(self.cut), strict=False
-        ):
+        counts = np.ravel(self.empty), np.ravel(self.cut)
+        for (name, kind), empty, cut in zip(kinds, *counts, strict=False):
             if empty:
                 note(f"{name}{empty:,} of {self.rows:,} {kind} are empty.")
             if cut:
-                note(
-                    f"{name}{cut:,} of {self.rows:,} {kind} were too long, and only part of each "
-                    "was read."
-                )
+                fate = "were too long, and only part of each was read"
+                note(f"{name}{cut:,} of {self.rows:,} {kind} {fate}.")

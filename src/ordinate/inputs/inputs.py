@@ -83,8 +83,7 @@ class Inputs:
     def empty(self) -> Mask:
         """The rows in which the rated text, or the history, has nothing."""
         lengths = self.lengths()
-        empty: Mask = (lengths[:, max(len(self.texts) - 1, 0) :] == 0).any(axis=1)
-        return empty
+        return (lengths[:, max(len(self.texts) - 1, 0) :] == 0).any(axis=1)
 
     def blank(self) -> Mask:
         """The rows whose rated text has nothing."""
@@ -108,11 +107,9 @@ class Inputs:
         return {column: event_code(own[name]) for column, name in enumerate(logged) if name in own}
 
     def followed_by(self, more: "Inputs") -> "Inputs":
-        return Inputs(
-            self.schema,
-            [first + second for first, second in zip(self.texts, more.texts, strict=True)],
-            np.vstack([self.numbers, more.numbers]),
-            np.vstack([self.categories, more.categories]),
-            np.append(self.task, more.task),
-            self.histories and more.histories and self.histories.followed_by(more.histories),
-        )
+        texts = [first + second for first, second in zip(self.texts, more.texts, strict=True)]
+        numbers = np.vstack([self.numbers, more.numbers])
+        categories = np.vstack([self.categories, more.categories])
+        task = np.append(self.task, more.task)
+        histories = self.histories and more.histories and self.histories.followed_by(more.histories)
+        return Inputs(self.schema, texts, numbers, categories, task, histories)

@@ -1,29 +1,12 @@
 """Data frames in and out. Inside Ordinate every frame is a polars one."""
 
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ordinate.errors import OrdinateError, listed
-from ordinate.io.formats.format import Wanted
-from ordinate.tables.table import Table
-
-_SLICE_ROWS = 16_384
-
-
-def frame_batches(name: str, frame: pl.LazyFrame, wanted: Wanted) -> Iterator[Table]:
-    rows = frame.select(pl.len()).collect().item()
-    wanted.refuse_rows(name, rows)
-    # Reading a slice decodes its whole row group, so slices are much longer than small batches.
-    step = wanted.batch_rows * max(1, _SLICE_ROWS // wanted.batch_rows)
-    for start in range(0, max(rows, 1), step):
-        piece = frame.slice(start, step).collect()
-        for first in range(0, max(len(piece), 1), wanted.batch_rows):
-            batch = piece.slice(first, wanted.batch_rows)
-            yield Table(name, batch, start + first + 1 + np.arange(len(batch)))
 
 
 def as_polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:

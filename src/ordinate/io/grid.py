@@ -47,11 +47,8 @@ def find_header(head: Sequence[Row], expected: Sequence[str]) -> tuple[int, tupl
     most_found = max(found for found, _ in evidence)
     widest = max(filled for found, filled in evidence if found == most_found)
     # Not the widest itself: a header may leave an index column unnamed.
-    return next(
-        (place, (found, filled))
-        for place, (found, filled) in enumerate(evidence)
-        if found == most_found and filled >= widest * 0.6
-    )
+    is_like = [found == most_found and filled >= widest * 0.6 for found, filled in evidence]
+    return is_like.index(True), evidence[is_like.index(True)]
 
 
 def tables_from_grid(
@@ -72,17 +69,17 @@ def tables_from_grid(
     while not header[-1]:
         header.pop()
     width = len(header)
-    rest, number = chain(head[place + 1 :], rows), place + 2
+    rest = chain(head[place + 1 :], rows)
+    number = place + 2
     chunks: list[Table] = []
     filled_rows = 0
     # Few rows at a time, because Python's collector walks all live lists again and again.
     while chunk := list(islice(rest, min(_CHUNK_ROWS, batch_rows - sum(map(len, chunks))) or 1)):
         if set(map(len, chunk)) != {width}:
-            chunk = [
-                _trimmed(name, n, row if can_shift else row[:width], width)
-                for n, row in enumerate(chunk, number)
-            ]
-        table, number = _table(name, header, chunk, number), number + len(chunk)
+            numbered = enumerate(chunk, number)
+            chunk = [_trimmed(name, n, r if can_shift else r[:width], width) for n, r in numbered]
+        table = _table(name, header, chunk, number)
+        number = number + len(chunk)
         if len(table):
             if not filled_rows:
                 _refuse_totals(table, range(min(len(table), _SUMMARY_ROWS)))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.io.formats.format import Format, Wanted
+from ordinate.io.formats.format import Format, Wanted, frame_batches
 from ordinate.io.formats.registry import READABLE, WRITABLE
-from ordinate.io.frames import as_polars, frame_batches
+from ordinate.io.frames import as_polars
 from ordinate.io.records import Records
 from ordinate.settings.sections import Reading
 from ordinate.sources import Source

@@ -73,11 +73,8 @@ def _tables_among(files: list[Path], folder: Path) -> list[Path]:
 def _is_data(root: Path, name: Path) -> bool:
     """Spark's markers, Excel's locks and the outputs of earlier predictions are not."""
     rated = any((root / folder / RECORDS).is_dir() for folder in name.parents[:-1])
-    return (
-        (root / name).is_file()
-        and not rated
-        and not any(part.startswith(("_", "~$")) for part in name.parts)
-    )
+    is_marker = any(step.startswith(("_", "~$")) for step in name.parts)
+    return (root / name).is_file() and not (rated or is_marker)
 
 
 def _natural(name: Path) -> str:

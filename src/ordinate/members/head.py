@@ -67,10 +67,8 @@ class Head(Member):
         if not self.per_task:
             return self.score_head(store, rows, state)
         task = store.inputs.task[rows]
-        by_task = [
-            self.score_head(store, rows[task == each], part(str(each), state))
-            for each in np.unique(task)
-        ]
+        tasks = {str(each): rows[task == each] for each in np.unique(task)}
+        by_task = [self.score_head(store, some, part(name, state)) for name, some in tasks.items()]
         return np.concatenate(by_task)[np.argsort(np.argsort(task, kind="stable"))]
 
     def learn_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:

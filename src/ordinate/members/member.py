@@ -124,8 +124,7 @@ class Member(Settings, ABC):
                 "Lower its `rate`, try another encoder, or use --device=cpu."
             )
         task = store.inputs.task[rows]
-        in_units: Floats = state["offsets"][task] + state["slopes"][task] * scores
-        return in_units
+        return state["offsets"][task] + state["slopes"][task] * scores
 
 
 class Encoded(Member):
@@ -170,5 +169,4 @@ def _ranks(values: Floats, weights: Floats, human: Mask) -> Floats:
     """Average ranks among the human ratings, from 0 to 1. A pseudo-label falls between them."""
     given, first = np.unique(values[human], return_index=True)
     ranks = mid_ranks(values[human], weights[human])[first]
-    scaled: Floats = np.interp(values, given, (ranks - ranks[0]) / (ranks[-1] - ranks[0]))
-    return scaled
+    return np.interp(values, given, (ranks - ranks[0]) / (ranks[-1] - ranks[0]))

@@ -40,10 +40,8 @@ class Mlp(Frozen):
     def score_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         logits = np.tile(state["start"], (len(rows), 1))
         if layers := part("layers", state):
-            hidden = (
-                _GAIN * self.design(store, rows, state) @ layers["0.weight"].T + layers["0.bias"]
-            )
+            inputs = _GAIN * self.design(store, rows, state)
+            hidden = inputs @ layers["0.weight"].T + layers["0.bias"]
             hidden *= ndtr(hidden)  # GELU
             logits += hidden @ layers["3.weight"].T + layers["3.bias"]
-        scores: Floats = expit(logits)
-        return scores
+        return expit(logits)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints
-from ordinate.members.training_set import ENOUGH_HELD_OUT, INNER_FOLDS
+from ordinate.arrays import Floats, Ints, ceiling
+from ordinate.members.training_set import inner_folds_needed
 
 Matrix = Any
 """A float32 ndarray or scipy sparse array, scaled so that its rows have about unit length."""
@@ -43,35 +43,27 @@ def fit_ridge(
     """
     rows, count = targets.shape
     weights = weights / weights[weights > 0].mean()
-    used = min(INNER_FOLDS, -(-ENOUGH_HELD_OUT * INNER_FOLDS // max(_fewest_rated(weights), 1)))
+    used = inner_folds_needed(int(np.count_nonzero(weights, axis=0).min()))
     held = np.stack([np.zeros(rows, bool), *(inner_fold == fold for fold in range(used))])
     at_once = max(1, _BASIS_CELLS // (steps * rows * len(held)))
-    chunks = np.array_split(np.arange(count), -(-count // at_once))
-    duals = np.concatenate(
-        [_best_duals(features, targets.T[chunk], weights.T[chunk], held, steps) for chunk in chunks]
-    )
+    chunks = np.array_split(np.arange(count), ceiling(count, at_once))
+    by_chunk = [_best_duals(features, targets.T[c], weights.T[c], held, steps) for c in chunks]
+    duals = np.concatenate(by_chunk)
     coefficients = np.asarray(features.T @ duals.T)
     residuals = targets - features @ coefficients
     return coefficients, _mean(residuals.T, weights.T).astype(np.float32)
-
-
-def _fewest_rated(weights: Floats) -> int:
-    return int(np.count_nonzero(weights, axis=0).min())
 
 
 def _best_duals(
     features: Matrix, targets: Floats, weights: Floats, held: Any, steps: int
 ) -> Floats:
     splits, rows = held.shape
-    path = _solve(
-        features,
-        np.repeat(targets, splits, axis=0),
-        (weights[:, None] * ~held).reshape(-1, rows),
-        steps,
-    )
+    in_splits = (weights[:, None] * ~held).reshape(-1, rows)
+    path = _solve(features, np.repeat(targets, splits, axis=0), in_splits, steps)
     errors = np.zeros((len(targets), len(PENALTIES)))
     for target, split in np.ndindex(len(targets), splits - 1):
-        column, out = target * splits + split + 1, held[split + 1]
+        column = target * splits + split + 1
+        out = held[split + 1]
         predicted = path.mix[column] @ path.fitted[column][:, out] + path.means[column]
         errors[target] += (predicted - targets[target, out]) ** 2 @ weights[target, out]
     squares = (targets - path.means[::splits, None]) ** 2
@@ -84,8 +76,7 @@ def _best_duals(
     likely = np.exp(surprise.min(axis=1, keepdims=True) - surprise)
     likely /= likely.sum(axis=1, keepdims=True)
     mix = np.einsum("tp,tps->ts", likely, path.mix[::splits]).astype(np.float32)
-    duals: Floats = np.einsum("ts,tsr->tr", mix, path.duals[::splits])
-    return duals
+    return np.einsum("ts,tsr->tr", mix, path.duals[::splits])
 
 
 def _solve(features: Matrix, targets: Floats, weights: Floats, steps: int) -> _Path:
@@ -102,11 +93,13 @@ def _solve(features: Matrix, targets: Floats, weights: Floats, steps: int) -> _P
         dual -= weights * _mean(dual / np.maximum(weights, 1e-30), weights)[:, None]
         predicted = np.ascontiguousarray((features @ (features.T @ dual.T)).T)
         predicted -= _mean(predicted, weights)[:, None]
-        duals[:, step], fitted[:, step] = dual, predicted
+        duals[:, step] = dual
+        fitted[:, step] = predicted
         following = root * predicted - below[step - 1, :, None] * previous
         diagonal[step] = np.einsum("cr,cr->c", following, vector)
         following -= diagonal[step, :, None] * vector
-        previous, (vector, below[step]) = vector, _unit(following)
+        previous = vector
+        (vector, below[step]) = _unit(following)
     tridiagonal = np.zeros((columns, steps, steps))
     index = np.arange(steps)
     tridiagonal[:, index, index] = diagonal.T
@@ -118,8 +111,7 @@ def _solve(features: Matrix, targets: Floats, weights: Floats, steps: int) -> _P
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
-    means: Floats = np.einsum("cr,cr->c", values, weights) / np.maximum(weights.sum(axis=1), 1e-30)
-    return means
+    return np.einsum("cr,cr->c", values, weights) / np.maximum(weights.sum(axis=1), 1e-30)
 
 
 def _unit(vectors: Floats) -> tuple[Floats, Floats]:

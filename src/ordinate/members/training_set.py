@@ -6,12 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask
+from ordinate.arrays import Floats, Ints, Mask, ceiling
 from ordinate.controls import Controls
 
 INNER_FOLDS = 4
 ENOUGH_HELD_OUT = 1000
 """Rows that suffice for a choice, so that a large set uses fewer of its inner folds."""
+
+
+def inner_folds_needed(rows: int) -> int:
+    return min(INNER_FOLDS, ceiling(ENOUGH_HELD_OUT * INNER_FOLDS, max(rows, 1)))
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,8 @@ class TrainingSet:
         return cls(rows, halves, halves, rows, Controls(0, after_step=after_step))
 
     def only(self, kept: Mask) -> Self:
-        return replace(
-            self,
-            rows=self.rows[kept],
-            targets=self.targets[kept],
-            weights=self.weights[kept],
-            group=self.group[kept],
-        )
+        rated = self.targets[kept], self.weights[kept]
+        return type(self)(self.rows[kept], *rated, self.group[kept], self.controls)
 
     def rated(self) -> Self:
         return self.only(self.weights.sum(axis=1) > 0)
@@ -68,5 +67,4 @@ class TrainingSet:
         """Each target's mean; the middle of the scale where it has no ratings."""
         totals = self.weights.sum(axis=0)
         sums = (self.weights * self.targets).sum(axis=0)
-        means: Floats = np.divide(sums, totals, out=np.full(len(totals), 0.5), where=totals > 0)
-        return means
+        return np.divide(sums, totals, out=np.full(len(totals), 0.5), where=totals > 0)

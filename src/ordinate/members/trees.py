@@ -13,7 +13,7 @@ from ordinate.features.tabular import category_means, learn_category_means
 from ordinate.inputs.inputs import Schema
 from ordinate.members.cost import Cost, Workload, seconds_of
 from ordinate.members.member import Member
-from ordinate.members.training_set import ENOUGH_HELD_OUT, INNER_FOLDS, TrainingSet
+from ordinate.members.training_set import INNER_FOLDS, TrainingSet, inner_folds_needed
 
 _PATIENCE = 60
 _LEAST_ROWS = 8
@@ -90,11 +90,10 @@ class Trees(Member):
             "base_score": 0,
             "seed": seed,
         }
-        data = xgboost.DMatrix(
-            matrix, targets, weight=weights / weights.mean(), **_threads(len(matrix))
-        )
+        weights = weights / weights.mean()
+        data = xgboost.DMatrix(matrix, targets, weight=weights, **_threads(len(matrix)))
         held = [fold == each for each in np.unique(fold[fold >= 0])]
-        held = held[: -(-ENOUGH_HELD_OUT * INNER_FOLDS // len(matrix))]
+        held = held[: inner_folds_needed(len(matrix))]
         splits = [(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if not out.all()]
         rounds = 1
         if splits:

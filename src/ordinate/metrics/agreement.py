@@ -19,26 +19,22 @@ def mid_ranks(values: Floats, weights: Floats) -> Floats:
     """Each value's weighted rank in (0, 1). Equal values share the middle of their places."""
     _, place = np.unique(values, return_inverse=True)
     mass = np.bincount(place, weights)
-    ranks: Floats = (np.cumsum(mass) - mass / 2)[place] / (mass.sum() or 1)
-    return ranks
+    return (np.cumsum(mass) - mass / 2)[place] / (mass.sum() or 1)
 
 
 def row_terms(truth: Floats, predicted: Floats, weights: Floats, scale: Scale | None) -> Floats:
     """[rows, terms]: what each row adds to the sums that `FIGURES` read."""
     centre = truth.mean() if len(truth) else 0.0  # keeps the squares of large ratings accurate
     terms: list[ArrayLike] = [np.ones(len(truth))]
-    for y, p in (
-        (truth - centre, predicted - centre),
-        (mid_ranks(truth, weights), mid_ranks(predicted, weights)),
-    ):
+    ranks = mid_ranks(truth, weights), mid_ranks(predicted, weights)
+    for y, p in ((truth - centre, predicted - centre), ranks):
         terms += [y, p, y * y, p * p, y * p]
     if scale and scale.levels:
         apart = np.abs(scale.nearest(truth) - scale.steps(predicted))
         terms += [apart == 0, apart <= 1]
     else:
         terms += [np.full(len(truth), np.nan)] * 2
-    weighted: Floats = np.column_stack(terms) * weights[:, None]
-    return weighted
+    return np.column_stack(terms) * weights[:, None]
 
 
 def figure(name: str, sums: Floats) -> Floats:

@@ -30,8 +30,7 @@ class Bootstrap:
         present, block = np.unique(self._block[rows], return_inverse=True)
         by_block = np.array([np.bincount(block, term, len(present)) for term in terms.T])
         counts = self._counts if len(present) == self.blocks else self._counts[present]
-        sums: Floats = (by_block @ counts).T
-        return sums
+        return (by_block @ counts).T
 
     def blocks_in(self, rows: Ints) -> int:
         return int(np.count_nonzero(np.bincount(self._block[rows])))
@@ -58,5 +57,4 @@ def widened_for_folds(values: Floats) -> Floats:
     if np.isnan(values[0]) or not len(resampled) or not np.ptp(resampled):
         return values
     luck = 1 / (1 + (values[0] / (_CLEAR * resampled.std())) ** 2)
-    widened: Floats = (values[0] + np.sqrt(1 + luck) * (values - values[0])).clip(-1, 1)
-    return widened
+    return (values[0] + np.sqrt(1 + luck) * (values - values[0])).clip(-1, 1)

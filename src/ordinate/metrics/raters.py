@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, ratio
 
 
 def rater_terms(item: Ints, ratings: Floats, raw: Floats, rated: Floats) -> Floats:
     """[items, terms]. `item` rises, and gives each rating's place in the predictions."""
     centre = ratings.mean() if len(ratings) else 0.0
-    ratings, raw, rated = ratings - centre, raw - centre, rated - centre
+    ratings = ratings - centre
+    raw = raw - centre
+    rated = rated - centre
 
     def total(values: Floats | None = None) -> Floats:
         return np.bincount(item, values, len(raw)).astype(float)
 
-    count, sums, squares = total(), total(ratings), total(ratings**2)
-    mean, mean_square = sums / count, squares / count
+    count = total()
+    sums = total(ratings)
+    squares = total(ratings**2)
+    mean = sums / count
+    mean_square = squares / count
     # Each item's pairs of ratings, the earlier rater first, count as one pair in all.
     several = count > 1
     per_pair = several / np.maximum(count * (count - 1) / 2, 1)
@@ -53,7 +58,7 @@ def _prmse(
     errors: Floats,
 ) -> Floats:
     """The share of the true scores' variance that the model explains (Loukina et al. 2020)."""
-    noise = (squares - squared_means) / np.where(ratings > items, ratings - items, np.nan)
+    noise = ratio(squares - squared_means, ratings - items)
     between = squared_means - sums**2 / ratings
     variance = (between - (items - 1) * noise) / (ratings - squared_counts / ratings)
     return 1 - (errors - items * noise) / ratings / np.where(variance > 1e-12, variance, np.nan)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from ordinate.arrays import Floats, Ints, Mask
+from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.metrics.bootstrap import CONFIDENCE
 
 _IMAGINED_ROWS = 4
@@ -32,7 +32,8 @@ class SystemMeans:
     @classmethod
     def of_predictions(cls, system: Ints, group: Ints, predicted: Floats, systems: int) -> Self:
         means, rows = _means(system, predicted, systems)
-        residuals, groups = predicted - means[system], _groups(system, group, systems)
+        residuals = predicted - means[system]
+        groups = _groups(system, group, systems)
         covariance = _covariance(system, group, residuals / rows[system], groups)
         return cls(means, _steadied(covariance, residuals, rows, predicted), groups - 1)
 
@@ -42,17 +43,15 @@ class SystemMeans:
     ) -> Self:
         rated: Mask = ~np.isnan(human)
         overall, rows = _means(system, predicted, systems)
-        (given, known), (guessed, _) = (
-            _means(system[rated], each[rated], systems) for each in (human, predicted)
-        )
+        given, known = _means(system[rated], human[rated], systems)
+        guessed, _ = _means(system[rated], predicted[rated], systems)
         y, x = (human - given[system])[rated], (predicted - guessed[system])[rated]
         slope = max(float(x @ y / (x @ x)), 0) if x @ x > 0 else 0.0
         influence = slope * (predicted - overall[system]) / rows[system]
         influence[rated] += (y - slope * x) / known[system[rated]]
         groups = _groups(system[rated], group[rated], systems)
-        covariance = _steadied(
-            _covariance(system, group, influence, groups), y - slope * x, known, human[rated]
-        )
+        covariance = _covariance(system, group, influence, groups)
+        covariance = _steadied(covariance, y - slope * x, known, human[rated])
         return cls(given + slope * (overall - guessed), covariance, groups - 1)
 
     def within(self, low: float, high: float) -> Self:
@@ -74,7 +73,8 @@ class SystemMeans:
 
     def _of_known_rows(self, plus: int, minus: int | None) -> tuple[float, list[float] | None]:
         which, signs = ([plus], np.ones(1)) if minus is None else ([plus, minus], np.array([1, -1]))
-        value, freedom = float(self.means[which] @ signs), self.freedom[which].min()
+        value = float(self.means[which] @ signs)
+        freedom = self.freedom[which].min()
         if np.isnan(value) or freedom < 1:
             return value, None
         variance = max(float(signs @ self.covariance[np.ix_(which, which)] @ signs), 0)
@@ -104,7 +104,7 @@ def _wilson(
 
 def _means(system: Ints, values: Floats, systems: int) -> tuple[Floats, Ints]:
     rows = np.bincount(system, minlength=systems)
-    return np.bincount(system, values, systems) / np.where(rows, rows, np.nan), rows
+    return ratio(np.bincount(system, values, systems), rows), rows
 
 
 def _steadied(covariance: Floats, residuals: Floats, rows: Ints, values: Floats) -> Floats:
@@ -114,14 +114,12 @@ def _steadied(covariance: Floats, residuals: Floats, rows: Ints, values: Floats)
     """
     steps = np.diff(np.unique(values))
     step = steps.min() if len(steps) else 1
-    variance = max(
-        residuals @ residuals / max(len(residuals) - int((rows > 0).sum()), 1), step**2 / 2
-    )
+    freedom = max(len(residuals) - int((rows > 0).sum()), 1)
+    variance = max(residuals @ residuals / freedom, step**2 / 2)
     kept = rows / (rows + _IMAGINED_ROWS)
-    steadied: Floats = covariance * np.sqrt(np.outer(kept, kept)) + np.diag(
+    return covariance * np.sqrt(np.outer(kept, kept)) + np.diag(
         (1 - kept) * variance / np.maximum(rows, 1)
     )
-    return steadied
 
 
 def _groups(system: Ints, group: Ints, systems: int) -> Floats:
@@ -133,5 +131,4 @@ def _covariance(system: Ints, group: Ints, influence: Floats, groups: Floats) ->
     """Rows of one group, such as one prompt's answers by every system, err together."""
     totals = sparse.csr_array((influence, (group, system)), (group.max(initial=0) + 1, len(groups)))
     unbiased = np.sqrt(groups / np.maximum(groups - 1, 1))
-    covariance: Floats = (totals.T @ totals).toarray() * np.outer(unbiased, unbiased)
-    return covariance
+    return (totals.T @ totals).toarray() * np.outer(unbiased, unbiased)

@@ -13,17 +13,14 @@ from ordinate.ratings.ratings import Ratings
 def knowing_blanks(calibrations: Calibrations, inputs: Inputs, ratings: Ratings) -> Calibrations:
     """The calibrations, each told whether its task has a blank text with a rating."""
     rated = ~np.isnan(ratings.mean) & (inputs.blank() & (ratings.weight > 0))[:, None]
+    known = [rated[rows].sum(axis=0).astype(bool).tolist() for rows in ratings.rows_by_task]
     return [
-        [
-            replace(each, knows_blanks=bool(known))
-            for each, known in zip(of_task, rated[rows].sum(axis=0), strict=True)
-        ]
-        for of_task, rows in zip(calibrations, ratings.rows_by_task, strict=True)
+        [replace(each, knows_blanks=known[task][target]) for target, each in enumerate(of_task)]
+        for task, of_task in enumerate(calibrations)
     ]
 
 
 def without_basis(calibrations: Calibrations, inputs: Inputs) -> Mask:
     """[rows, targets]"""
     unknown = np.array([[c.is_rated and not c.knows_blanks for c in task] for task in calibrations])
-    baseless: Mask = inputs.blank()[:, None] & unknown[inputs.task]
-    return baseless
+    return inputs.blank()[:, None] & unknown[inputs.task]

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,19 +33,17 @@ class _Record(BaseModel, frozen=True):
 
 
 def rate_corpus(runtime: Runtime, request: PredictRequest, rate_all: RateAll) -> None:
-    path = None if request.out == "-" else Path(request.out)
-    is_folder = request.out.endswith(("/", os.sep))
+    out = request.out or "-"
+    path = None if out == "-" else Path(out)
+    is_folder = out.endswith(("/", os.sep))
     if path and (is_folder or path.is_dir() or not (path.suffix or path.exists())):
         _into_folder(runtime, request, path, rate_all)
         return
     shards = find_shards(request.table)
     check_destination(path, [request.events, *(each.source for each in shards)])
-    write_predictions(
-        (frame for frame, _ in rated_frames(runtime, [shards], request, rate_all)),
-        path,
-        lambda: columns_of(shards[0].source, request.reading, runtime.spec.columns),
-        runtime.spec.learned_from,
-    )
+    frames = (frame for frame, _ in rated_frames(runtime, [shards], request, rate_all))
+    given = partial(columns_of, shards[0].source, request.reading, runtime.spec.columns)
+    write_predictions(frames, path, given, runtime.spec.learned_from)
 
 
 def _into_folder(runtime: Runtime, request: PredictRequest, out: Path, rate_all: RateAll) -> None:
@@ -58,9 +57,8 @@ def _into_folder(runtime: Runtime, request: PredictRequest, out: Path, rate_all:
     found = find_shards(table)
     settings = _settings_digest(runtime, request)
     shards = {_output_name(each): each for each in found}
-    if len(shards) < len(found) or any(
-        (out / n).exists() and not (out / RECORDS / n).exists() for n in shards
-    ):
+    is_foreign = any((out / n).exists() and not (out / RECORDS / n).exists() for n in shards)
+    if len(shards) < len(found) or is_foreign:
         raise OrdinateError(
             f"A file in {out} would be written over by a shard of its name.\nChoose another --out."
         )
@@ -74,9 +72,7 @@ def _into_folder(runtime: Runtime, request: PredictRequest, out: Path, rate_all:
                 advance(1)
         others = {name: each for name, each in earlier.items() if name not in wanted}
         _check_others(out, others, wanted, settings)
-        to_do = [
-            name for name in shards if not _is_finished(out / name, earlier.get(name), wanted[name])
-        ]
+        to_do = [n for n in shards if not _is_finished(out / n, earlier.get(n), wanted[n])]
         if len(to_do) < len(shards):
             log.info(f"{len(shards) - len(to_do):,} of {len(shards):,} shards are already rated.")
         frames = rated_frames(runtime, ([shards[name]] for name in to_do), request, rate_all)
@@ -111,11 +107,8 @@ def _settings_digest(runtime: Runtime, request: PredictRequest) -> str:
 def _records(out: Path) -> dict[Path, _Record]:
     names = [file.relative_to(out / RECORDS) for file in (out / RECORDS).rglob("*.*")]
     try:
-        return {
-            n: _Record.model_validate_json((out / RECORDS / n).read_bytes())
-            for n in names
-            if (out / n).is_file()
-        }
+        kept = {name: out / RECORDS / name for name in names if (out / name).is_file()}
+        return {name: _Record.model_validate_json(file.read_bytes()) for name, file in kept.items()}
     except ValidationError as error:
         raise OrdinateError(
             f"The records in {out / RECORDS} are damaged.\nChoose another --out."
@@ -127,21 +120,16 @@ def _check_others(
 ) -> None:
     """Whoever reads the folder will read the outputs of earlier runs too."""
     inputs = {each.input for each in wanted.values()}
-    if stale := [
-        n
-        for n, each in others.items()
-        if each.settings != settings or (each.input in inputs and not Path(each.source).exists())
-    ]:
+    renamed = [n for n, r in others.items() if r.input in inputs and not Path(r.source).exists()]
+    if stale := [n for n, each in others.items() if each.settings != settings or n in renamed]:
         raise OrdinateError(
             f"{out} holds {listed(stale, 3)} from another model, other options or a renamed "
             "shard.\n"
             "Delete such files, or choose another --out."
         )
     if others:
-        note(
-            f"{out} also holds {len(others):,} shards from earlier runs, such as "
-            f"{listed(others, 3)}."
-        )
+        examples = listed(others, 3)
+        note(f"{out} also holds {len(others):,} shards from earlier runs, such as {examples}.")
 
 
 def _is_finished(file: Path, earlier: _Record | None, wanted: _Record) -> bool:

@@ -89,9 +89,8 @@ def _effects(
     parts = [*_sentences(row), *_features(row, features), *_kinds_of_event(row, labels)]
     variants = reduce(Inputs.followed_by, (each.without for each in parts), row)
     whole, *others = runtime.predict(runtime.features(variants))[0].raw
-    effects = (
-        dict(zip(runtime.spec.targets, map(number, whole - each), strict=True)) for each in others
-    )
+    names = runtime.spec.targets
+    effects = (dict(zip(names, map(number, whole - each), strict=True)) for each in others)
     return [Effect(p.kind, p.column, p.label, e) for p, e in zip(parts, effects, strict=True)]
 
 
@@ -101,15 +100,11 @@ def sentences(text: str) -> list[str]:
     >>> sentences("It works. Mostly, that is!")
     ['It works. ', 'Mostly, that is!']
     """
-    ends = [m.end() for m in _SENTENCE_END.finditer(text)] or [
-        m.end() for m in _CLAUSE_END.finditer(text)
-    ]
+    marks = list(_SENTENCE_END.finditer(text)) or _CLAUSE_END.finditer(text)
+    ends = [mark.end() for mark in marks]
     step = len(ends) // _MOST_SENTENCES + 1
-    return [
-        text[start:stop]
-        for start, stop in pairwise([0, *ends[step - 1 :: step], len(text)])
-        if text
-    ]
+    edges = [0, *ends[step - 1 :: step], len(text)] if text else []
+    return [text[start:stop] for start, stop in pairwise(edges)]
 
 
 def _sentences(row: Inputs) -> Iterator[_Part]:
@@ -133,9 +128,8 @@ def _kinds_of_event(row: Inputs, labels: Sequence[dict[int, str]]) -> Iterator[_
     if not (row.histories and row.schema.log):
         return
     history = row.histories.trimmed()
-    for name, codes, spelt in zip(
-        row.schema.log.categories, history.events.categories.T, labels, strict=True
-    ):
+    columns = row.schema.log.categories, history.events.categories.T, labels
+    for name, codes, spelt in zip(*columns, strict=True):
         kinds, counts = np.unique(codes, return_counts=True)
         for kind in kinds[np.argsort(-counts, kind="stable")[:_MOST_KINDS]]:
             without = replace(row, histories=history.without(codes == kind))

@@ -14,9 +14,10 @@ def doubt_limit(doubts: Floats) -> float:
 
 
 def row_flags(inputs: Inputs, cut: Mask, unfamiliar: Mask, uncertain: Mask) -> dict[str, Mask]:
+    is_cut = cut.sum(axis=1) > 0
     return {
         "empty": inputs.empty(),
-        "cut": cut.sum(axis=1) > 0,
+        "cut": is_cut,
         "unfamiliar": unfamiliar,
         "uncertain": uncertain,
     }

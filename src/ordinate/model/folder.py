@@ -25,7 +25,8 @@ from ordinate.storage.files import atomic, file_digest, remove, write_tensors
 
 FORMAT: Final = 2
 MANIFEST = "model.json"
-_TAGGER, _FAMILIAR = "tagger.safetensors", "familiar.safetensors"
+_TAGGER = "tagger.safetensors"
+_FAMILIAR = "familiar.safetensors"
 
 
 class ModelSpec(BaseModel, frozen=True):
@@ -68,15 +69,11 @@ class _Manifest(BaseModel, frozen=True):
         model = self.model
         members = model.recipe.members
         shape = [len(model.targets)] * len(model.inputs.tasks)
-        if not (
-            len(self.members) == len(members)
-            and all(self.members)
-            and list(map(len, model.calibrations)) == list(map(len, model.spreads)) == shape
-            and all(
-                len(c.blend.weights) == len(members) for task in model.calibrations for c in task
-            )
-            and set(model.recipe.encoder_names) <= set(self.encoders)
-        ):
+        blends = {len(each.blend.weights) for task in model.calibrations for each in task}
+        has_states = len(self.members) == len(members) and all(self.members)
+        has_cells = list(map(len, model.calibrations)) == list(map(len, model.spreads)) == shape
+        has_encoders = set(model.recipe.encoder_names) <= set(self.encoders)
+        if not (has_states and has_cells and has_encoders and blends <= {len(members)}):
             raise ValueError("its parts do not fit together")
         return self
 
@@ -136,17 +133,13 @@ def load_model(path: Path) -> SavedModel:
         for file in files:
             _check_digest(file, encoder.digests[file.name], digests.get(file.name))
     states = [
-        [
-            _load(folder, _state_file(folder, member, place), digest)
-            for place, digest in enumerate(each)
-        ]
+        [_load(folder, _state_file(folder, member, at), digest) for at, digest in enumerate(each)]
         for member, each in enumerate(manifest.members)
     ]
     tagger = _load(folder, folder / _TAGGER, manifest.tagger) if manifest.tagger else None
     familiar = _load(folder, folder / _FAMILIAR, manifest.familiar)
-    return SavedModel(
-        manifest.model, encoders, states, tagger, familiar, folder, file_digest(folder / MANIFEST)
-    )
+    fingerprint = file_digest(folder / MANIFEST)
+    return SavedModel(manifest.model, encoders, states, tagger, familiar, folder, fingerprint)
 
 
 def _save(file: Path, tensors: Tensors) -> str:

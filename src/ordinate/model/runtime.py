@@ -1,6 +1,7 @@
 """A saved model at work: what the public `Model`, the server and a cluster's workers all run."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -36,9 +37,8 @@ class Runtime:
         self.spec = saved.spec
         encoders = {name: FrozenEncoder(each, device) for name, each in saved.encoders.items()}
         tagger = saved.spec.recipe.tagger
-        self.toolkit = Toolkit(
-            encoders, device, (tagger, saved.tagger) if tagger and saved.tagger else None
-        )
+        trained = (tagger, saved.tagger) if tagger and saved.tagger else None
+        self.toolkit = Toolkit(encoders, device, trained)
 
     @classmethod
     def load(cls, path: StrPath, device: str) -> Self:
@@ -73,9 +73,8 @@ class Runtime:
         baseless = without_basis(spec.calibrations, inputs)
         if not output.ratings_only:  # a submission must be full
             predictions = predictions.without(baseless)
-        rated = replace(
-            rated, predictions=predictions, flags=lambda: self._flags(store, predictions, cut)
-        )
+        flags = partial(self._flags, store, predictions, cut)
+        rated = replace(rated, predictions=predictions, flags=flags)
         return output_columns(rated, output), Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
 
     def _flags(self, store: FeatureStore, predictions: Predictions, cut: Mask) -> dict[str, Mask]:

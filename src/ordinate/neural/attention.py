@@ -25,9 +25,8 @@ def attention_in_cache(
     at_once = max(1, _SCORES_IN_CACHE // (heads * tokens * tokens))
     parts = (torch.split(each, at_once) for each in (query * (scaling or size**-0.5), key, value))
     outputs = []
-    for start, (queries, keys, values) in zip(
-        range(0, rows, at_once), zip(*parts, strict=True), strict=True
-    ):
+    starts = range(0, rows, at_once)
+    for start, queries, keys, values in zip(starts, *parts, strict=True):
         scores = queries @ keys.transpose(2, 3)
         if attention_mask is not None:
             scores += attention_mask[start : start + at_once].clamp(min=-1e4).to(scores.dtype)

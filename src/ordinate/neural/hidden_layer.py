@@ -21,12 +21,8 @@ def train_hidden_layer(
     inputs = torch.from_numpy(matrix)
     wanted, counts, offsets = (torch.tensor(each).float() for each in (targets, weights, start))
     torch.manual_seed(controls.seed)
-    layers = nn.Sequential(
-        nn.Linear(matrix.shape[1], _WIDTH),
-        nn.GELU(),
-        nn.Dropout(0.5),
-        nn.Linear(_WIDTH, len(start)),
-    )
+    hidden = nn.Linear(matrix.shape[1], _WIDTH), nn.GELU(), nn.Dropout(0.5)
+    layers = nn.Sequential(*hidden, nn.Linear(_WIDTH, len(start)))
 
     def loss(rows: Ints, _: float) -> torch.Tensor:
         with mixed_precision("cpu"):

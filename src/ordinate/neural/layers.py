@@ -46,9 +46,7 @@ class UpperLayers(nn.Module):
             if backbone.config.model_type == "deberta-v2":
                 backbone.encoder.conv = None  # it follows the first layer, so `lower` includes it
             _switch_off(
-                backbone,
-                slice(frozen),
-                lambda states: states if self._lower is None else self._lower,
+                backbone, slice(frozen), lambda x: x if self._lower is None else self._lower
             )
 
     def forward(
@@ -61,17 +59,14 @@ class UpperLayers(nn.Module):
     def depths(self) -> dict[Tensor, int]:
         """Each learning parameter's distance from the top: 0 in the last layer."""
         layers = layers_of(self.backbone)
-        depth = {
-            p: len(layers) - 1 - place
-            for place, layer in enumerate(layers)
-            for p in layer.parameters()
-        }
+        depth = {p: down for down, layer in enumerate(layers[::-1]) for p in layer.parameters()}
         return {p: depth.get(p, len(layers)) for p in self.parameters() if p.requires_grad}
 
 
 def _switch_off(backbone: Any, which: slice, output: Callable[[Tensor], Tensor]) -> None:
     """Make layers do no work, and return `output` of their input in the form that they used to."""
-    layers, seen = layers_of(backbone), []
+    layers = layers_of(backbone)
+    seen = []
     with torch.no_grad(), layers[0].register_forward_hook(lambda _, __, out: seen.append(out)):
         backbone(input_ids=torch.full((1, 4), 5))
     rest = (None,) * (len(seen[0]) - 1) if isinstance(seen[0], tuple) else None

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ordinate.arrays import Ints, Tensors
+from ordinate.arrays import Ints, Tensors, batched
 from ordinate.controls import Controls
 from ordinate.errors import OrdinateError
 from ordinate.neural.checkpoint import restore_checkpoint, save_checkpoint
@@ -35,22 +35,22 @@ def optimise(
     `depths` holds the encoder's learning parameters by their distance from its top. All other
     learning parameters are the head. `lengths` has an entry for each row.
     """
-    learning = {
-        name: p for name, p in module.to(device).train().named_parameters() if p.requires_grad
-    }
+    module.to(device).train()
+    learning = {name: p for name, p in module.named_parameters() if p.requires_grad}
     parameters: list[Tensor] = list(learning.values())
     means = [p.detach().clone() for p in parameters] if settings.average_last else []
     optimiser = _adamw(parameters, depths, settings, device)
     # fp16 gradients underflow unless the loss is scaled up; bf16's do not.
-    scaler = torch.amp.GradScaler(
-        device, enabled=mixed_precision(device).fast_dtype == torch.float16
-    )
-    steps, done = plan_steps(lengths, settings, controls.seed), 0
+    in_fp16 = mixed_precision(device).fast_dtype == torch.float16
+    scaler = torch.amp.GradScaler(device, enabled=in_fp16)
+    steps = plan_steps(lengths, settings, controls.seed)
+    done = 0
     if controls.checkpoint and controls.checkpoint.exists():
         done = restore_checkpoint(controls.checkpoint, parameters + means, optimiser)
         log.info(f"{controls.label}: resuming at step {done:,} of {len(steps):,}.")
     averaged = sum(step.averaged for step in steps[:done])
-    batch, since_saved = settings.batch, stopwatch()
+    batch = settings.batch
+    since_saved = stopwatch()
     with progress(controls.label, len(steps) - done) as advance:
         for number, step in enumerate(steps[done:], start=done + 1):
             torch.manual_seed(controls.seed * 1_000_003 + number)  # so a resumed run draws the same
@@ -77,10 +77,8 @@ def optimise(
             advance(1)
             controls.after_step()
             if controls.is_late and number < len(steps):
-                note(
-                    f"{controls.label}: the time limit ended training at step {number:,} of "
-                    f"{len(steps):,}."
-                )
+                where = f"step {number:,} of {len(steps):,}"
+                note(f"{controls.label}: the time limit ended training at {where}.")
                 break
             if controls.checkpoint and since_saved() > CHECKPOINT_SECONDS:
                 save_checkpoint(controls.checkpoint, number, parameters + means, optimiser)
@@ -104,17 +102,12 @@ def _adamw(
 ) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for p in parameters:
-        peak = (
-            settings.rate * settings.layer_decay ** depths[p] if p in depths else settings.head_rate
-        )
+        decayed = settings.rate * settings.layer_decay ** depths.get(p, 0)
+        peak = decayed if p in depths else settings.head_rate
         groups.setdefault((peak, settings.weight_decay * (p.ndim > 1)), []).append(p)
-    return torch.optim.AdamW(
-        [
-            {"params": each, "peak": peak, "weight_decay": decay}
-            for (peak, decay), each in groups.items()
-        ],
-        fused=device != "mps",  # its fused kernel has ignored the scaler's word to skip a step
-    )
+    by_rate = [{"params": groups[key], "peak": key[0], "weight_decay": key[1]} for key in groups]
+    # MPS's fused kernel has ignored the scaler's word to skip a step.
+    return torch.optim.AdamW(by_rate, fused=device != "mps")
 
 
 def _gradients(
@@ -129,8 +122,8 @@ def _gradients(
     optimiser.zero_grad()
     total = 0.0
     try:
-        for start in range(0, len(rows), batch):
-            part = loss(rows[start : start + batch], share) / len(rows)
+        for some in batched(rows, batch):
+            part = loss(some, share) / len(rows)
             torch.autograd.backward(scaler.scale(part))
             total += part.item()
     except RuntimeError as error:
@@ -147,7 +140,6 @@ def _smaller(batch: int, controls: Controls) -> int:
             f"{controls.label}: even one row does not fit in memory.\nUse a smaller --encoder, "
             "or lower `tokens` or `tuned_layers` in the recipe."
         )
-    log.info(
-        f"{controls.label}: out of memory, so each step is now made in batches of {batch // 2}."
-    )
+    remedy = f"each step is now made in batches of {batch // 2}"
+    log.info(f"{controls.label}: out of memory, so {remedy}.")
     return batch // 2

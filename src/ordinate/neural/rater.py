@@ -28,9 +28,8 @@ class Rater(nn.Module):
         self.encoders = nn.ModuleList(encoders)
         self.product = product
         self.dropout = nn.Dropout(dropout)
-        of_texts = (
-            torch.ones(len(feeds), width) if product else feeds.repeat_interleave(width, dim=1)
-        )
+        by_tower = torch.ones(len(feeds), 1) if product else feeds
+        of_texts = by_tower.repeat_interleave(width, dim=1)
         reaches = torch.cat([of_texts, torch.ones(len(feeds), features)], dim=1)
         self.register_buffer("feeds", reaches, persistent=False)
         self.head = nn.Linear(reaches.shape[1], len(feeds))
@@ -46,7 +45,8 @@ def pool(layers: Sequence[Tensor], mask: Tensor, token: int | None) -> Tensor:
     """Layers of [rows, tokens, width] to [rows, width]: at the token 0 or -1, or else the mean."""
     if token is None:
         return torch.stack([masked_mean(states, mask) for states in layers]).mean(dim=0)
-    rows, places = torch.arange(len(mask), device=mask.device), token % mask.sum(dim=1)
+    rows = torch.arange(len(mask), device=mask.device)
+    places = token % mask.sum(dim=1)
     return torch.stack([states[rows, places].float() for states in layers]).mean(dim=0)
 
 
@@ -61,5 +61,4 @@ class TokenTagger(nn.Module):
     def forward(self, ids: Tensor, types: Tensor, mask: Tensor) -> Tensor:
         states = self.encoder(ids, types, mask)[-1]
         with torch.autocast(ids.device.type, enabled=False):
-            logits: Tensor = self.head(states.float())[..., 0]
-        return logits
+            return self.head(states.float())[..., 0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordinate.arrays import Ints
+from ordinate.arrays import Ints, batched
 from ordinate.settings.training import Training
 
 _POOL = 256
@@ -26,21 +26,17 @@ def plan_steps(lengths: Ints, settings: Training, seed: int) -> list[Step]:
 
     def batches(epochs: int) -> list[Ints]:
         orders = (_shuffled(lengths, random) for _ in range(epochs))
-        return [
-            order[start : start + size] for order in orders for start in range(0, len(order), size)
-        ]
+        return [rows for order in orders for rows in batched(order, size)]
 
-    steps = [
-        Step(rows, 1.0, head_only=True, averaged=False) for rows in batches(settings.head_epochs)
-    ]
+    first = batches(settings.head_epochs)
+    steps = [Step(rows, 1.0, head_only=True, averaged=False) for rows in first]
     main = batches(settings.epochs)
     total = len(main)
     warmup = min(round(settings.warmup * total if settings.warmup < 1 else settings.warmup), total)
     for done, rows in enumerate(main):
         rate = (done + 1) / warmup if done < warmup else (total - done) / (total - warmup)
-        steps.append(
-            Step(rows, rate, head_only=False, averaged=done >= total * (1 - settings.average_last))
-        )
+        averaged = done >= total * (1 - settings.average_last)
+        steps.append(Step(rows, rate, head_only=False, averaged=averaged))
     return steps
 
 
@@ -49,8 +45,7 @@ def _shuffled(lengths: Ints, random: np.random.Generator) -> Ints:
 
     A run needs little padding. A whole step of one length would bias it, as ratings follow length.
     """
-    order = random.permutation(len(lengths))
-    pools = (order[start : start + _POOL] for start in range(0, len(order), _POOL))
+    pools = batched(random.permutation(len(lengths)), _POOL)
     order = np.concatenate([pool[np.argsort(lengths[pool], kind="stable")] for pool in pools])
-    runs = [order[start : start + _RUN] for start in range(0, len(order), _RUN)]
+    runs = batched(order, _RUN)
     return np.concatenate([runs[place] for place in random.permutation(len(runs))])

@@ -59,7 +59,8 @@ def write_predictions(
     frames = iter(frames)
     first = next(frames)
     if path and path.exists() and path.stat().st_size:
-        digest, record = file_digest(path), _record(path)
+        digest = file_digest(path)
+        record = _record(path)
         if record.exists():
             is_ours = record.read_bytes() == digest.encode()
         else:  # written on another machine, perhaps

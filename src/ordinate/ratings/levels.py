@@ -104,9 +104,8 @@ def _numbers(table: Table, column: str) -> Floats:
 
 
 def read_names(table: Table, column: str, scale: Scale) -> Floats:
-    values = dict.fromkeys(EMPTY_WORDS, np.nan) | dict(
-        zip(map(plain_label, scale.names), scale.levels, strict=True)
-    )
+    values = dict.fromkeys(EMPTY_WORDS, np.nan)
+    values.update(zip(map(plain_label, scale.names), scale.levels, strict=True))
     cells = table.cells(column)
     known = {cell: values.get(plain_label(cell)) for cell in cells.drop_nulls().unique()}
     ratings = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
@@ -119,10 +118,8 @@ def read_names(table: Table, column: str, scale: Scale) -> Floats:
 
 def refuse_non_ratings(table: Table, columns: Sequence[str], ratings: Floats) -> None:
     """Refuse codes and slips among ratings, [rows, columns], whose scale is not declared."""
-    remedy = (
-        'If it means "no rating", name it with --missing. '
-        "If it is a rating, declare the scale with --levels."
-    )
+    remedy = 'If it means "no rating", name it with --missing. '
+    remedy += "If it is a rating, declare the scale with --levels."
     refuse_cells(table, columns, strays(ratings), "is far from every other rating", remedy)
 
 
@@ -136,7 +133,8 @@ def _closing_average(ratings: Floats) -> Mask:
     """A last row that holds the mean of those above it, off the steps that they are on."""
     found = np.zeros(ratings.shape, bool)
     for column, rows in zip(found.T, ratings.T, strict=True):
-        above, last = rows[:-1][~np.isnan(rows[:-1])], rows[-1]
+        above = rows[:-1][~np.isnan(rows[:-1])]
+        last = rows[-1]
         if len(above) >= 20 and not (above % 0.5).any() and last % 0.5 and np.ptp(above) > 1:
             column[-1] = abs(above.mean() - last) < 0.051
     return found

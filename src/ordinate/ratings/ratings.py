@@ -86,10 +86,7 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
         _target(table, name, raters, declared.get(name), item, task[item], order)
         for name, raters in expanded.items()
     )
-    described = (
-        name if raters == [name] else f"{name} (mean of {listed(raters)})"
-        for name, raters in expanded.items()
-    )
+    described = (n if r == [n] else f"{n} (mean of {listed(r)})" for n, r in expanded.items())
     note(f"Targets: {listed(described, most=40)}.")
     scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
     note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
@@ -159,9 +156,8 @@ def _target(
             refuse_non_ratings(table.take(rows), columns, ratings[rows])
         scales.append(scale or Scale.infer(ratings[rows].ravel()))
     rows, raters = np.nonzero(~np.isnan(ratings[order]))
-    return Target(
-        name, tuple(columns), tuple(scales), item[order][rows], ratings[order][rows, raters]
-    )
+    given = ratings[order][rows, raters]
+    return Target(name, tuple(columns), tuple(scales), item[order][rows], given)
 
 
 def _weights(items: Table, column: str | None) -> Floats:

@@ -101,9 +101,8 @@ def comparison_table(comparison: Comparison) -> str:
     for run in comparison.runs:
         clear = {f"  {t}": e for t, e in run.targets.items() if e.verdict in ("better", "worse")}
         for label, e in {run.run: run, **(clear if len(run.targets) > 1 else {})}.items():
-            rows.append(
-                [label, decimal(e.score), decimal(e.difference), span(e.interval), e.verdict]
-            )
+            figures = decimal(e.score), decimal(e.difference), span(e.interval)
+            rows.append([label, *figures, e.verdict])
     score = METRIC_NAMES[comparison.metric]
     return _table(["run", score, "difference", "95% interval", "verdict"], *rows)
 

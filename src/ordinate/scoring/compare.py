@@ -75,9 +75,8 @@ def compare_runs(runs: Sequence[Path]) -> Comparison:
         verdict = NO_DIFFERENCE if interval else TOO_FEW
         if interval and interval[0] * interval[1] > 0:
             verdict = "better" if (interval[0] > 0) != (metric == "rmse") else "worse"
-        return Difference(
-            score=number(scores[0]), difference=number(gains[0]), interval=interval, verdict=verdict
-        )
+        score, gain = map(number, (scores[0], gains[0]))
+        return Difference(score=score, difference=gain, interval=interval, verdict=verdict)
 
     later = []
     for run, tally in zip(runs[1:], others, strict=True):
@@ -103,10 +102,8 @@ def _shared_terms(runs: Sequence[Path]) -> tuple[Metric, list[str]]:
     if len(kinds) > 1:
         note(f"The scores are for {' and '.join(kinds)}: one --group would make them alike.")
     if any(each.metric != metric for each in metrics):
-        note(
-            "The runs were fitted for different metrics, and are compared by the first's: "
-            f"{metric}."
-        )
+        how = f"are compared by the first's: {metric}"
+        note(f"The runs were fitted for different metrics, and {how}.")
     if any(len(each.targets) > len(targets) for each in metrics):
         note(f"Only the {len(targets)} targets that all runs have are compared.")
     return metric, targets
@@ -114,20 +111,16 @@ def _shared_terms(runs: Sequence[Path]) -> tuple[Metric, list[str]]:
 
 def _shared_rows(runs: Sequence[Path], targets: Sequence[str]) -> list[pl.DataFrame]:
     tables = [read_scored(run) for run in runs]
-    if all(
-        table["inputs"].n_unique() > 1 and table["inputs"].sort().equals(tables[0]["inputs"].sort())
-        for table in tables
-    ):
+    texts = [table["inputs"].sort() for table in tables]
+    if all(each.n_unique() > 1 and each.equals(texts[0]) for each in texts):
         # The same texts are the same rows, whatever their order and ids.
-        return [
-            table.sort("inputs", *(f"human:{name}" for name in targets), "id") for table in tables
-        ]
+        order = ["inputs", *(f"human:{name}" for name in targets), "id"]
+        return [table.sort(order) for table in tables]
     # A column `id` that no --id named may repeat. Its n-th row is paired with the n-th.
     tables = [table.with_columns(turn=pl.int_range(pl.len()).over("id")) for table in tables]
     key = ["id", "turn"]
-    shared = reduce(
-        lambda a, b: a.join(b, key, "semi", maintain_order="left"), (t.select(key) for t in tables)
-    )
+    keys = (table.select(key) for table in tables)
+    shared = reduce(lambda a, b: a.join(b, key, "semi", maintain_order="left"), keys)
     if shared.is_empty():
         raise OrdinateError(
             "The runs have no row in common.\nCompare runs of one table, with the same --id."
@@ -138,12 +131,12 @@ def _shared_rows(runs: Sequence[Path], targets: Sequence[str]) -> list[pl.DataFr
 
 
 def _ratings(table: pl.DataFrame, names: Sequence[str], means: Floats) -> Ratings:
-    task, rows = codes(table["task"]), np.arange(len(table))
+    task = codes(table["task"])
+    rows = np.arange(len(table))
     tasks = tuple(map(str, range(task.max() + 1)))
     targets = tuple(
         Target(name, (), (Scale(0, 1),) * len(tasks), rows[~np.isnan(mean)], mean[~np.isnan(mean)])
         for name, mean in zip(names, means.T, strict=True)
     )
-    return Ratings(
-        Table("the runs", table, rows), targets, tasks, task, table["weight"].to_numpy(), rows
-    )
+    items = Table("the runs", table, rows)
+    return Ratings(items, targets, tasks, task, table["weight"].to_numpy(), rows)

@@ -8,7 +8,7 @@ import polars as pl
 from ordinate.arrays import Floats
 from ordinate.calibration.any_scores import REVERSED
 from ordinate.calibration.calibration import Calibrations, calibrate
-from ordinate.calibration.cross_fitting import cross_fit, fit_calibrations
+from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.dataset.subgroups import read_subgroups
 from ordinate.errors import OrdinateError, quoted
 from ordinate.folds.groups import Ties
@@ -51,9 +51,7 @@ class Decoders:
         table = _read(scores, self.request)
         inputs = read_inputs(table, Schema(task=columns.task, tasks=ratings.tasks))
         given = _scores(table, ratings)
-        for target, column, (low, high) in zip(
-            ratings.targets, given.T, self.ranges.T, strict=True
-        ):
+        for target, column, low, high in zip(ratings.targets, given.T, *self.ranges, strict=True):
             # A few rows may all lie a little outside. Many do so only in other units.
             margin = (high - low) * (len(column) < _MANY_ROWS)
             if ((column < low - margin) | (column > high + margin)).mean() > 0.5:
@@ -82,7 +80,8 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
                 raise OrdinateError(f"No row has both a rating and a score for {quoted(name)}.")
         inputs = read_inputs(ratings.items, Schema(task=columns.task, tasks=ratings.tasks))
         split = choose_split(ratings, Ties.of(ratings.items, inputs, columns), request)
-        predictions = cross_fit(scores[..., None], ratings, split, metric, decoding)
+        calibrator = Calibrator(ratings, metric, decoding)
+        predictions = calibrator.cross_fit(scores[..., None], split)
         subgroups = read_subgroups(ratings.items, columns.subgroup)
         metrics = diagnose(Scorer(ratings, split.group, metric), predictions, subgroups, None)
         for name, entry in metrics.targets.items():
@@ -91,7 +90,7 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
                 raise OrdinateError(f"{name}: {REVERSED}")
             if highest < 0:
                 note(f"{name}: {REVERSED}")
-    calibrations = fit_calibrations(scores[..., None], ratings, metric, decoding)
+    calibrations = calibrator.fit(scores[..., None])
     ranges = np.array([np.nanmin(scores, axis=0), np.nanmax(scores, axis=0)])
     return Decoders(request, ratings, calibrations, ranges), metrics.plus(notes=notes)
 
@@ -102,6 +101,5 @@ def _read(source: Source, request: DecodeRequest) -> Table:
 
 def _scores(table: Table, ratings: Ratings) -> Floats:
     """Each target's scores: its estimate where the table has one, else its own column."""
-    return np.column_stack(
-        [read_scores(table, finest_column(table, t.name), t) for t in ratings.targets]
-    )
+    columns = [read_scores(table, finest_column(table, t.name), t) for t in ratings.targets]
+    return np.column_stack(columns)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask, number
+from ordinate.arrays import Floats, Ints, Mask, number, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
 from ordinate.metrics.raters import rater_figures, rater_terms
@@ -97,9 +97,8 @@ class _Target:
 
     def subgroup(self, tally: Tally, rows: Mask) -> Subgroup:
         figures = self.scorer.agreement(tally, {}, slice(self.place, self.place + 1))
-        return Subgroup(
-            **figures.given(), **self._gap(rows).given(), small=figures.n < SMALL_SUBGROUP
-        )
+        is_small = figures.n < SMALL_SUBGROUP
+        return Subgroup(**figures.given(), **self._gap(rows).given(), small=is_small)
 
     def band(self, rows: Mask, lengths: Ints) -> LengthBand:
         return LengthBand(shortest=lengths.min(), longest=lengths.max(), **self._gap(rows).given())
@@ -136,10 +135,8 @@ class _Target:
         """Each row's z-score among its task's predictions, less that among its ratings."""
         gaps = np.full(len(self.truth), np.nan)
         for rows in (each for each in self.by_task if len(each) > 1):
-            model, people = (
-                (each - each.mean()) / (each.std(ddof=1) or 1)
-                for each in (self.rated[rows], self.truth[rows])
-            )
+            both = self.rated[rows], self.truth[rows]
+            model, people = ((each - each.mean()) / (each.std(ddof=1) or 1) for each in both)
             gaps[rows] = model - people
         return gaps
 
@@ -148,22 +145,18 @@ class _Target:
         rows = np.flatnonzero(among & ~np.isnan(self._standardised_gaps))
         weights = self.scorer.ratings.weight[rows]
         terms = np.column_stack([self._standardised_gaps[rows] * weights, weights])
-        total, mass = bootstrap.sums(rows, terms).T
-        means = total / np.where(mass > 0, mass, np.nan)
+        means = ratio(*bootstrap.sums(rows, terms).T)
         errors = (self.rated - self.truth)[rows]
-        return Gap(
-            smd=number(means[0]),
-            smd_interval=bootstrap.interval(means, bootstrap.blocks_in(rows)),
-            difference=number(errors @ weights / weights.sum()) if len(rows) else None,
-        )
+        interval = bootstrap.interval(means, bootstrap.blocks_in(rows))
+        difference = number(errors @ weights / weights.sum()) if len(rows) else None
+        return Gap(smd=number(means[0]), smd_interval=interval, difference=difference)
 
     def _rater_sums(self, rows: Ints) -> Floats:
         target = self.scorer.ratings.targets[self.place]
         given = np.isin(target.items, rows)
         item = np.searchsorted(rows, target.items[given])
-        return self.scorer.bootstrap.sums(
-            rows, rater_terms(item, target.ratings[given], self.raw[rows], self.rated[rows])
-        )
+        terms = rater_terms(item, target.ratings[given], self.raw[rows], self.rated[rows])
+        return self.scorer.bootstrap.sums(rows, terms)
 
 
 def _confusion(truth: Floats, predicted: Floats, scale: Scale) -> Confusion:

@@ -34,9 +34,8 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
     truth = request.truth
     with collecting_notes() as notes:
         expected = [*expected_columns(columns), *names_in(request.prediction)]
-        table = read_table(
-            request.predictions if truth is None else truth, request.reading, expected
-        )
+        rated_table = request.predictions if truth is None else truth
+        table = read_table(rated_table, request.reading, expected)
         ratings = collect_ratings(table, columns)
         rows = ratings.item_of_row
         if truth is not None:
@@ -54,9 +53,8 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
             column = _column(table, target, named.get(target.name), beside_ratings=truth is None)
             estimate = table.find(column + RAW)
             rated.append(of_items(column, read_predictions(table, column, target)))
-            raw.append(
-                of_items(estimate, read_scores(table, estimate, target)) if estimate else rated[-1]
-            )
+            scores = of_items(estimate, read_scores(table, estimate, target)) if estimate else None
+            raw.append(rated[-1] if scores is None else scores)
         predictions = Predictions(np.column_stack(raw), np.column_stack(rated))
         if np.isnan(predictions.rated + ratings.mean).all():
             raise OrdinateError(
@@ -78,7 +76,8 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
 
 def _one_for_each_item(table: Table, column: str, scores: Floats, item: Ints) -> Floats:
     """With --rater an item has several rows, any of which may hold its prediction."""
-    of_item, given = np.full(item.max() + 1, np.nan), ~np.isnan(scores)
+    of_item = np.full(item.max() + 1, np.nan)
+    given = ~np.isnan(scores)
     of_item[item[given]] = scores[given]
     if (differs := given & (scores != of_item[item])).any():
         problem = "differs from another prediction for the same item"

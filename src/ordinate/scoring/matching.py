@@ -32,10 +32,8 @@ def match_rows(
             "Give both an id, and name it with --id."
         )
     if numbered:
-        note(
-            f"There is no id, so rows are matched by position: {items.name} must be in the order "
-            "that was rated."
-        )
+        caution = f"{items.name} must be in the order that was rated"
+        note(f"There is no id, so rows are matched by position: {caution}.")
     ids = id_column(items, ROW).cast(pl.String) if numbered else unique_ids(items, id_name)
     rows = ids.replace_strict(given, pl.Series(np.arange(len(given))), default=-1)
     matched = int((rows >= 0).sum())
@@ -45,21 +43,20 @@ def match_rows(
             "Check --id and the two files."
         )
     if matched < len(items):
-        note(
-            f"{len(items) - matched:,} rows of {items.name} are not in {predictions.name}, and "
-            "are left out."
-        )
+        _left_out(len(items) - matched, items, predictions)
     if matched < len(given) and not sampled:
-        note(
-            f"{len(given) - matched:,} rows of {predictions.name} are not in {items.name}, and "
-            "are left out."
-        )
+        _left_out(len(given) - matched, predictions, items)
     return rows.to_numpy()
+
+
+def _left_out(count: int, of: Table, other: Table) -> None:
+    note(f"{count:,} rows of {of.name} are not in {other.name}, and are left out.")
 
 
 def _shared_id(ratings: Ratings, predictions: Table) -> str:
     """With no --id: a column named id, or the predictions' first column if that names its rows."""
-    items, rated = ratings.items, [name for each in ratings.targets for name in each.columns]
+    items = ratings.items
+    rated = [name for each in ratings.targets for name in each.columns]
     for name in ("id", *predictions.frame.columns[:1]):
         shared = predictions.find(name) and items.find(name) not in (None, *rated)
         if shared and items.keys(name).is_unique().all():
@@ -113,7 +110,8 @@ def read_scores(table: Table, column: str, target: Target) -> Floats:
 
 def read_predictions(table: Table, column: str, target: Target) -> Floats:
     """As `read_scores`, where the numbers must be on the ratings' own scale."""
-    scores, scale = read_scores(table, column, target), target.scales[0]
+    scores = read_scores(table, column, target)
+    scale = target.scales[0]
     low, high = target.range
     outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
     if scale.names and not table.numeric_cells(column)[1].any():
@@ -127,10 +125,8 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
             problem = "could count the named levels from 0 or from 1"
             refuse_cells(table, [column], ~np.isnan(scores)[:, None], problem, remedy)
     elif outside.any():
-        note(
-            f"{target.name}: {outside.sum():,} predictions lie well outside the ratings' range, "
-            f"{low:g} to {high:g}."
-        )
+        problem = f"lie well outside the ratings' range, {low:g} to {high:g}"
+        note(f"{target.name}: {outside.sum():,} predictions {problem}.")
     return scores
 
 

@@ -29,18 +29,15 @@ def doubtful_ratings(
 ) -> pl.DataFrame:
     """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate."""
     spans = np.array([[scale.span for scale in target.scales] for target in ratings.targets]).T
-    surprise = np.abs(ratings.mean - predictions.raw) / np.maximum(
-        errors, _LEAST_ERROR * spans[ratings.task]
-    )
+    errors = np.maximum(errors, _LEAST_ERROR * spans[ratings.task])
+    surprise = np.abs(ratings.mean - predictions.raw) / errors
     surprise = np.where(np.isnan(surprise + predictions.rated), -1, surprise)
     count = int(np.clip(len(surprise) * _REVIEWED_SHARE, *_REVIEWED_ROWS))
     rows = np.argsort(-surprise.max(axis=1), kind="stable")[:count]
     rows = rows[surprise[rows].max(axis=1) >= 0]
     worst = surprise[rows].argmax(axis=1)
-    scales = [
-        ratings.targets[place].scales[task]
-        for place, task in zip(worst, ratings.task[rows], strict=True)
-    ]
+    cells = zip(worst, ratings.task[rows], strict=True)
+    scales = [ratings.targets[place].scales[task] for place, task in cells]
     columns = {
         "target": [ratings.targets[place].name for place in worst],
         "human": list(map(_spelt, ratings.mean[rows, worst], scales)),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, number
+from ordinate.arrays import Floats, Ints, number, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.metrics.agreement import FIGURES, figure, row_terms, truth_varies
 from ordinate.metrics.bootstrap import Bootstrap, widened_for_folds
@@ -51,9 +51,7 @@ def slices_of(names: Sequence[str]) -> dict[str, slice]:
 
 def _mean_of_known(values: Floats, axis: int) -> Floats:
     known = np.isfinite(values)
-    counts = known.sum(axis)
-    means: Floats = np.where(known, values, 0).sum(axis) / np.where(counts, counts, np.nan)
-    return means
+    return ratio(np.where(known, values, 0).sum(axis), known.sum(axis))
 
 
 class Scorer:
@@ -77,9 +75,10 @@ class Scorer:
             known = ~np.isnan(truth + guess) & (ratings.weight[rows] > 0)
             scale = ratings.targets[target].scales[task]
             terms = row_terms(truth[known], guess[known], ratings.weight[rows[known]], scale)
-            sums[target].append(
+            total = (
                 self.bootstrap.sums(rows[known], terms) if resampled else terms.sum(axis=0)[None]
             )
+            sums[target].append(total)
             counts[target, task] = known.sum()
             blocks[target, task] = self.bootstrap.blocks_in(rows[known])
         return Tally(np.array(sums), counts, blocks)
@@ -130,13 +129,9 @@ class Scorer:
         values: dict[str, Any] = {name: number(each[0]) for name, each in figures.items()}
         if None in (intervals[self.metric], *values.values()):
             values["reason"] = self._reason(rated, targets, tasks)
-        return Agreement(
-            score=values[self.metric],
-            interval=intervals[self.metric],
-            n=int(rated.counts[targets, tasks].sum(axis=1).max()),
-            intervals=intervals,
-            **values,
-        )
+        count = int(rated.counts[targets, tasks].sum(axis=1).max())
+        values |= {"score": values[self.metric], "interval": intervals[self.metric]}
+        return Agreement(n=count, intervals=intervals, **values)
 
     def _interval(self, name: str, values: Floats, blocks: int) -> list[float] | None:
         if self._cross_validated and name in ("qwk", "spearman", "pearson"):

@@ -88,21 +88,16 @@ def summarise_tables(request: SummariseRequest) -> Summary:
         what = f"Values of --by {quoted(by)}"
         limits.refuse_over(limits.SUBGROUPS, len(spellings), what, "Name the column of systems.")
         names = sorted(spellings.values())
-        system = keys.replace_strict(
-            {key: names.index(spellings[plain(key)]) for key in keys.unique()}
-        ).to_numpy()
+        places = {key: names.index(spellings[plain(key)]) for key in keys.unique()}
+        system = keys.replace_strict(places).to_numpy()
         group = connect(list(map(codes, group_keys(table, request.columns.groups))), len(table))
-        targets = {
-            name: _ranking(name, names, system, group, each) for name, each in scores.items()
-        }
+        targets = {name: _ranking(name, names, system, group, scores[name]) for name in scores}
     return Summary(by=table.column(by), corrected=truth is not None, targets=targets, notes=notes)
 
 
 def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
     note("With no --truth, these are means of the predictions, and carry any bias of theirs.")
-    names = [
-        each if table.find(each) else each.partition("=")[0] for each in request.columns.targets
-    ]
+    names = [s if table.find(s) else s.partition("=")[0] for s in request.columns.targets]
     named = predicted_columns(request.prediction, names)
     target_of = {table.column(column): name for name, column in named.items()}
     columns = list(expand_targets([named.get(name, name) for name in names], table))
@@ -115,7 +110,9 @@ def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
 def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
     """Predictions with no ratings beside them pass the checks that ratings do."""
     if raw := table.find(column + RAW):
-        column, values, scale = raw, table.numbers(raw)[:, None], declared
+        column = raw
+        values = table.numbers(raw)[:, None]
+        scale = declared
     else:
         values, scale = read_ratings(table, [column], declared)
     if declared is None:
@@ -131,9 +128,8 @@ def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
 
 def _with_truth(table: Table, truth: Source, request: SummariseRequest) -> dict[str, _Scores]:
     columns = request.columns.changed(group=())
-    ratings = collect_ratings(
-        read_table(truth, request.reading, expected_columns(columns)), columns
-    )
+    sample = read_table(truth, request.reading, expected_columns(columns))
+    ratings = collect_ratings(sample, columns)
     rows = match_rows(ratings, table, columns.id, sampled=True)
     scores = {}
     named = predicted_columns(request.prediction, ratings.names)
@@ -147,14 +143,13 @@ def _with_truth(table: Table, truth: Source, request: SummariseRequest) -> dict[
 
 
 def _ranking(target: str, names: list[str], system: Ints, group: Ints, scores: _Scores) -> Ranking:
-    predicted, human = scores.predicted, scores.human
+    predicted = scores.predicted
+    human = scores.human
     scored = ~np.isnan(predicted)
     if not scored.all():
-        left_out = (
-            "widen the intervals, as they could have any"
-            if human is None
-            else "count only through the people's ratings"
-        )
+        left_out = "count only through the people's ratings"
+        if human is None:
+            left_out = "widen the intervals, as they could have any"
         note(f"{target}: {(~scored).sum():,} rows have no prediction, and {left_out}.")
     given = system[scored], group[scored], predicted[scored]
     means = plain_means = SystemMeans.of_predictions(*given, len(names))
@@ -174,12 +169,10 @@ def _ranking(target: str, names: list[str], system: Ints, group: Ints, scores: _
     systems = {}
     for place in order:
         mean, interval = means.estimate(place)
+        counts = {"n": (given[0] == place).sum(), "n_rated": rated[place]}
+        predicted_mean = number(plain_means.means[place])
         entry = System(
-            mean=number(mean),
-            interval=interval,
-            predicted_mean=number(plain_means.means[place]),
-            n=(given[0] == place).sum(),
-            n_rated=rated[place],
+            mean=number(mean), interval=interval, predicted_mean=predicted_mean, **counts
         )
         reason = "too few of its rows or groups have a figure"
         systems[names[place]] = entry if interval else entry.plus(reason=reason)
@@ -190,10 +183,5 @@ def _ranking(target: str, names: list[str], system: Ints, group: Ints, scores: _
 def _lead(means: SystemMeans, names: list[str], first: int, second: int) -> Lead:
     lead, interval = means.estimate(first, second)
     verdict = TOO_FEW if interval is None else "higher" if interval[0] > 0 else NO_DIFFERENCE
-    return Lead(
-        first=names[first],
-        second=names[second],
-        difference=number(lead),
-        interval=interval,
-        verdict=verdict,
-    )
+    pair = {"first": names[first], "second": names[second]}
+    return Lead(**pair, difference=number(lead), interval=interval, verdict=verdict)

@@ -37,28 +37,21 @@ def verdict(entry: Entry, metric: Metric, ratings: Floats) -> tuple[str, str]:
         return (TOO_FEW, f"{name} may be anywhere from {low:.2f} to {high:.2f}. Rate more rows.")
     people = ""
     if entry.human_qwk is not None and (entry.n_several or 0) >= _LEAST_UNCOMMON:
-        people = (
-            f" It agrees with one rater at QWK {entry.single_rater_qwk or 0:.2f}; "
-            f"raters agree with each other at {entry.human_qwk:.2f}."
-        )
+        people = f" It agrees with one rater at QWK {entry.single_rater_qwk or 0:.2f}; "
+        people += f"raters agree with each other at {entry.human_qwk:.2f}."
     if metric == "spearman" and abs(entry.smd or 0) > _FAR_OFF:
         people += " That is for its order only: its values are far from the people's."
     narrowly = ", though within noise of it" if low < USABLE < high else ""
     if score >= USABLE:
         return ("usable", f"{name} {score:.2f} meets the usual bar of {USABLE}{narrowly}.{people}")
     if (entry.intervals.get("prmse") or [0])[0] >= USABLE:
-        return (
-            "usable",
-            f"{name} is only {score:.2f} because raters differ: PRMSE is "
-            f"{entry.prmse:.2f}.{people}",
-        )
+        why = f"raters differ: PRMSE is {entry.prmse:.2f}"
+        return "usable", f"{name} is only {score:.2f} because {why}.{people}"
     use = "Do not rely on it."
     if low >= _FOR_SORTING:
         use = "Use it to sort many rows, not to decide on one."
-    return (
-        "weak",
-        f"{name} {score:.2f} is under the usual bar of {USABLE}{narrowly}.{people} {use}",
-    )
+    short = f"{name} {score:.2f} is under the usual bar of {USABLE}{narrowly}"
+    return "weak", f"{short}.{people} {use}"
 
 
 def verdict_of_tasks(words: list[str]) -> tuple[str, str]:

@@ -71,9 +71,8 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         place = ".".join(map(ascii, first["loc"])).replace("'", "")
-        return JSONResponse(
-            {"detail": f'{place}: {first["msg"]}. Send JSON like {{"rows": [{{...}}]}}.'}, 422
-        )
+        remedy = 'Send JSON like {"rows": [{...}]}.'
+        return JSONResponse({"detail": f"{place}: {first['msg']}. {remedy}"}, 422)
 
     @app.post("/predict", dependencies=bearer)
     async def predict(question: Question) -> Answer:
@@ -86,9 +85,8 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
         if question.events is not None:
             options["events"] = Records("events", question.events, spec.recipe.columns.of_the_log())
         try:
-            return Answer(
-                predictions=await batcher.submit(question.rows, RateRequest.of(**options))
-            )
+            rated = await batcher.submit(question.rows, RateRequest.of(**options))
+            return Answer(predictions=rated)
         except asyncio.QueueFull:
             raise HTTPException(
                 503, "Too many requests are waiting.", {"Retry-After": "1"}
@@ -97,12 +95,8 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
     @app.get("/model", dependencies=bearer)
     async def describe() -> dict[str, Any]:
         """The columns that rows and events need, and the ratings that come back."""
-        return {
-            "targets": spec.targets,
-            "columns": spec.columns,
-            "texts": spec.inputs.texts,
-            "events": spec.recipe.columns.of_the_log(),
-        }
+        needs = {"columns": spec.columns, "texts": spec.inputs.texts}
+        return {"targets": spec.targets, **needs, "events": spec.recipe.columns.of_the_log()}
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -21,10 +21,10 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        headers, received = Headers(scope=scope), 0
-        too_large = (
-            f"A request may have at most {self.most_bytes:,} bytes. Send fewer rows at once."
-        )
+        headers = Headers(scope=scope)
+        received = 0
+        too_large = f"A request may have at most {self.most_bytes:,} bytes. "
+        too_large += "Send fewer rows at once."
 
         async def counted() -> Message:
             nonlocal received
@@ -35,19 +35,15 @@ class Guard:
             return message
 
         if scope["path"] not in _OPEN and not self._authorised(headers):
-            needs = {
-                "detail": "Send the server's token in the header `Authorization: Bearer TOKEN`."
-            }
-            return await JSONResponse(needs, 401, {"WWW-Authenticate": "Bearer"})(
-                scope, receive, send
-            )
+            needs = "Send the server's token in the header `Authorization: Bearer TOKEN`."
+            refusal = JSONResponse({"detail": needs}, 401, {"WWW-Authenticate": "Bearer"})
+            return await refusal(scope, receive, send)
         if int(headers.get("content-length", 0)) > self.most_bytes:
             return await JSONResponse({"detail": too_large}, 413)(scope, receive, send)
         return await self.app(scope, counted, send)
 
     def _authorised(self, headers: Headers) -> bool:
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        return self.token is None or (
-            scheme.lower() == "bearer"
-            and secrets.compare_digest(given.encode(), self.token.encode())
-        )
+        if self.token is None or scheme.lower() != "bearer":
+            return self.token is None
+        return secrets.compare_digest(given.encode(), self.token.encode())

@@ -38,9 +38,8 @@ def serve(request: ServeRequest) -> None:
     app = make_app(runtime, request, token)
     log.info(f"Serving at http://{name}:{listening.getsockname()[1]}/ until Ctrl-C.")
     with listening, quiet():
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=60)).run(
-            [listening]
-        )
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=60)
+        uvicorn.Server(config).run([listening])
 
 
 def _is_loopback(host: str) -> bool:

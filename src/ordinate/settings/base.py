@@ -61,9 +61,7 @@ def _explained(error: ErrorDetails, kind: type[Settings], file: str) -> str:
     """Where the mistake lies, and what it is."""
     sections = list(_sections(kind))
     # Sections share some names, and the one that the error lies in must have the last word.
-    ranked = sorted(
-        sections, key=lambda each: each is kind or each.__name__.lower() in error["loc"]
-    )
+    ranked = sorted(sections, key=lambda s: s is kind or s.__name__.lower() in error["loc"])
     fields = {name: field for each in ranked for name, field in each.model_fields.items()}
     is_unknown = error["type"] == "extra_forbidden"
     # The location also names the branches of unions, which mean nothing to a user.

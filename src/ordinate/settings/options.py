@@ -1,7 +1,7 @@
 """A declared setting as an option: a flag of a command, and a keyword of its function."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import Parameter
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -12,6 +12,7 @@ from ordinate.errors import listed
 from ordinate.settings.base import Settings
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+_KEYWORD = Parameter.KEYWORD_ONLY
 
 
 @dataclass(frozen=True)
@@ -31,19 +32,16 @@ class Option:
     @property
     def help(self) -> str:
         choices = choices_of(self.field.annotation)
-        default = self.field.get_default()
-        sentences = [
-            self.field.description,
-            choices and f"One of {listed(choices)}.",
-            default and not self.field.is_required() and f"Default: {default}.",
-        ]
-        return " ".join(map(str, filter(None, sentences)))
+        text = f"{self.field.description}" + f" One of {listed(choices)}." * bool(choices)
+        has_default = type(self.field.default) in (str, int, float)
+        return text + f" Default: {self.field.default}." * has_default
+
+    def is_among(self, names: Sequence[str]) -> bool:
+        return self.keyword in names or self.section in names
 
     def parameter(self, annotation: Any = Parameter.empty) -> Parameter:
         default = Parameter.empty if self.field.is_required() else None
-        return Parameter(
-            self.keyword, Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-        )
+        return Parameter(self.keyword, _KEYWORD, default=default, annotation=annotation)
 
 
 def options_of(kind: type[Settings], section: str | None = None) -> Iterator[Option]:
@@ -66,7 +64,8 @@ def with_parameters(function: _F, parameters: Iterable[Parameter]) -> _F:
     signature = inspect.signature(function)
     own = {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
     more = [each for each in parameters if each.name not in own]
-    function.__dict__["__signature__"] = signature.replace(parameters=[*own.values(), *more])
+    every = sorted([*more, *own.values()], key=lambda each: each.kind)
+    function.__dict__["__signature__"] = signature.replace(parameters=every)
     return function
 
 

@@ -41,12 +41,8 @@ class Request(Setup):
     @classmethod
     def options(cls) -> dict[str, Option]:
         """By their keywords."""
-        return {
-            each.keyword: each
-            for each in options_of(cls)
-            if {each.keyword, each.section}.isdisjoint(Setup.model_fields)
-            or {each.keyword, each.section}.intersection(cls.uses)
-        }
+        unused = {each.keyword for each in options_of(Setup) if not each.is_among(cls.uses)}
+        return {each.keyword: each for each in options_of(cls) if each.keyword not in unused}
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
@@ -116,9 +112,7 @@ class RateRequest(RowsRequest):
 class PredictRequest(RateRequest):
     run: _Path = _RUN
     table: _Table = argument("TABLE", "The rows to rate: a file, a folder or a quoted glob.")
-    out: _Text = flag(
-        "Output", "FILE_OR_FOLDER", "A table, a folder for shards, or - for standard output.", "-"
-    )
+    out: _Text | None = flag("Output", "PATH", "A table or a folder. By default, standard output.")
     device: str = _DEVICE
     ray: str | None = _RAY
 

@@ -84,7 +84,7 @@ class Columns(Settings):
     as_of: AsOf = flag(
         "Events",
         "COL|DATE|end",
-        "Each row's moment: a column, a date or `end`. Earlier events count.",
+        "Each row's moment. Only events strictly before it count.",
     )
     idle_minutes: float = flag(
         "Events", "N", "With no column of sessions, a longer pause ends one.", 30, gt=0
@@ -118,14 +118,9 @@ class Columns(Settings):
 
     def of_an_item(self) -> list[str]:
         """The columns that describe an item, and not one rating of it."""
-        return [
-            *self.text,
-            *self.feature,
-            *self.groups,
-            *self.subgroup,
-            *self.entities[:1],
-            *filter(None, [self.task, self.weight, self.fold]),
-        ]
+        single = filter(None, [self.task, self.weight, self.fold])
+        grouping = *self.groups, *self.subgroup, *self.entities[:1]
+        return [*self.text, *self.feature, *grouping, *single]
 
 
 def _in_both(spec: str | None) -> tuple[str, ...]:
@@ -166,7 +161,7 @@ class Output(Settings):
         "Output", "0.9", "Add T_low and T_high, which cover this share of new ratings.", gt=0, lt=1
     )
     flags: bool | None = flag(
-        "Output", "", "The reasons to look at a row. On, unless only ratings are written."
+        "Output", "", "A column of reasons to look at a row. On, unless only ratings are written."
     )
 
 

@@ -72,11 +72,8 @@ def _is_whole(folder: Path) -> bool:
 
 def _checksums(folder: Path) -> bytes:
     """Each file's size and CRC. Hidden files do not count: file browsers leave their own."""
-    found = {
-        file.relative_to(folder).as_posix(): (file.stat().st_size, _crc(file))
-        for file in folder.rglob("[!.]*")
-        if file.is_file()
-    }
+    files = filter(Path.is_file, folder.rglob("[!.]*"))
+    found = {f.relative_to(folder).as_posix(): (f.stat().st_size, _crc(f)) for f in files}
     return json.dumps(found, sort_keys=True).encode()
 
 

@@ -19,7 +19,7 @@ METRICS = "metrics.json"
 """Written last, so it marks the run as finished."""
 
 SCORED = "scored.parquet"
-"""What `compare` and `compress` need of each row: see docs/architecture.md."""
+"""What `compare` and `compress` need of each row."""
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -30,11 +30,8 @@ def is_part_of_a_run(path: Path) -> bool:
     if path.name in names and (path.parent / SCORED).exists():
         return True
     models = (folder for folder in path.parents[:3] if (folder / "model.json").exists())
-    return any(
-        (model / "members").is_dir()
-        and path.relative_to(model).parts[0] in ("model.json", "encoders")
-        for model in models
-    )
+    firsts = (path.relative_to(model).parts[0] for model in models if (model / "members").is_dir())
+    return any(name in ("model.json", "encoders") for name in firsts)
 
 
 def check_free(out: Path) -> None:
@@ -44,9 +41,8 @@ def check_free(out: Path) -> None:
         raise OrdinateError(
             f"{out} holds a finished run.\nChoose another --out, or delete that folder."
         )
-    if not out.is_dir() or not (
-        (out / WORK).is_dir() or {f.name for f in out.iterdir()} <= _SYSTEM_FILES
-    ):
+    is_empty = out.is_dir() and {file.name for file in out.iterdir()} <= _SYSTEM_FILES
+    if not (is_empty or (out / WORK).is_dir()):
         raise OrdinateError(
             f"{out} exists, and is not a run of Ordinate's.\n"
             "Choose a new or empty folder for --out."

@@ -26,9 +26,8 @@ def holds_numbers(table: Table, name: str, copies: Ints | Mask | int = 1) -> boo
     formatted = table.cells(name).str.contains(_FORMATTED_NUMBER).fill_null(False).to_numpy()
     # A formula's error, such as #DIV/0!, stands where a number should.
     formatted = formatted | table.cells(name).str.contains(_ERROR).fill_null(False).to_numpy()
-    words, plain_numbers, amounts = (
-        (rows * copies).sum() for rows in (other, np.isfinite(numbers), formatted)
-    )
+    kinds = other, np.isfinite(numbers), formatted
+    words, plain_numbers, amounts = ((rows * copies).sum() for rows in kinds)
     return bool(words < 0.1 * plain_numbers or amounts > 0.9 * (words + plain_numbers))
 
 

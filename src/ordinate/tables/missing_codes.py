@@ -83,7 +83,9 @@ def _is_code(value: float, others: Floats, count: float, count_beside: float) ->
 
 def _codes_on_a_scale(used: Floats) -> Floats:
     """The small numbers that surveys and judges write for "no answer", where they stand apart."""
-    negative, low, steps = used[used < 0], used[used < 8], np.diff(used)
+    negative = used[used < 0]
+    low = used[used < 8]
+    steps = np.diff(used)
     if np.isin(negative, _NEGATIVE_CODES).all() and 0 < len(negative) < len(used) - 1:
         return negative
     # No scale has one step below 0 and many above it, or a wider step below it than above.

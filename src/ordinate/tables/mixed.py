@@ -10,7 +10,8 @@ from typing import Any
 
 import polars as pl
 
-_TEXT, _IS_JSON = "cell text", "cell is JSON"
+_TEXT = "cell text"
+_IS_JSON = "cell is JSON"
 MIXED = pl.Struct({_TEXT: pl.String, _IS_JSON: pl.Boolean})
 _PLAIN_TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), bool: pl.Boolean()}
 
@@ -26,10 +27,7 @@ def json_column(name: str, values: Sequence[Any]) -> pl.Series:
         column = pl.Series(name, values, dtype, strict=False)
         if column.null_count() == values.count(None):  # else an integer was too long
             return column
-    texts = [
-        value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
-        for value in values
-    ]
+    texts = [v if isinstance(v, str | None) else json.dumps(v, ensure_ascii=False) for v in values]
     # Half an emoji, as a cut-off export leaves, is legal in JSON and not in UTF-8.
     texts = [text and text.encode(errors="replace").decode() for text in texts]
     if kinds <= {str}:
@@ -66,10 +64,7 @@ def concatenated(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     for column in (column for frame in frames for column in frame if column.dtype != pl.Null):
         types.setdefault(column.name, set()).add(column.dtype)
     several = {name for name, found in types.items() if len(found) > 1}
-    alike = [
-        frame.with_columns(_as_mixed(column) for column in frame if column.name in several)
-        for frame in frames
-    ]
+    alike = [f.with_columns(_as_mixed(c) for c in f if c.name in several) for f in frames]
     return pl.concat(alike, how="diagonal_relaxed", rechunk=True)
 
 

@@ -51,10 +51,8 @@ class Table:
         return replace(self, frame=self.frame[rows], row_numbers=self.row_numbers[rows])
 
     def only(self, names: Sequence[str]) -> Self:
-        return replace(
-            self,
-            frame=pl.DataFrame([self._strings(name).alias(name) for name in dict.fromkeys(names)]),
-        )
+        columns = [self._strings(name).alias(name) for name in dict.fromkeys(names)]
+        return replace(self, frame=pl.DataFrame(columns))
 
     def find(self, name: str) -> str | None:
         """The header that a user means by `name`, if there is one."""
@@ -79,10 +77,9 @@ class Table:
         rows = np.flatnonzero(where) if isinstance(where, np.ndarray) else np.array([where])
         value = self._strings(name)[int(rows[0])]
         others = f" {len(rows) - 1:,} more rows have the same problem." if len(rows) > 1 else ""
-        return OrdinateError(
-            f"{self.name}, row {self.row_numbers[rows[0]]}, column {quoted(self.column(name))}: "
-            f"{quoted(value) if value else 'an empty cell'} {problem}.{others}\n{remedy}"
-        )
+        cell = f"{self.name}, row {self.row_numbers[rows[0]]}, column {quoted(self.column(name))}"
+        shown = quoted(value) if value else "an empty cell"
+        return OrdinateError(f"{cell}: {shown} {problem}.{others}\n{remedy}")
 
     def texts(self, name: str) -> list[str]:
         """Free text. Words such as "NA" stay as they are, and an empty cell is an empty text."""
@@ -150,7 +147,8 @@ class Table:
         return Spelling.of(cells.str.replace(r"\..*", "").zip_with(typed, cells))
 
     def _parsed(self, name: str) -> pl.Series:
-        cells, typed = self._strings(name), is_typed(self.frame[self.column(name)])
+        cells = self._strings(name)
+        typed = is_typed(self.frame[self.column(name)])
         numbers = Spelling(point="decimal").numbers(cells.set(~typed, None))
         if typed.sum() == cells.count():
             return numbers
@@ -172,8 +170,6 @@ class Table:
 
 def stacked(tables: Sequence[Table]) -> Table:
     """Batches of one table, as one."""
-    return replace(
-        tables[0],
-        frame=concatenated([each.frame for each in tables]),
-        row_numbers=np.concatenate([each.row_numbers for each in tables]),
-    )
+    numbers = np.concatenate([each.row_numbers for each in tables])
+    frame = concatenated([each.frame for each in tables])
+    return replace(tables[0], frame=frame, row_numbers=numbers)

@@ -69,12 +69,10 @@ def _swallows_rows(row: Row) -> bool:
 def _write(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
     for place, batch in enumerate(batches):
         names = _not_formulas(pl.Series(batch.columns))
-        guarded = pl.DataFrame(
-            [
-                (_not_formulas(column) if column.dtype == pl.String else column).alias(name)
-                for name, column in zip(names, with_texts(flattened(batch)), strict=True)
-            ]
-        )
+        cells = [
+            _not_formulas(c) if c.dtype == pl.String else c for c in with_texts(flattened(batch))
+        ]
+        guarded = pl.DataFrame(list(map(pl.Series.alias, cells, names)))
         file.write(guarded.write_csv(separator=separator, include_header=place == 0).encode())
     file.flush()
 

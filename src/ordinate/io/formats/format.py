@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
+import numpy as np
 import polars as pl
 
 from ordinate import limits
@@ -13,6 +14,8 @@ from ordinate.errors import OrdinateError
 from ordinate.io.grid import HEADER_SEARCH_ROWS
 from ordinate.settings.sections import Reading
 from ordinate.tables.table import Table
+
+_SLICE_ROWS = 16_384
 
 
 class Wanted(NamedTuple):
@@ -64,3 +67,15 @@ def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
 def unreadable(path: Path, kind: str, error: Exception) -> OrdinateError:
     cause = str(error).splitlines()[0]
     return OrdinateError(f"{path} cannot be read as {kind}: {cause}\nSave or export it again.")
+
+
+def frame_batches(name: str, frame: pl.LazyFrame, wanted: Wanted) -> Iterator[Table]:
+    rows = frame.select(pl.len()).collect().item()
+    wanted.refuse_rows(name, rows)
+    # Reading a slice decodes its whole row group, so slices are much longer than small batches.
+    step = wanted.batch_rows * max(1, _SLICE_ROWS // wanted.batch_rows)
+    for start in range(0, max(rows, 1), step):
+        piece = frame.slice(start, step).collect()
+        for first in range(0, max(len(piece), 1), wanted.batch_rows):
+            batch = piece.slice(first, wanted.batch_rows)
+            yield Table(name, batch, start + first + 1 + np.arange(len(batch)))

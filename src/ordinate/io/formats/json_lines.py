@@ -40,7 +40,8 @@ def _later_keys(
     """The expected keys that only lines past the `first` have: they are columns of those too."""
     lacking = set(map(plain, expected))
     lacking -= set(map(plain, {key for _, each in first for key in each}))
-    found, seen = [], set[str]()
+    found = []
+    seen = set[str]()
     for _, each in islice(_objects(path, reading), len(first), None) if lacking else ():
         found += [key for key in each.keys() - seen if plain(key) in lacking]
         seen.update(each)

@@ -6,8 +6,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ordinate.io.formats.format import Format, Wanted, unreadable
-from ordinate.io.frames import frame_batches
+from ordinate.io.formats.format import Format, Wanted, frame_batches, unreadable
 from ordinate.storage.files import remove
 from ordinate.tables.mixed import with_texts
 from ordinate.tables.table import Table

@@ -92,9 +92,8 @@ def _write(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
         # Excel counts an emoji, like any character past the first 65,536, as two.
         sizes = column.str.len_chars() + column.str.count_matches(r"[^\x00-\uFFFF]")
         what = f"Characters in an Excel cell, column {quoted(column.name)}"
-        limits.refuse_over(
-            _CELL_CHARACTERS, sizes.fill_null(0).to_numpy().max(initial=0), what, remedy
-        )
+        longest = sizes.fill_null(0).to_numpy().max(initial=0)
+        limits.refuse_over(_CELL_CHARACTERS, longest, what, remedy)
     with Workbook(whole := io.BytesIO(), {"nan_inf_to_errors": True, "in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)

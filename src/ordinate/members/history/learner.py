@@ -1,6 +1,7 @@
 """Training and running the history network, with noisy labels and mixup if asked."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -41,10 +42,9 @@ class HistoryLearner:
         state["levels"] = levels if len(levels) <= _MOST_LEVELS else np.linspace(0, 1, _MOST_LEVELS)
         torch.manual_seed(examples.controls.seed)
         network = self.network(state)
-        targets, teacher, weights = (
-            torch.tensor(each, dtype=torch.float32, device=device)
-            for each in (examples.targets, taught, examples.weights / examples.weights.mean())
-        )
+        tensor = partial(torch.tensor, dtype=torch.float32, device=device)
+        targets, teacher = map(tensor, (examples.targets, taught))
+        weights = tensor(examples.weights / examples.weights.mean())
         shares = (network.level_shares(targets) * weights[..., None]).mean(dim=0)
         network.bias.data.copy_((shares + 1e-3).log())
         sizes = self.packer.table_sizes(state)
@@ -56,9 +56,8 @@ class HistoryLearner:
             forgotten &= batch.categories != BLANK
             vectors = network(batch._replace(categories=unknown.where(forgotten, batch.categories)))
             noise = float(np.interp(done, *_NOISE_SCHEDULE))
-            wanted = network.level_shares(targets[rows]).lerp(
-                network.level_shares(teacher[rows]), noise
-            )
+            wanted = network.level_shares(targets[rows])
+            wanted = wanted.lerp(network.level_shares(teacher[rows]), noise)
             wanted = wanted * weights[rows, :, None]
             if settings.mixup:
                 share = torch.distributions.Beta(settings.mixup, settings.mixup).sample().item()
@@ -100,12 +99,9 @@ class HistoryLearner:
 
     def network(self, state: Tensors) -> HistoryNetwork:
         example = self.batch(np.arange(1), state)
-        sizes = Sizes(
-            categories=1 + sum(self.packer.table_sizes(state)),
-            numbers=example.numbers.shape[1],
-            context=example.context.shape[1],
-            targets=len(self.store.targets),
-        )
+        categories = 1 + sum(self.packer.table_sizes(state))
+        widths = example.numbers.shape[1], example.context.shape[1]
+        sizes = Sizes(categories, *widths, len(self.store.targets))
         levels = torch.tensor(state["levels"], dtype=torch.float32)
         outcomes = [target for _, target, _ in self.packer.schema.outcomes]
         return HistoryNetwork(self.settings, sizes, levels, outcomes).to(self.store.toolkit.device)

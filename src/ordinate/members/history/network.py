@@ -39,9 +39,8 @@ class TransformerBlock(nn.Module):
     def __init__(self, width: int, dropout: float, attends: bool) -> None:
         super().__init__()
         self.attention = _Attention(width) if attends else None
-        self.feed = nn.Sequential(
-            nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
-        )
+        inner = 2 * width
+        self.feed = nn.Sequential(nn.Linear(width, inner), nn.ReLU(), nn.Linear(inner, width))
         self.norm = nn.LayerNorm(width)
         self.dropout = dropout
 
@@ -49,8 +48,7 @@ class TransformerBlock(nn.Module):
         """A token attends to those of its group, each as if it stood there `weight` times."""
         if self.attention:
             tokens = tokens + self._dropped(self.attention(tokens, group, weight))
-        normalised: Tensor = self.norm(tokens + self._dropped(self.feed(tokens)))
-        return normalised
+        return self.norm(tokens + self._dropped(self.feed(tokens)))
 
     def _dropped(self, values: Tensor) -> Tensor:
         """Dropout. torch's own draws its mask three times as slowly on a CPU."""
@@ -67,32 +65,28 @@ class _Attention(nn.Module):
 
     def forward(self, tokens: Tensor, group: Tensor, weight: Tensor) -> Tensor:
         """Groups are padded only to others of about their size."""
-        projected, order = self.inner(tokens), group.argsort(stable=True)
+        projected = self.inner(tokens)
+        order = group.argsort(stable=True)
         sizes = group.bincount()
-        starts, band = sizes.cumsum(0) - sizes, sizes.float().log2().div(2).ceil()
-        outputs, places = [projected[:0, : tokens.shape[1]]], [order[:0]]
+        starts = sizes.cumsum(0) - sizes
+        band = sizes.float().log2().div(2).ceil()
+        outputs = [projected[:0, : tokens.shape[1]]]
+        places = [order[:0]]
         for each in set(band[sizes > 0].tolist()):
-            size, start = sizes[band == each, None], starts[band == each, None]
+            size = sizes[band == each, None]
+            start = starts[band == each, None]
             steps = torch.arange(int(size.max()), device=tokens.device)
             real = steps < size
             index = order[start + steps * real]
-            padded = projected.index_select(0, index.flatten()).view(
-                *index.shape, 3, -1, _HEAD_SIZE
-            )
+            padded = projected.index_select(0, index.flatten())
+            padded = padded.view(*index.shape, 3, -1, _HEAD_SIZE)
             query, key, value = padded.permute(2, 0, 3, 1, 4)
             bias = (weight[index] * real).log()[:, None, None]
             mixed = functional.scaled_dot_product_attention(query, key, value, bias)
-            outputs.append(
-                mixed.transpose(1, 2)
-                .flatten(2)
-                .flatten(0, 1)
-                .index_select(0, real.flatten().nonzero()[:, 0])
-            )
+            by_token = mixed.transpose(1, 2).flatten(2).flatten(0, 1)
+            outputs.append(by_token.index_select(0, real.flatten().nonzero()[:, 0]))
             places.append(index[real])
-        attended: Tensor = self.outer(
-            torch.cat(outputs).index_select(0, torch.cat(places).argsort())
-        )
-        return attended
+        return self.outer(torch.cat(outputs).index_select(0, torch.cat(places).argsort()))
 
 
 class HistoryNetwork(nn.Module):
@@ -115,7 +109,8 @@ class HistoryNetwork(nn.Module):
         def table(*shape: int) -> nn.Parameter:
             return nn.Parameter(0.1 * torch.randn(*shape, width))
 
-        self.categories, self.recency = table(sizes.categories), table(settings.sessions + 1)
+        self.categories = table(sizes.categories)
+        self.recency = table(settings.sessions + 1)
         self.outcomes = table(sizes.targets, len(levels))
         self.untied = None if settings.tie_outcomes else table(sizes.targets, len(levels))
         self.numbers = nn.Linear(sizes.numbers, width)
@@ -123,9 +118,8 @@ class HistoryNetwork(nn.Module):
         self.events = TransformerBlock(width, settings.dropout, settings.event_attention)
         self.interest = nn.Linear(width, 1)
         self.session = nn.Linear(width + 1, width)
-        self.sessions = nn.ModuleList(
-            TransformerBlock(width, settings.dropout, True) for _ in range(settings.layers)
-        )
+        blocks = (TransformerBlock(width, settings.dropout, True) for _ in range(settings.layers))
+        self.sessions = nn.ModuleList(blocks)
         self.head = nn.Sequential(
             nn.Linear(3 * width + 2, 2 * width),
             nn.GELU(),
@@ -136,14 +130,13 @@ class HistoryNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """One vector for each row, for `logits`. Mixup blends rows between the two."""
-        context, rows = self.context(batch.context), len(batch.context)
-        events = self.numbers(batch.numbers) + context.index_select(
-            0, batch.row_of_session[batch.session_of_event]
-        )
+        context = self.context(batch.context)
+        rows = len(batch.context)
+        row_of_event = batch.row_of_session[batch.session_of_event]
+        events = self.numbers(batch.numbers) + context.index_select(0, row_of_event)
         if batch.categories.shape[1]:
-            events = events + functional.embedding_bag(
-                batch.categories, self.categories, mode="sum"
-            )
+            kinds = functional.embedding_bag(batch.categories, self.categories, mode="sum")
+            events = events + kinds
         if self.outcome_targets:
             shares = self.level_shares(batch.outcomes).nan_to_num().flatten(1)
             events = events + shares @ self.outcomes[self.outcome_targets].flatten(0, 1)
@@ -158,7 +151,6 @@ class HistoryNetwork(nn.Module):
         weight = functional.pad(batch.session_weight, (rows, 0), value=1)
         for block in self.sessions:
             tokens = block(tokens, row, weight)
-        row_of_event = batch.row_of_session[batch.session_of_event]
         copies = batch.session_weight[batch.session_of_event]
         overall = _pooled(events, row_of_event, interest * copies, rows)
         return torch.cat([tokens[:rows], _pooled(tokens, row, weight, rows), overall], dim=1)
@@ -170,7 +162,8 @@ class HistoryNetwork(nn.Module):
 
     def level_shares(self, values: Tensor) -> Tensor:
         """[..., levels]: each value divided between its two nearest levels."""
-        low, gaps = self.levels[:-1], self.levels.diff()
+        low = self.levels[:-1]
+        gaps = self.levels.diff()
         passed = ((values[..., None] - low) / gaps).clamp(0, 1)
         whole = 1 + 0 * values[..., None]
         return torch.cat([whole, passed], -1) - functional.pad(passed, (0, 1))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.arrays import Floats, Ints, Mask, Tensors, evenly
 from ordinate.events.histories import Histories, LogSchema, ranges
 from ordinate.events.times import SECOND
 from ordinate.features.store import FeatureStore
@@ -66,7 +66,8 @@ class Packer:
         return cls(settings, inputs.schema.log, inputs.histories, store.items())
 
     def select(self, rows: Ints) -> Selection:
-        histories, most = self.histories.take(rows), self.settings.sessions
+        histories = self.histories.take(rows)
+        most = self.settings.sessions
         session = histories.events.session
         if not len(session):
             nothing = np.empty(0, np.int64)
@@ -74,11 +75,11 @@ class Packer:
         first = session[histories.start.clip(max=len(session) - 1)]
         count = (session[histories.stop - 1] - first + 1) * (histories.lengths > 0)
         kept = np.minimum(count, most)
-        row, place = np.repeat(np.arange(len(rows)), kept), ranges(np.zeros_like(kept), kept)
+        row = np.repeat(np.arange(len(rows)), kept)
+        place = ranges(np.zeros_like(kept), kept)
         oldest = {"first": most, "last": 0, "ends": most // 2}[self.settings.keep]
-        chosen = (first[row] + place + (count - kept)[row] * (place >= oldest)).astype(
-            session.dtype
-        )
+        skipped = (count - kept)[row] * (place >= oldest)
+        chosen = (first[row] + place + skipped).astype(session.dtype)
         stop = np.minimum(np.searchsorted(session, chosen, "right"), histories.stop[row])
         start = np.maximum(np.searchsorted(session, chosen), stop - self.settings.events)
         cut = np.bincount(row, stop - start, len(rows)) < histories.lengths
@@ -91,7 +92,7 @@ class Packer:
             for column, codes in enumerate(events.categories.T)
         }
         state["units"] = np.array([_usual_size(column) for column in events.numbers.T], np.float32)
-        sample = rows[:: -(-len(rows) // _SAMPLED_ROWS)]
+        sample = rows[evenly(len(rows), _SAMPLED_ROWS)]
         numbers = self._numbers(sample, self.select(sample), state)
         given = [column[~np.isnan(column)] for column in numbers.T]
         state["means"] = np.array([each.mean() if len(each) else 0 for each in given], np.float32)
@@ -100,26 +101,24 @@ class Packer:
 
     def table_sizes(self, state: Tensors) -> list[int]:
         """The embedding rows of each column of categories. Its last is for unknown values."""
-        sizes = [
-            len(state[f"values_{column}"]) + 1 for column in range(len(self.schema.categories))
-        ]
+        sizes = [len(state[f"values_{c}"]) + 1 for c in range(len(self.schema.categories))]
         return sizes + [size**2 for size in sizes if size <= _PAIRED_VALUES]
 
     def pack(self, rows: Ints, state: Tensors) -> Packed:
-        kept, events = self.select(rows), self.histories.events
+        kept = self.select(rows)
+        events = self.histories.events
         lengths = kept.stop - kept.start
-        places, session = ranges(kept.start, lengths), np.repeat(np.arange(len(lengths)), lengths)
+        places = ranges(kept.start, lengths)
+        session = np.repeat(np.arange(len(lengths)), lengths)
         row = rows[kept.row[session]]
-        numbers = ((self._numbers(rows, kept, state) - state["means"]) / state["spreads"]).clip(
-            -6, 6
-        )
+        numbers = (self._numbers(rows, kept, state) - state["means"]) / state["spreads"]
+        numbers = numbers.clip(-6, 6)
         same_item = [events.categories[places, c] == codes[row] for c, codes in self.items.items()]
         given = ~np.isnan(events.numbers[places])
         outcomes = np.empty((len(places), len(self.schema.outcomes)), np.float32)
         for values, (name, _, scale) in zip(outcomes.T, self.schema.outcomes, strict=True):
-            values[:] = (
-                events.numbers[places, self.schema.numbers.index(name)] - scale.low
-            ) / scale.span
+            given_values = events.numbers[places, self.schema.numbers.index(name)]
+            values[:] = (given_values - scale.low) / scale.span
         packed = Packed(
             self._categories(places, row, state),
             np.column_stack([np.nan_to_num(numbers), given, *same_item]).astype(np.float32),
@@ -133,11 +132,11 @@ class Packer:
         return self._with_blanks(packed, len(rows)) if self.settings.absent == "blank" else packed
 
     def _categories(self, places: Ints, row: Ints, state: Tensors) -> Ints:
-        events, sizes = self.histories.events, self.table_sizes(state)
+        events = self.histories.events
+        sizes = self.table_sizes(state)
         # Nothing says which of two simultaneous events came first.
-        follows = (places > self.histories.start[row]) & (
-            events.time[places] > events.time[places - 1]
-        )
+        is_later = events.time[places] > events.time[places - 1]
+        follows = (places > self.histories.start[row]) & is_later
         own, steps = [], []
         for column, codes in enumerate(events.categories.T):
             known = state[f"values_{column}"]
@@ -150,19 +149,16 @@ class Packer:
 
     def _numbers(self, rows: Ints, kept: Selection, state: Tensors) -> Floats:
         """Each event's own numbers, its age, its gap and its place in its session."""
-        events, lengths = self.histories.events, kept.stop - kept.start
-        places, row = ranges(kept.start, lengths), rows[np.repeat(kept.row, lengths)]
+        events = self.histories.events
+        lengths = kept.stop - kept.start
+        places = ranges(kept.start, lengths)
+        row = rows[np.repeat(kept.row, lengths)]
         time = events.time[places]
         age = ((self.histories.moment[row] - time) / SECOND).astype(np.float32)
         gap = np.where(places > self.histories.start[row], time - events.time[places - 1], np.nan)
-        to_go, length = np.repeat(kept.stop, lengths) - places, np.repeat(lengths, lengths)
-        timing = [
-            np.log1p(age),
-            np.sqrt(age),
-            np.log1p(gap / SECOND),
-            to_go / length,
-            np.log(length),
-        ]
+        to_go = np.repeat(kept.stop, lengths) - places
+        length = np.repeat(lengths, lengths)
+        timing = np.log1p(age), np.sqrt(age), np.log1p(gap / SECOND), to_go / length, np.log(length)
         own = np.arcsinh(events.numbers[places] / state["units"])
         return np.column_stack([own, *timing]).astype(np.float32)
 

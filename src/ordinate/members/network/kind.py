@@ -53,9 +53,8 @@ class Network(NetworkSettings):
 
     def cost(self, store: FeatureStore, workload: Workload) -> Cost:
         """Train for two real steps on a few rows of the usual length, and time the second."""
-        few = FeatureStore(
-            store.inputs.take(self._usual_rows(store, workload)), store.targets, store.toolkit
-        )
+        usual = store.inputs.take(self._usual_rows(store, workload))
+        few = FeatureStore(usual, store.targets, store.toolkit)
         rows = np.arange(len(few.inputs))
         brief = self.changed(training=self.training.changed(epochs=2, head_epochs=0))
         brief._learner(few).lower_states()  # so that compiling is not part of what is timed

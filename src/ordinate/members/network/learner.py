@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import cast
 
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.arrays import Floats, Ints, Tensors, batched, nested, part
 from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import WINDOW
@@ -53,10 +54,9 @@ class FineTuner:
         settings = self.settings
         state = self._cells.learn(self.store, examples.rows)
         features = self._features(examples.rows, state)
-        targets, weights = (
-            torch.tensor(each, dtype=torch.float32, device=self._device)
-            for each in (examples.targets, examples.weights / examples.weights.mean())
-        )
+        tensor = partial(torch.tensor, dtype=torch.float32, device=self._device)
+        targets = tensor(examples.targets)
+        weights = tensor(examples.weights / examples.weights.mean())
         towers = [[tower[row] for row in examples.rows] for tower in self._sequences(None)]
         torch.manual_seed(examples.controls.seed)
         rater = self._build(features.shape[1])
@@ -68,9 +68,8 @@ class FineTuner:
         def loss(rows: Ints, _: float) -> Tensor:
             batch = [[tower[row] for row in rows] for tower in towers]
             if settings.mask_share:
-                batch = [
-                    masked(b, settings, self._encoder, int(torch.randint(2**31, ()))) for b in batch
-                ]
+                seeds = (int(torch.randint(2**31, ())) for _ in batch)
+                batch = [masked(each, settings, self._encoder, next(seeds)) for each in batch]
             outputs = self._forward(rater, batch, features[rows])
             return (self._losses(outputs, targets[rows]) * weights[rows]).mean(dim=1).sum()
 
@@ -89,8 +88,7 @@ class FineTuner:
         readings = distinct_readings(list(map(self._sequences, self._crops)), rows)
         scores = np.zeros((len(rows), len(self.store.targets)))
         with torch.no_grad(), progress("Predicting", len(readings)) as advance:
-            for start in range(0, len(readings), _ROWS_AT_ONCE):
-                some = readings[start : start + _ROWS_AT_ONCE]
+            for some in batched(readings, _ROWS_AT_ONCE):
                 places = [reading.place for reading in some]
                 batch = list(zip(*(reading.towers for reading in some), strict=True))
                 outputs = self._forward(rater, batch, features[places])
@@ -106,20 +104,16 @@ class FineTuner:
             return None
         running = self.store.toolkit.encoders[self.settings.encoder]
         tokens = max(WINDOW, *(tower.tokens for tower in self.settings.towers))
-        return self.store.once(
-            ("lower", self.settings.encoder, self._frozen, tokens),
-            lambda: LowerStates(
-                running.lower_layers(self._frozen, tokens), self._encoder.facts.width
-            ),
-        )
+        backend = running.lower_layers(self._frozen, tokens)
+        key = "lower", self.settings.encoder, self._frozen, tokens
+        return self.store.once(key, lambda: LowerStates(backend, self._encoder.facts.width))
 
     def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         if self.settings.loss == "mse":
             return (outputs - targets) ** 2
         losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
-        return (
-            losses + (outputs.sigmoid() - targets) ** 2 if self.settings.loss == "both" else losses
-        )
+        squares = (outputs.sigmoid() - targets) ** 2
+        return losses + squares if self.settings.loss == "both" else losses
 
     def _kept(self, features: int) -> Rater:
         """The one module that predicts. Each fold's weights are put into it."""
@@ -134,15 +128,12 @@ class FineTuner:
         settings = self.settings
         encoders = []
         for _ in self._weight_names:
-            backbone = load_for_training(
-                self._encoder, settings.training.encoder_dropout, self._device
-            )
+            dropout = settings.training.encoder_dropout
+            backbone = load_for_training(self._encoder, dropout, self._device)
             encoders.append(UpperLayers(backbone, self._frozen, settings.training.tune_embeddings))
         names = self.store.targets
-        fed = [
-            {name for glob in t.targets or "*" for name in matching(glob, names)}
-            for t in settings.towers
-        ]
+        globs = (tower.targets or "*" for tower in settings.towers)
+        fed = [{name for glob in each for name in matching(glob, names)} for each in globs]
         feeds = torch.tensor([[name in each for each in fed] for name in names])
         feeds[~feeds.any(dim=1)] = True
         width = self._encoder.facts.width
@@ -159,8 +150,7 @@ class FineTuner:
             encoders = [rater.encoders[place] for place in places]
             return torch.stack(list(map(self._pooled, encoders, towers)))
 
-        outputs: Tensor = rater(in_mixed_precision(each_tower, self._device).unbind(), features)
-        return outputs
+        return rater(in_mixed_precision(each_tower, self._device).unbind(), features)
 
     def _pooled(self, encoder: torch.nn.Module, sequences: Sequence[Tokens]) -> Tensor:
         """[sequences, width], computed in chunks of like lengths so that little is padding."""

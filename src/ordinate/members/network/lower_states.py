@@ -46,9 +46,8 @@ class LowerStates:
         """Each sequence's place and states, in any order."""
         if not sequences:
             return
-        with progress(
-            "Running the frozen layers", sum(len(each.ids) for each in sequences)
-        ) as advance:
+        tokens = sum(len(each.ids) for each in sequences)
+        with progress("Running the frozen layers", tokens) as advance:
             for places, batch in self._backend.run(sequences):
                 for place, states in zip(places, batch, strict=True):
                     length = len(sequences[place].ids)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -46,9 +45,8 @@ def tower_sequences(
             lengths = list(map(len, parts))
             shares = share_budget(lengths, budget, whole)
             crowded[row] = np.less(shares, lengths)
-            sequences.append(
-                template.wrap(list(map(partial(crop_tokens, crop=crop), parts, shares)))
-            )
+            kept = [crop_tokens(ids, share, crop) for ids, share in zip(parts, shares, strict=True)]
+            sequences.append(template.wrap(kept))
         return sequences, [*cuts, *zip(columns, crowded.T, strict=True)]
 
     marks = network.encoder, network.math, network.code

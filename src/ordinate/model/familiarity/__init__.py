@@ -69,8 +69,7 @@ class Familiarity:
             return np.zeros(len(rows), bool)
         profiles, limits = self._unpacked(state)
         batches = [beyond(signs, limits) for signs in _batches(store, rows, profiles)]
-        unfamiliar: Mask = np.concatenate(batches) & ~store.inputs.empty()
-        return unfamiliar
+        return np.concatenate(batches) & ~store.inputs.empty()
 
     def _profiles(self, store: FeatureStore, rows: Ints) -> _Profiles:
         return {check: check.profile(store, rows[:_ROWS_AT_ONCE]) for check in self.checks}
@@ -82,10 +81,8 @@ class Familiarity:
             profiles = self._profiles(store, rows[fold != each])
             batches += _batches(store, rows[fold == each], profiles)
         places = np.argsort(np.argsort(fold, kind="stable"))
-        return [
-            same[0]._replace(values=np.concatenate([each.values for each in same])[places])
-            for same in zip(*batches, strict=True)
-        ]
+        alike = zip(*batches, strict=True)
+        return [s[0]._replace(values=np.concatenate([e.values for e in s])[places]) for s in alike]
 
     def _unpacked(self, state: Tensors) -> tuple[_Profiles, Floats]:
         """The profiles of the checks that the state has, and their signs' limits."""
@@ -109,8 +106,4 @@ def _packed(profiles: _Profiles, limits: Floats) -> Tensors:
 
 def _batches(store: FeatureStore, rows: Ints, profiles: _Profiles) -> Iterator[list[Signs]]:
     for batch in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-        yield [
-            signs
-            for check, profile in profiles.items()
-            for signs in check.signs(store, batch, profile)
-        ]
+        yield [signs for check in profiles for signs in check.signs(store, batch, profiles[check])]

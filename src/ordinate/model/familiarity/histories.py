@@ -24,10 +24,8 @@ class EventKinds(Check):
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         events = _histories(store, rows).events
-        return {
-            f"values_{column}": commonest(codes, events.entity, _MOST_VALUES)
-            for column, codes in enumerate(events.categories.T)
-        }
+        known = (commonest(codes, events.entity, _MOST_VALUES) for codes in events.categories.T)
+        return {f"values_{column}": values for column, values in enumerate(known)}
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         histories = _histories(store, rows)
@@ -107,8 +105,7 @@ def _kinds(events: Events) -> list[Ints]:
 def _count(histories: Histories, chosen: Mask) -> Ints:
     """How many of each row's events are among the chosen."""
     before = np.cumsum(np.append(False, chosen))
-    counts: Ints = before[histories.stop] - before[histories.start]
-    return counts
+    return before[histories.stop] - before[histories.start]
 
 
 def _summaries(histories: Histories, values: Floats) -> Floats:

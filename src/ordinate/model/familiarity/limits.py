@@ -111,5 +111,4 @@ def _exceeded_by(shares: Floats, values: Floats, tail: float, has_units: bool) -
     spread = max(spread, _LEAST_SPREAD * (abs(top[-1]) if has_units else 1))
     continued = top[-1] + spread * (-ndtri(ranks / len(falling)) - scores[-1])
     seen = falling[np.maximum(ranks.astype(int), 1)]  # one odd row must not set a limit
-    limits: Floats = np.where(ranks < _FEWEST_VALUES, np.maximum(continued, seen), seen)
-    return limits
+    return np.where(ranks < _FEWEST_VALUES, np.maximum(continued, seen), seen)

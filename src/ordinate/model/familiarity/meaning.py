@@ -65,8 +65,7 @@ class Meaning(Check):
 
 
 def _scaled(vectors: Floats, profile: Tensors) -> Floats:
-    scaled: Floats = (vectors - profile["mean"]) / profile["spread"]
-    return scaled
+    return (vectors - profile["mean"]) / profile["spread"]
 
 
 def _directions(scaled: Floats) -> Tensors:
@@ -86,8 +85,7 @@ def _distance(scaled: Floats, profile: Tensors) -> Floats:
     """The logarithm of the squared Mahalanobis distance."""
     along = (scaled @ profile["directions"].astype(np.float32)) ** 2
     across = np.maximum((scaled**2).sum(axis=1) - along.sum(axis=1), 0)
-    distance: Floats = np.log1p(np.column_stack([along, across]) @ (1 / profile["variances"]))
-    return distance
+    return np.log1p(np.column_stack([along, across]) @ (1 / profile["variances"]))
 
 
 def _unrelatedness(text: Floats, context: Floats, profile: Tensors) -> Floats:

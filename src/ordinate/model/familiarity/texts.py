@@ -115,8 +115,7 @@ class Passages(Check):
 
 def log_lengths(store: FeatureStore) -> Floats:
     """[rows, each text and then the history]"""
-    logs: Floats = np.log(store.lengths() + 20.0)
-    return logs
+    return np.log(store.lengths() + 20.0)
 
 
 def _rated(store: FeatureStore) -> int:
@@ -130,8 +129,7 @@ def _seen_twice(hashes: Ints) -> Ints:
 
 def _scarcity(part: Ints, whole: Ints) -> Floats:
     """0 where the part is the whole. Where it is nothing, the more the larger the whole."""
-    scarcity: Floats = np.log((whole + 1) / (part + 1))
-    return scarcity
+    return np.log((whole + 1) / (part + 1))
 
 
 def _prompt_codes(store: FeatureStore, column: int) -> Ints:
