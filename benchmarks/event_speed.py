@@ -67,7 +67,7 @@ def training(name, dataset):
     member = History(kind="history", absent="blank", epochs=1)
     learner = HistoryLearner(member, FeatureStore(dataset.inputs, ["mark"], Toolkit({})))
     rows = np.random.default_rng(0).permutation(len(dataset.fold))[:128]
-    state = learner.learn(
+    state = learner.train(
         TrainingSet(rows, rows[:, None] % 2, np.ones((128, 1)), rows, Controls(0))
     )
     network, seconds = learner.network(state), []

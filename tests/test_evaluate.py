@@ -86,7 +86,7 @@ def test_rows_are_matched_by_id_and_the_unmatched_are_counted(tmp_path, command)
 
 
 def test_ratings_are_never_scored_against_themselves():
-    with pytest.raises(ordinate.OrdinateError, match="`prediction` y=COLUMN"):
+    with pytest.raises(ordinate.OrdinateError, match='prediction="y=COLUMN"'):
         ordinate.evaluate(pl.DataFrame({"y": [1, 2]}), targets="y")
 
 

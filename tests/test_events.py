@@ -21,10 +21,11 @@ from ordinate.features.blocks import Aggregates
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.units import Unit
+from ordinate.inputs.inputs import Schema
+from ordinate.members.head import Head
 from ordinate.members.history.kind import History
 from ordinate.members.history.learner import HistoryLearner
 from ordinate.members.history.packing import Packer
-from ordinate.members.linear import Linear
 from ordinate.members.training_set import TrainingSet
 from ordinate.metrics.agreement import agreement
 from ordinate.recipe import load_recipe
@@ -179,7 +180,7 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
     )
     learner = HistoryLearner(member, FeatureStore(dataset().inputs, ["mark"], Toolkit({})))
     rows = np.arange(8)
-    state = learner.learn(TrainingSet(rows, rows[:, None] / 7, np.ones((8, 1)), rows, Controls(0)))
+    state = learner.train(TrainingSet(rows, rows[:, None] / 7, np.ones((8, 1)), rows, Controls(0)))
     network = learner.network(state).eval()
     packed = learner.batch(rows, state)
     dense = as_grid(packed)
@@ -196,7 +197,7 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
         (TABLE, LOG, {"event": "marks"}, 'Did you mean "mark"'),
         (TABLE, LOG.with_columns(when=3), {"time_format": "days"}, "is a count"),
         (TABLE, LOG.with_columns(who="x" + pl.col("who")), {}, "None of the table's entities"),
-        (TABLE, LOG.with_columns(pl.col("mark").cast(str).fill_null("-")), {}, '`missing` "-"'),
+        (TABLE, LOG.with_columns(pl.col("mark").cast(str).fill_null("-")), {}, 'missing="-"'),
         (TABLE, LOG.rename({"mark": "grade"}), {"event": "grade"}, "off the scale"),
         (
             TABLE,
@@ -298,12 +299,15 @@ def test_the_printed_commands_lead_to_a_submission(command, tmp_path):
 
 
 def test_any_head_can_be_given_any_block():
-    class OnAggregates(Linear):
+    class OnAggregates(Head):
+        reads_log = True
+
         def blocks(self, schema):
             return (Aggregates(),)
 
     given = dataset()
-    member = OnAggregates(kind="linear")
+    member = OnAggregates(kind="new").adapted(given.inputs.schema, given.targets)
+    assert member.adapted(Schema(texts=("answer",)), given.targets) is None
     store = FeatureStore(given.inputs, given.targets, Toolkit({}))
     state = member.train(store, Unit(member, 0).training_set(given, Controls(0)), given.scales)
     held_out = np.flatnonzero(given.fold == 0)

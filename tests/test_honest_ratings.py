@@ -319,7 +319,7 @@ def test_numbers_beside_named_levels_must_say_where_they_start():
     table, options = table.with_row_index("id"), {"targets": "mark", "prediction": "judge"}
     with pytest.raises(OrdinateError, match="from 0 or from 1"):
         ordinate.summarise(table, table, by="system", levels=names, **options)
-    with pytest.raises(OrdinateError, match=r"`levels` Poor=1,Fair=2,Good=3,Great=4,Excellent=5"):
+    with pytest.raises(OrdinateError, match='levels="Poor=1,Fair=2,Good=3,Great=4,Excellent=5"'):
         ordinate.evaluate(table, levels=names, **options)
     with pytest.raises(OrdinateError, match="from 0 or from 1"):
         ordinate.evaluate(table.with_columns(table["judge"].scatter(0, 0)), levels=names, **options)

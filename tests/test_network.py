@@ -245,7 +245,7 @@ def test_rank_targets_are_average_ranks_from_0_to_1(bench, monkeypatch):
     network, training_sets = bench(4, rank_targets=True), []
     network.table = network.table.with_columns(quality=pl.Series([1, 2, 2, 5]))
     monkeypatch.setattr(
-        Network, "learn", lambda self, store, examples: training_sets.append(examples) or {}
+        Network, "train_scaled", lambda self, store, examples: training_sets.append(examples) or {}
     )
     network.train()
     assert training_sets[0].targets[:, 0].tolist() == [0, 0.5, 0.5, 1]

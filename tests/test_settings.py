@@ -68,3 +68,32 @@ def test_each_interface_names_its_own_options(command, event_run, tmp_path):
 def test_a_users_value_that_looks_like_a_flag_stays_as_it_is(run, simulate):
     with pytest.raises(OrdinateError, match='no column "a --b"'):
         run.predict(simulate(3), keep="a --b")
+    with pytest.raises(OrdinateError, match=r"my --raw-data\.csv does not exist"):
+        run.predict("my --raw-data.csv")
+
+
+def test_a_value_in_a_remedy_is_written_as_each_interface_needs_it():
+    error = OrdinateError('Give --levels="not good,good", or --missing="-9".')
+    assert str(error) == 'Give levels="not good,good", or missing="-9".'
+    assert error.with_flags() == 'Give --levels "not good,good", or --missing -9.'
+
+
+def test_a_misplaced_setting_names_every_section_that_has_it(command, tmp_path):
+    (tmp_path / "r.toml").write_text("encoder = 'x'")
+    assert "of: tagger, linear, kernel, mlp, network." in command("recipes", tmp_path / "r.toml")[2]
+
+
+def test_a_field_over_http_takes_what_its_keyword_does(run):
+    row = {"question": "a", "answer": "b"}
+    with client(run) as http:
+        reply = http.post("/predict", json={"rows": [row], "missing": -999, "keep": "answer"})
+        fields = http.get("/openapi.json").json()["components"]["schemas"]["Question"]["properties"]
+    assert reply.json()["predictions"][0]["answer"] == "b"
+    assert fields["ratings_only"]["type"] == "boolean"
+
+
+def test_a_default_that_is_spelt_out_is_no_other_option(run, simulate, tmp_path):
+    for name, options in (("a.csv", {}), ("b.csv", {"flags": True, "missing": []})):
+        simulate(3, seed=len(options)).write_csv(tmp_path / name)
+        ordinate.predict(run, tmp_path / name, out=tmp_path / "rated", **options)
+    assert sorted(file.name for file in (tmp_path / "rated").glob("*.csv")) == ["a.csv", "b.csv"]

@@ -48,6 +48,6 @@ def batched(items: Any, size: int) -> list[Any]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def ratio(above: Any, below: Any) -> Floats:
-    """NaN, with no warning, where `below` is not above 0."""
-    return above / np.where(below > 0, below, np.nan)
+def ratio(above: Any, below: Any, otherwise: float = np.nan) -> Floats:
+    """`otherwise`, with no warning, where `below` is not above 0."""
+    return np.where(below > 0, above / np.where(below > 0, below, 1), otherwise)

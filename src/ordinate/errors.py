@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-_QUOTED = r'"[^"\n]*"|`[^`\n]*`'
-_FLAG = re.compile(rf"{_QUOTED}|(?<![^\s(])--(?P<name>[a-z][a-z-]*)(?:=(?P<value>\S*[^\s.,;]))?")
+_QUOTED = r'"[^"\n]*"'
+_VALUE = rf"=(?P<value>{_QUOTED}|\S*[^\s.,;])"
+_FLAG = re.compile(rf"{_QUOTED}|`.*?`|(?<![^\s(])--(?P<name>[a-z][a-z-]*+)(?:{_VALUE}|(?!\.?\w))")
 
 
 class OrdinateError(ValueError):
@@ -33,14 +34,17 @@ def flag_of(keyword: str) -> str:
 
 
 def _as_flag(match: re.Match[str]) -> str:
-    return f"--{match['name']} {match['value']}" if match["value"] else match[0]
+    if not (value := match["value"]):
+        return match[0]
+    return f"--{match['name']} " + (value if " " in value else value.strip('"'))
 
 
 def _as_keyword(match: re.Match[str]) -> str:
     if not match["name"]:
         return match[0]
     keyword = "targets" if match["name"] == "target" else match["name"].replace("-", "_")
-    return f'{keyword}="{match["value"]}"' if match["value"] else f"`{keyword}`"
+    value = (match["value"] or "").strip('"')
+    return f'{keyword}="{value}"' if value else f"`{keyword}`"
 
 
 def listed(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:

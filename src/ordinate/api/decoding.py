@@ -20,10 +20,9 @@ class Decoded:
         self.metrics = Figures(metrics, summary_table)
         """In the shape of metrics.json, with each row rated by decoders that never saw it."""
         self._decoders = decoders
-        self._headline = headline(metrics)
 
     def __repr__(self) -> str:
-        return f"<Decoded: {self._headline}>"
+        return f"<Decoded: {headline(self.metrics.typed)}>"
 
     def apply(self, scores: Source) -> Any:
         """The id and the ratings for a table of new scores: with several models, of their mean."""

@@ -26,12 +26,12 @@ def load(path: StrPath, *, device: str = "auto") -> Model:
 
 
 @takes(PredictRequest.options())
-def predict(run: StrPath, table: Source, **options: Any) -> None:
+def predict(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> None:
     """Stream a file, a folder or a glob into `out`. For a frame back, see `Model.predict`.
 
-    In a folder, shards that are already rated are skipped.
+    "-" is standard output. In a folder, shards that are already rated are skipped.
     """
-    request = PredictRequest.of(run=run, table=table, **options)
+    request = PredictRequest.of(run=run, table=table, out=out, **options)
     runtime = Runtime.load(run, "cpu" if request.ray else request.device)
     with cluster_at(request.ray, request.device) as cluster:
         rate_corpus(runtime, request, cluster.rate if cluster else rate_here)

@@ -1,7 +1,6 @@
 """The functions that judge any scorer's predictions."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,10 +24,11 @@ class Figures(dict[str, Any]):
 
     def __init__(self, result: _R, table: Callable[[_R], str]) -> None:
         super().__init__(result.as_dict())
-        self._table = partial(table, result)
+        self.typed: Any = result
+        self._table = table
 
     def __repr__(self) -> str:
-        return self._table()
+        return self._table(self.typed)
 
 
 @takes(EvaluateRequest.options())

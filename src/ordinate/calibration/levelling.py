@@ -8,7 +8,7 @@ and spread of the average model, as measured on the same rows. No row's own rati
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, ratio
 
 _FLAT = 1e-6
 """A spread below this share of the scores' size is only rounding."""
@@ -56,16 +56,11 @@ def _on_new_rows(on_reference: Floats, distances: list[Floats]) -> Floats:
     held_out = np.array([each.sum(axis=0) for each in distances]) / np.maximum(rows, 1)
     usual_held_out = held_out.sum(axis=0) / max(np.count_nonzero(rows), 1)
     usual_reference = on_reference.mean(axis=0)
-    by_heart = 1 - np.minimum(_ratio(usual_held_out, usual_reference), 1) ** 2
+    by_heart = 1 - np.minimum(ratio(usual_held_out, usual_reference, 0), 1) ** 2
     share = by_heart * (1 - 1 / np.maximum(rows, 1))  # one row alone has no spread
-    from_reference = _ratio(on_reference, usual_reference) ** (1 - share)
-    return from_reference * _ratio(held_out, usual_held_out) ** share
+    from_reference = ratio(on_reference, usual_reference, 0) ** (1 - share)
+    return from_reference * ratio(held_out, usual_held_out, 0) ** share
 
 
 def _to_the_mean(spreads: Floats) -> Floats:
-    return _ratio(spreads.mean(axis=0), spreads)
-
-
-def _ratio(above: Floats, below: Floats) -> Floats:
-    """0 where `below` is."""
-    return above / np.where(below > 0, below, np.inf)
+    return ratio(spreads.mean(axis=0), spreads, 0)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import ordinate
-from ordinate.cli.flags import argument, flag, flags_of
+from ordinate.cli.flags import flags_of, positional, typer_flag
 from ordinate.errors import OrdinateError
 from ordinate.extras import require
 from ordinate.settings.requests import (
@@ -25,13 +25,13 @@ from ordinate.settings.requests import (
 # The API has no keywords for these: a program does such things with what a function returns.
 Min = Annotated[
     float | None,
-    flag("Output", "VALUE", "Exit 1 unless the whole 95% interval is at least this good."),
+    typer_flag("Output", "VALUE", "Exit 1 unless the whole 95% interval is at least this good."),
 ]
-Apply = Annotated[Path | None, flag("Output", "FILE", "New scores to turn into ratings.")]
-Out = Annotated[Path | None, flag("Output", "FILE", "Where the ratings of --apply go.")]
-AsJson = Annotated[bool, flag("Output", None, "Print all the figures as JSON.", "--json")]
+Apply = Annotated[Path | None, typer_flag("Output", "FILE", "New scores to turn into ratings.")]
+Out = Annotated[Path | None, typer_flag("Output", "FILE", "Where the ratings of --apply go.")]
+AsJson = Annotated[bool, typer_flag("Output", None, "Print all the figures as JSON.", "--json")]
 
-Runs = Annotated[list[Path], argument("RUN RUN...", "Runs. Each is compared with the first.")]
+Runs = Annotated[list[Path], positional("RUN RUN...", "Runs. Each is compared with the first.")]
 
 
 @flags_of(FitRequest)
@@ -62,12 +62,11 @@ def explain(**options: Any) -> None:
 @flags_of(EvaluateRequest)
 def evaluate(*, min: Min = None, json: AsJson = False, **options: Any) -> None:
     """Score predictions against human ratings, with a confidence interval."""
-    from ordinate.scoring.results import Metrics
     from ordinate.scoring.verdict import shortfall
 
     figures = ordinate.evaluate(**options)
     _show(figures, json)
-    if min is not None and (failure := shortfall(Metrics(**figures), min)):
+    if min is not None and (failure := shortfall(figures.typed, min)):
         print(f"Failed: {failure}.", file=sys.stderr)
         raise typer.Exit(1)
 

@@ -8,16 +8,17 @@ from typing import Annotated, Any
 
 import ordinate
 from ordinate.cli.commands import show_run
-from ordinate.cli.flags import argument, flag, flags_of
+from ordinate.cli.flags import flags_of, positional, typer_flag
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.settings.requests import FitRequest
 
 
 @flags_of(FitRequest, "encoder")
 def demo(
-    kind: Annotated[str, argument("[text|events]", "Which demo to run.")] = "text",
+    kind: Annotated[str, positional("[text|events]", "Which demo to run.")] = "text",
     out: Annotated[
-        Path | None, flag("Output", "RUN", "The run folder: a new one under runs/ by default.")
+        Path | None,
+        typer_flag("Output", "RUN", "The run folder: a new one under runs/ by default."),
     ] = None,
     **options: Any,
 ) -> None:
@@ -64,7 +65,7 @@ def _events_demo(out: Path) -> None:
 
 def recipes(
     name: Annotated[
-        str | None, argument("[NAME]", "Print this recipe, to copy and change.")
+        str | None, positional("[NAME]", "Print this recipe, to copy and change.")
     ] = None,
 ) -> None:
     """List the bundled recipes, or print one."""
@@ -78,9 +79,9 @@ def recipes(
 
 
 def import_(
-    source: Annotated[str, argument("dsb", "Whose files: the 2019 Data Science Bowl's.")],
-    folder: Annotated[Path, argument("FOLDER", "The folder with train.csv and test.csv.")],
-    out: Annotated[Path, flag("Output", "FOLDER", "Where the tables and the log go.")],
+    source: Annotated[str, positional("dsb", "Whose files: the 2019 Data Science Bowl's.")],
+    folder: Annotated[Path, positional("FOLDER", "The folder with train.csv and test.csv.")],
+    out: Annotated[Path, typer_flag("Output", "FOLDER", "Where the tables and the log go.")],
 ) -> None:
     """Turn a competition's raw files into tables and a log."""
     from ordinate import dsb

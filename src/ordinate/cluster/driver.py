@@ -9,30 +9,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ordinate.arrays import batched
-from ordinate.encoders.backends import Backend
-from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.encoders.vector_cache import VectorCache
-from ordinate.features.toolkit import Toolkit
-from ordinate.fitting.executor import Assign, Keep
-from ordinate.fitting.units import Unit
-from ordinate.members.member import Folded
-from ordinate.model.runtime import RatedBatch, Runtime
-from ordinate.progress import progress
-
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, batched
 from ordinate.cluster import worker
 from ordinate.cluster.parcel import Parcel
+from ordinate.encoders.backends import Backend
 from ordinate.encoders.folder import Encoder
+from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
+from ordinate.encoders.vector_cache import VectorCache
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
-from ordinate.fitting.unit_store import code_digest
+from ordinate.features.toolkit import Toolkit
+from ordinate.fitting.executor import Assign, Keep
+from ordinate.fitting.finished_units import code_digest
+from ordinate.fitting.units import Unit
 from ordinate.inputs.inputs import Inputs
+from ordinate.members.member import Folded
+from ordinate.model.runtime import RatedBatch, Runtime
+from ordinate.progress import progress
 from ordinate.settings.sections import Output
 from ordinate.settings.training import Device
 from ordinate.tables.table import Table

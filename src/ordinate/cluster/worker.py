@@ -27,7 +27,7 @@ _kept: dict[str, tuple[Hashable, Any]] = {}
 
 @dataclass(frozen=True)
 class Materials:
-    """All that a worker needs to featurise a fit's rows as the driver does."""
+    """All that a worker needs to compute a fit's features as the driver does."""
 
     key: str
     inputs: Inputs

@@ -63,7 +63,7 @@ class LogColumn:
         count = np.isfinite(numbers).sum()
         if words.sum() == 1 and count > 5:
             word = quoted(self.distinct.cells(self.name).filter(words)[0])
-            remedy = f'If it means "no number", add --missing {word}. '
+            remedy = f'If it means "no number", add --missing={word}. '
             remedy += "If the column is of codes, end its name in _code."
             if holds_numbers(self.distinct, self.name, ~words):
                 raise self.distinct.mistake(words, self.name, "is not a number", remedy)

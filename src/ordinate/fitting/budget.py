@@ -26,6 +26,8 @@ _WORTH_ESTIMATING = 300_000
 """Characters below which frozen members are done before an estimate would be."""
 
 _MANY_TASKS = 20
+_CALLS_PER_FOLD = 22
+_CALLS_PER_ROW = 0.7
 _PART = r"(\d+(?:\.\d+)?)\s*(min|s|m|h)\s*"
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -88,8 +90,8 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
 def scoring_seconds(dataset: Dataset, members: int) -> float:
     """After training: each row's flags, and each target's blend, decoder and figures by task."""
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
-    calls_per_cell = (22 + 2 * members) * len(dataset.split.names)
-    return seconds_of(calls=cells * calls_per_cell + 0.7 * len(dataset.fold))
+    per_cell = (_CALLS_PER_FOLD + 2 * members) * len(dataset.split.names)
+    return seconds_of(calls=cells * per_cell + _CALLS_PER_ROW * len(dataset.fold))
 
 
 def quickest(schema: Schema, per_task: bool = True) -> list[Member]:

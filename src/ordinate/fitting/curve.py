@@ -9,7 +9,7 @@ from ordinate.controls import Controls
 from ordinate.fitting.budget import quickest
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit
-from ordinate.members.member import Folded, Member
+from ordinate.members.member import Member
 from ordinate.members.training_set import ENOUGH_HELD_OUT
 from ordinate.scoring.results import CurvePoint, LearningCurve
 from ordinate.scoring.scorer import Scorer
@@ -23,9 +23,8 @@ def learning_curve(
 ) -> LearningCurve | None:
     """Networks are too slow to train again, so with no head a quick one stands in for them."""
     dataset = trainer.dataset
-    heads = [each for each in members if not (isinstance(each, Folded) or each.pseudo_labels)]
-    heads = heads or quickest(dataset.inputs.schema)[-1:]
-    member = max(heads, key=lambda each: weights[members.index(each)] if each in members else 0)
+    heads = {m: weight for m, weight in zip(members, weights, strict=True) if m.is_easily_repeated}
+    member = max(heads, key=heads.__getitem__, default=quickest(dataset.inputs.schema)[-1])
     sizes = np.bincount(dataset.fold)
     enough = ENOUGH_HELD_OUT * len(dataset.ratings.tasks) ** 0.5
     folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]

@@ -128,7 +128,7 @@ def _with_students(members: list[Member], unlabelled: bool) -> list[Member]:
             )
         return members
     chosen = [member for member in members if isinstance(member, Folded)] or members[:1]
-    return members + [member.changed(pseudo_labels=True) for member in chosen] * unlabelled
+    return members + [each.changed(pseudo_labels=True) for each in chosen if unlabelled]
 
 
 def _with_names(rule: Rule, dataset: Dataset) -> Rule | None:

@@ -11,7 +11,6 @@ from ordinate.fitting.ensemble import out_of_fold
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit
 from ordinate.folds.split import Split
-from ordinate.members.member import Folded
 from ordinate.scoring.results import Entry, Metrics, OtherPrompts
 from ordinate.scoring.scorer import Scorer
 
@@ -69,7 +68,7 @@ def _other_scores(trainer: Trainer, controls: Controls) -> Metrics | None:
     split = dataset.other_split
     if split is None or trainer.labels:
         return None
-    heads = [m for m in trainer.plan.members if not (isinstance(m, Folded) or m.pseudo_labels)]
+    heads = [member for member in trainer.plan.members if member.is_easily_repeated]
     members = heads or quickest(dataset.inputs.schema)
     by_member = [[Unit(member, fold) for fold in range(len(split.names))] for member in members]
     trainer = replace(trainer, dataset=replace(dataset, split=split))

@@ -11,7 +11,7 @@ from ordinate.controls import Controls
 from ordinate.errors import OrdinateError
 from ordinate.features.posts import Post, read_post
 from ordinate.features.toolkit import Toolkit
-from ordinate.fitting.unit_store import work_file
+from ordinate.fitting.finished_units import work_file
 from ordinate.io.read import read_table
 from ordinate.settings.sections import Reading
 from ordinate.settings.training import Tagger

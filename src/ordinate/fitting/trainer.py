@@ -1,4 +1,4 @@
-"""Getting units trained: those that the store lacks are assigned to the executor."""
+"""Getting units trained: those that are not finished are assigned to the executor."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.executor import Executor, cores
+from ordinate.fitting.finished_units import FinishedUnits, data_digest
 from ordinate.fitting.soft_labels import Labels, distilled, teachers_among, with_pseudo_labels
-from ordinate.fitting.unit_store import UnitStore, data_digest
 from ordinate.fitting.units import Assignment, Unit, units_of
 from ordinate.members.member import Member
 from ordinate.members.training_set import TrainingSet
@@ -39,19 +39,19 @@ class Trainer:
         return Calibrator(self.dataset.ratings, self.dataset.metric, self.plan.decoding)
 
     @cached_property
-    def finished(self) -> UnitStore:
+    def finished(self) -> FinishedUnits:
         digest = data_digest(self.dataset, self.store, *(self.labels or {}).values())
         encoders = self.store.toolkit.encoders
 
         def describe(unit: Unit) -> object:
-            members = [unit.member, *self._teachers * unit.member.pseudo_labels]
+            members = [unit.member, *self._teachers] if unit.member.pseudo_labels else [unit.member]
             settings = [each.model_dump(exclude={"folds"}) for each in members]
             names = filter(None, (each.encoder_name for each in members))
             weights = [encoders[name].encoder.fingerprint for name in names]
             teaches = unit.member in self._teachers
             return digest, self.plan.seed, unit.fold, unit.share, teaches, settings, weights
 
-        return UnitStore(self.folder, describe)
+        return FinishedUnits(self.folder, describe)
 
     def train(self, units: Sequence[Unit], controls: Controls) -> None:
         # Fold by fold, so that the time left is judged on every kind of member.

@@ -17,6 +17,9 @@ _MOST_UNUSED = 2000
 _ALIKE = 0.8
 """The similarity from which one key is taken for a slip of another."""
 
+_Layouts = dict[tuple[str, ...], int]
+"""Each order of keys that some object has, and the number of its row."""
+
 
 @dataclass(frozen=True)
 class Records:
@@ -55,10 +58,7 @@ class Records:
         return json_column(key.encode(errors="replace").decode(), values)
 
     def _refuse_slips(
-        self,
-        layouts: dict[tuple[str, ...], int],
-        expected: set[str],
-        spellings: dict[str, list[str]],
+        self, layouts: _Layouts, expected: set[str], spellings: dict[str, list[str]]
     ) -> None:
         """A misspelt key would leave its cell empty, and so change a rating unseen."""
         rows = {frozenset(map(plain, keys)): number for keys, number in layouts.items()}

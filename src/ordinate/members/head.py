@@ -20,6 +20,10 @@ from ordinate.members.views import VIEWS, View, as_places, view_columns
 LEAST_ROWS = 4
 """With fewer training rows, as in a tiny task, a head gives the mean."""
 
+PER_VALUE = 1500
+PER_VALUE_AND_TARGET = 250
+"""The operations that ridge regression spends on each value of its design."""
+
 
 class Head(Member):
     """Ridge regression on a design, unless a kind trains another model in its place."""
@@ -33,7 +37,8 @@ class Head(Member):
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         texts = as_places(self.texts, schema)
-        if not texts and (schema.texts or schema.log):
+        lacks_texts = not (texts or self.reads_log) and (schema.texts or schema.log)
+        if lacks_texts or super().adapted(schema, targets) is None:
             return None
         return self.changed(texts=texts, per_task=self.per_task and len(schema.tasks) > 1)
 
@@ -41,37 +46,42 @@ class Head(Member):
         return tuple(dict.fromkeys(view_columns(self.texts, schema)))
 
     def description(self) -> list[str]:
-        return super().description() + ["per task"] * self.per_task
+        return [*super().description(), "per task"] if self.per_task else super().description()
 
     def cost(self, store: FeatureStore, workload: Workload) -> Cost:
         blocks = self.blocks(store.inputs.schema)
         shared = {name: each for block in blocks for name, each in block.seconds(store).items()}
         width = sum(block.width(store) for block in blocks)
-        calls = len(store.inputs.schema.tasks) * (self.calls if self.per_task else 2)
+        calls = len(store.inputs.schema.tasks) * (
+            self.calls if self.per_task else 2
+        )  # for its level
         return Cost(shared, seconds_of(self.operations(store, workload.learned, width), calls))
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         """The work of training on so many rows and columns."""
-        return rows * width * (1500 + 250 * len(store.targets))
+        return rows * width * (PER_VALUE + PER_VALUE_AND_TARGET * len(store.targets))
 
-    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_scaled(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         if not self.per_task:
-            return self.learn_head(store, examples)
+            return self.train_head(store, examples)
         task = store.inputs.task[examples.rows]
         state: Tensors = {}
         for each in range(len(store.inputs.schema.tasks)):
-            state |= nested(str(each), self.learn_head(store, examples.only(task == each)))
+            state |= nested(str(each), self.train_head(store, examples.only(task == each)))
         return state
 
-    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         if not self.per_task:
-            return self.score_head(store, rows, state)
+            return self.predict_head(store, rows, state)
         task = store.inputs.task[rows]
         tasks = {str(each): rows[task == each] for each in np.unique(task)}
-        by_task = [self.score_head(store, some, part(name, state)) for name, some in tasks.items()]
-        return np.concatenate(by_task)[np.argsort(np.argsort(task, kind="stable"))]
+        by_task = [
+            self.predict_head(store, some, part(name, state)) for name, some in tasks.items()
+        ]
+        places = np.argsort(np.argsort(task, kind="stable"))  # of each row, once sorted by task
+        return np.concatenate(by_task)[places]
 
-    def learn_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         """Each task has its own level, and the design explains what is left."""
         task = store.inputs.task[examples.rows]
         levels = np.full((len(store.inputs.schema.tasks), len(store.targets)), 0.5, np.float32)
@@ -84,7 +94,7 @@ class Head(Member):
         coefficients, intercepts = self.solve(matrix, residuals, state)
         return state | {"coefficients": coefficients, "levels": levels + intercepts}
 
-    def score_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         scores: Floats = state["levels"][store.inputs.task[rows]]
         if "coefficients" in state:
             scores += self.design(store, rows, state) @ state["coefficients"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.store import FeatureStore
+from ordinate.members.head import PER_VALUE, PER_VALUE_AND_TARGET
 from ordinate.members.linear import Frozen
 from ordinate.members.training_set import TrainingSet
 
@@ -15,6 +16,7 @@ _ROWS_PER_LANDMARK = 3
 
 _GAMMA = 0.5
 _JITTER = 1e-3
+_WHITENING = 8.9  # operations for each landmark, cubed
 
 
 class Kernel(Frozen):
@@ -23,9 +25,9 @@ class Kernel(Frozen):
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         heads = len(store.inputs.schema.tasks) if self.per_task else 1
         landmarks = _landmark_count(round(rows / heads), width)
-        design = rows * width * (1500 + 3 * landmarks)
-        whitening = heads * 8.9 * landmarks**3
-        return design + whitening + rows * landmarks * 250 * len(store.targets)
+        similarities = rows * width * (PER_VALUE + 3 * landmarks)
+        ridge = rows * landmarks * PER_VALUE_AND_TARGET * len(store.targets)
+        return similarities + ridge + heads * _WHITENING * landmarks**3
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Floats]:
         state, matrix = super().learn_design(store, examples)

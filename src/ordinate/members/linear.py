@@ -12,6 +12,8 @@ from ordinate.members.member import Encoded
 
 
 class Frozen(Encoded, Head):
+    """A head whose encoder does not learn, so that each text is encoded only once."""
+
     tokens: int = Field(
         1024, ge=16, le=65536, description="Tokens read of each text, in windows of up to 512."
     )

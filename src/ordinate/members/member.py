@@ -29,6 +29,7 @@ class Member(Settings, ABC):
     uses_torch: ClassVar[bool] = False
     """In training."""
     reads_log: ClassVar[bool] = False
+    """Then it is left out where there is no log, and needs no text."""
 
     kind: str
     rank_targets: bool = Field(
@@ -60,14 +61,19 @@ class Member(Settings, ABC):
     def finds_code(self) -> bool:
         return False
 
+    @property
+    def is_easily_repeated(self) -> bool:
+        """Whether a fit can afford to train it again, on other rows."""
+        return not (isinstance(self, Folded) or self.pseudo_labels)
+
     def label(self, schema: Schema) -> str:
         """Its name in reports."""
         name, *traits = self.description()
         columns = self.text_columns(schema)
         if 0 < len(columns) < len(schema.texts):
             name += f" of {' + '.join(schema.texts[column] for column in columns)}"
-        traits += ["ranks"] * self.rank_targets + ["pseudo-labels"] * self.pseudo_labels
-        return ", ".join([name, *traits])
+        labels = {"ranks": self.rank_targets, "pseudo-labels": self.pseudo_labels}
+        return ", ".join([name, *traits, *filter(labels.get, labels)])
 
     def description(self) -> list[str]:
         """The start of its label, and then whatever sets it apart from others of its kind."""
@@ -84,17 +90,17 @@ class Member(Settings, ABC):
         return Joined(self.blocks(store.inputs.schema))
 
     @abstractmethod
-    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_scaled(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         """A state, from targets that run from 0 to 1."""
 
     @abstractmethod
-    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         """[rows, targets], on the scale that it learned."""
 
     def train(
         self, store: FeatureStore, examples: TrainingSet, scales: Sequence[Sequence[Scale]]
     ) -> Tensors:
-        """As `learn`, in the ratings' units. `scales` is [targets][tasks]."""
+        """As `train_scaled`, in the ratings' units. `scales` is [targets][tasks]."""
         task = store.inputs.task[examples.rows]
         targets = np.zeros(examples.targets.shape)
         offsets, slopes = np.zeros((2, len(store.inputs.schema.tasks), len(scales)))
@@ -112,12 +118,12 @@ class Member(Settings, ABC):
             targets[rated, target] = learned
             offsets[each, target] = offset
             slopes[each, target] = slope
-        state = self.learn(store, replace(examples, targets=targets))
+        state = self.train_scaled(store, replace(examples, targets=targets))
         return state | {"offsets": offsets, "slopes": slopes}
 
     def predict(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
-        """As `score`, in the ratings' units."""
-        scores = self.score(store, rows, state)
+        """As `predict_scaled`, in the ratings' units."""
+        scores = self.predict_scaled(store, rows, state)
         if not np.isfinite(scores).all():
             raise OrdinateError(
                 f"The {self.label(store.inputs.schema)} gives scores that are not finite.\n"

@@ -24,7 +24,7 @@ class Mlp(Frozen):
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         return rows * width * 20_000
 
-    def learn_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         from ordinate.neural.hidden_layer import train_hidden_layer
 
         start = logit(examples.means().clip(1e-3, 1 - 1e-3)).astype(np.float32)
@@ -37,7 +37,7 @@ class Mlp(Frozen):
         )
         return state | {"start": start} | nested("layers", layers)
 
-    def score_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_head(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         logits = np.tile(state["start"], (len(rows), 1))
         if layers := part("layers", state):
             inputs = _GAIN * self.design(store, rows, state)

@@ -24,7 +24,8 @@ class Ngrams(Head):
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         lengths = store.lengths()[:, self.text_columns(store.inputs.schema)]
-        return float(rows * lengths.mean(axis=0).sum() * (12_000 + 2500 * len(store.targets)))
+        per_character = 12_000 + 2500 * len(store.targets)
+        return float(rows * lengths.mean(axis=0).sum() * per_character)
 
     def prepare(self, store: FeatureStore) -> Cuts:
         return store.too_long_to_scan(self.text_columns(store.inputs.schema))

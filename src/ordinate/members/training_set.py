@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask, ceiling
+from ordinate.arrays import Floats, Ints, Mask, ceiling, ratio
 from ordinate.controls import Controls
 
 INNER_FOLDS = 4
@@ -25,7 +25,7 @@ class TrainingSet:
     rows: Ints
     """Places in the feature store."""
     targets: Floats
-    """[rows, targets]. `Member.learn` gets them from 0 to 1."""
+    """[rows, targets]. `train_scaled` gets them from 0 to 1."""
     weights: Floats
     """[rows, targets], zero where a target is unrated."""
     group: Ints
@@ -65,6 +65,4 @@ class TrainingSet:
 
     def means(self) -> Floats:
         """Each target's mean; the middle of the scale where it has no ratings."""
-        totals = self.weights.sum(axis=0)
-        sums = (self.weights * self.targets).sum(axis=0)
-        return np.divide(sums, totals, out=np.full(len(totals), 0.5), where=totals > 0)
+        return ratio((self.weights * self.targets).sum(axis=0), self.weights.sum(axis=0), 0.5)

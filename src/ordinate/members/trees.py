@@ -15,6 +15,8 @@ from ordinate.members.cost import Cost, Workload, seconds_of
 from ordinate.members.member import Member
 from ordinate.members.training_set import INNER_FOLDS, TrainingSet, inner_folds_needed
 
+_OPERATIONS_PER_ROW = 60_000_000
+_OPERATIONS_PER_EVENT = 100_000
 _PATIENCE = 60
 _LEAST_ROWS = 8
 _ROWS_FOR_THREADS = 50_000
@@ -36,10 +38,10 @@ class Trees(Member):
 
     def cost(self, store: FeatureStore, workload: Workload) -> Cost:
         events = len(store.inputs.histories.events) if store.inputs.histories else 0
-        boosting = 60_000_000 * len(store.targets) * (workload.learned + 2000)
-        return Cost({}, seconds_of(100_000 * events + boosting))
+        boosting = _OPERATIONS_PER_ROW * len(store.targets) * (workload.learned + 2000)
+        return Cost({}, seconds_of(_OPERATIONS_PER_EVENT * events + boosting))
 
-    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_scaled(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         fold = examples.inner_folds(INNER_FOLDS)
         _, categories = _CELLS.given(store.inputs, examples.rows)
         means = learn_category_means(categories, examples.targets, examples.weights)
@@ -62,7 +64,7 @@ class Trees(Member):
                 state[f"trees/{target}"] = np.frombuffer(trees.save_raw("ubj"), np.uint8)
         return state
 
-    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         import xgboost
 
         others = category_means(_CELLS.given(store.inputs, rows)[1], part("others", state))

@@ -39,7 +39,7 @@ def rater_figures(sums: Floats) -> dict[str, Floats]:
         return {
             "human_qwk": _qwk(*terms[1:6] / terms[0]),
             "single_rater_qwk": _qwk(*terms[6:11] / terms[0]),
-            "prmse": _prmse(*terms[11:]),
+            "prmse": _prmse(terms[11:]),
         }
 
 
@@ -48,16 +48,9 @@ def _qwk(a: Floats, b: Floats, aa: Floats, bb: Floats, ab: Floats) -> Floats:
     return 2 * (ab - a * b) / np.where(chance > 1e-12, chance, np.nan)
 
 
-def _prmse(
-    items: Floats,
-    ratings: Floats,
-    squared_counts: Floats,
-    sums: Floats,
-    squared_means: Floats,
-    squares: Floats,
-    errors: Floats,
-) -> Floats:
+def _prmse(terms: Floats) -> Floats:
     """The share of the true scores' variance that the model explains (Loukina et al. 2020)."""
+    items, ratings, squared_counts, sums, squared_means, squares, errors = terms
     noise = ratio(squares - squared_means, ratings - items)
     between = squared_means - sums**2 / ratings
     variance = (between - (items - 1) * noise) / (ratings - squared_counts / ratings)

@@ -99,6 +99,7 @@ def _settings_digest(runtime: Runtime, request: PredictRequest) -> str:
     log: str | bytes = "" if request.events is None else os.urandom(16)  # a frame may have changed
     if isinstance(request.events, str | os.PathLike) and Path(request.events).is_file():
         log = file_digest(Path(request.events))
+    request = request.changed(reading=runtime.spec.reading(request.reading))
     options = request.model_dump(include=RateRequest.model_fields.keys() - {"events"})
     described = version("ordinate"), runtime.saved.fingerprint, log, options
     return hashlib.sha256(repr(described).encode()).hexdigest()

@@ -21,6 +21,7 @@ from ordinate.encoders.folder import FILES, Encoder
 from ordinate.errors import OrdinateError
 from ordinate.inputs.inputs import Schema
 from ordinate.recipe import Recipe
+from ordinate.settings.sections import Reading
 from ordinate.storage.files import atomic, file_digest, remove, write_tensors
 
 FORMAT: Final = 2
@@ -51,6 +52,10 @@ class ModelSpec(BaseModel, frozen=True):
     @property
     def rule_columns(self) -> list[str]:
         return [rule.column for rule in self.recipe.rules]
+
+    def reading(self, given: Reading) -> Reading:
+        """How new rows are read: as in the fit, but for what belongs to one file."""
+        return self.recipe.reading.changed(sheet=None, encoding=None).overridden_by(given)
 
 
 class _Manifest(BaseModel, frozen=True):

@@ -33,7 +33,7 @@ def read_new_rows(
     spec: ModelSpec, source: Source, request: RowsRequest, keep: Sequence[str] = ()
 ) -> Iterator[NewRows]:
     """Each batch of a table, checked."""
-    reading = spec.recipe.reading.changed(sheet=None, encoding=None).overridden_by(request.reading)
+    reading = spec.reading(request.reading)
     expected = [*spec.columns, *filter(None, [request.columns.id]), *keep]
     batches = partial(read_batches, source, reading, expected, _BATCH_ROWS)
     log = _log(spec, request, reading, batches)

@@ -70,9 +70,7 @@ OF_EACH_TARGET = (
 )
 """Each is named by a target and then this suffix, and has a series for each target."""
 
-OF_THE_ROW = (
-    Column("flags", lambda o: not o.ratings_only if o.flags is None else o.flags, _flags),
-)
+OF_THE_ROW = (Column("flags", lambda output: output.flags, _flags),)
 SUFFIXES = [each.name for each in OF_EACH_TARGET if each.name]
 
 

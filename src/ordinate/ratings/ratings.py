@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, ratio
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.ratings.ids import unique_ids
@@ -52,9 +52,8 @@ class Ratings:
         """[items, targets]: the mean rating, NaN where there is none."""
         means = np.full((len(self.items), len(self.targets)), np.nan)
         for mean, target in zip(means.T, self.targets, strict=True):
-            counts = np.bincount(target.items, minlength=len(mean))
-            totals = np.bincount(target.items, target.ratings, minlength=len(mean))
-            np.divide(totals, counts, out=mean, where=counts > 0)
+            totals = np.bincount(target.items, target.ratings, len(mean))
+            mean[:] = ratio(totals, np.bincount(target.items, minlength=len(mean)))
         return means.round(9)  # equal means must tie, whatever order they were added in
 
     @cached_property

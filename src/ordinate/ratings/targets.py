@@ -85,7 +85,7 @@ def _columns(spec: str, table: Table) -> list[str]:
         return found
     if "," in spec:
         raise OrdinateError(
-            f"{table.name} has no column {quoted(spec)}.\nRepeat --target for several targets, or "
-            f"write --target NAME={spec} for several raters of one."
+            f"{table.name} has no column {quoted(spec)}.\nGive --target each target apart, or "
+            f"write --target={quoted('NAME=' + spec, 500)} for several raters of one."
         )
     return [table.column(spec)]

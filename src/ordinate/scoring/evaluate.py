@@ -91,6 +91,6 @@ def _column(table: Table, target: Target, named: str | None, beside_ratings: boo
         remedy = ", or give the ratings' file with --truth" * beside_ratings
         raise OrdinateError(
             f"{table.name} has no column of predictions for {quoted(target.name)}.\n"
-            f"Name it with --prediction {target.name}=COLUMN{remedy}."
+            f"Name it with --prediction={quoted(target.name + '=COLUMN', 500)}{remedy}."
         )
     return column

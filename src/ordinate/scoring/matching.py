@@ -116,7 +116,7 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
     outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
     if scale.names and not table.numeric_cells(column)[1].any():
         numbered = ",".join(f"{name}={place}" for place, name in enumerate(scale.names, 1))
-        remedy = f"Give predictions by name, or number the levels, like --levels {numbered}."
+        remedy = f'Give predictions by name, or number the levels, like --levels="{numbered}".'
         refuse_cells(table, [column], outside[:, None], f"is off the scale, where {scale}", remedy)
         # A stray 0 may be a judge's failure, so the numbers must also lie nearer to that reading.
         given = scores[~np.isnan(scores)]

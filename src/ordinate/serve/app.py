@@ -5,14 +5,14 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, SkipValidation, create_model
 
 from ordinate.errors import OrdinateError
 from ordinate.io.records import Records
@@ -22,11 +22,13 @@ from ordinate.serve.batcher import Batcher, Rows
 from ordinate.serve.guard import Guard
 from ordinate.settings.requests import RateRequest, ServeRequest
 
+_OF_FILES = "events", "sheet", "encoding"
 _OPTIONS: dict[str, Any] = {
-    name: (each.field.annotation | None, Field(None, description=each.help))
+    name: (Annotated[each.field.annotation, SkipValidation], Field(None, description=each.help))
     for name, each in RateRequest.options().items()
-    if name not in ("events", "sheet", "encoding") and each.field.annotation  # those are of files
+    if name not in _OF_FILES
 }
+"""Their types are for the API's docs. `RateRequest` checks them."""
 
 
 class _Tables(BaseModel, extra="forbid"):
@@ -34,9 +36,8 @@ class _Tables(BaseModel, extra="forbid"):
     events: Rows | None = Field(None, description="For an event model: the rows' events.")
 
 
-if TYPE_CHECKING:
-    Question = _Tables
-else:
+Question = _Tables
+if not TYPE_CHECKING:
     Question = create_model("Question", __base__=_Tables, **_OPTIONS)
 
 
@@ -81,7 +82,7 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
             raise HTTPException(413, f"A request may have at most {limits.max_rows:,} rows.")
         if not question.rows:
             return Answer(predictions=[])
-        options = question.model_dump(exclude={"rows", "events"})
+        options = {name: getattr(question, name) for name in _OPTIONS}
         if question.events is not None:
             options["events"] = Records("events", question.events, spec.recipe.columns.of_the_log())
         try:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from ordinate.errors import OrdinateError, flag_of, quoted, suggestion
+from ordinate.errors import OrdinateError, flag_of, listed, quoted, suggestion
 
 
 def flag(panel: str, metavar: str, text: str, default: Any = None, **limits: Any) -> Any:
@@ -74,8 +74,8 @@ def _explained(error: ErrorDetails, kind: type[Settings], file: str) -> str:
         return f"{place}: {_wrong_value(error, name, fields.get(name))}"
     if name not in fields:
         return f"{place}: there is no such setting.\n{suggestion(name, fields)}"
-    home = next(each for each in sections if name in each.model_fields).__name__.lower()
-    return f"{place}: this setting does not belong here.\nIt is a {home} setting."
+    homes = dict.fromkeys(each.__name__.lower() for each in sections if name in each.model_fields)
+    return f"{place}: this setting does not belong here.\nIt is a setting of: {listed(homes)}."
 
 
 def _wrong_value(error: ErrorDetails, name: str, field: FieldInfo | None) -> str:

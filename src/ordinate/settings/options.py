@@ -31,10 +31,12 @@ class Option:
 
     @property
     def help(self) -> str:
-        choices = choices_of(self.field.annotation)
-        text = f"{self.field.description}" + f" One of {listed(choices)}." * bool(choices)
-        has_default = type(self.field.default) in (str, int, float)
-        return text + f" Default: {self.field.default}." * has_default
+        sentences = [f"{self.field.description}"]
+        if choices := choices_of(self.field.annotation):
+            sentences.append(f"One of {listed(choices)}.")
+        if type(self.field.default) in (str, int, float):
+            sentences.append(f"Default: {self.field.default}.")
+        return " ".join(sentences)
 
     def is_among(self, names: Sequence[str]) -> bool:
         return self.keyword in names or self.section in names

@@ -14,8 +14,9 @@ from ordinate.settings.sections import Output, Preset, Setup
 from ordinate.sources import Source
 
 _Table = Annotated[Source, GetPydanticSchema(lambda _, schema_of: schema_of(Any))]
-_Text = Annotated[str, BeforeValidator(os.fspath)]
-_Path = Annotated[Path, BeforeValidator(os.fspath)]
+_AS_TEXT = BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)
+_Text = Annotated[str, _AS_TEXT]
+_Path = Annotated[Path, _AS_TEXT]
 _Pairs = Annotated[
     Names,
     BeforeValidator(lambda v: [f"{k}={v[k]}" for k in v] if isinstance(v, Mapping) else v),

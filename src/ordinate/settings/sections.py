@@ -2,10 +2,10 @@
 
 import codecs
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ordinate.settings.base import Names, Settings, flag
 
@@ -161,8 +161,13 @@ class Output(Settings):
         "Output", "0.9", "Add T_low and T_high, which cover this share of new ratings.", gt=0, lt=1
     )
     flags: bool | None = flag(
-        "Output", "", "A column of reasons to look at a row. On, unless only ratings are written."
+        "Output", "", "Flag empty, cut, unfamiliar and uncertain rows. On, but for ratings alone."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flags_by_default(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"flags": not given.get("ratings_only")} | given
 
 
 class Rule(Settings):

@@ -41,9 +41,13 @@ class History(HistorySettings):
                 raise StopIteration
 
         with suppress(StopIteration):
-            brief.learn(store, TrainingSet.for_rehearsal(rows, len(store.targets), after_step))
+            brief.train_scaled(
+                store, TrainingSet.for_rehearsal(rows, len(store.targets), after_step)
+            )
         per_row = float(np.median(np.diff(ends))) / _REHEARSED_BATCH
-        epochs = self.epochs + self.noisy_labels * self.teacher_epochs * (TEACHER_FOLDS - 1)
+        epochs = self.epochs + (
+            self.teacher_epochs * (TEACHER_FOLDS - 1) if self.noisy_labels else 0
+        )
         return Cost({}, per_row * workload.learned * epochs)
 
     def prepare(self, store: FeatureStore) -> Cuts:
@@ -51,12 +55,12 @@ class History(HistorySettings):
         batches = np.array_split(np.arange(len(store.inputs)), len(store.inputs) // 10_000 + 1)
         return [(-1, np.concatenate([packer.select(rows).cut for rows in batches]))]
 
-    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+    def train_scaled(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         from ordinate.members.history.learner import HistoryLearner
 
-        return HistoryLearner(self, store).learn(examples)
+        return HistoryLearner(self, store).train(examples)
 
-    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+    def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         from ordinate.members.history.learner import HistoryLearner
 
-        return HistoryLearner(self, store).score(rows, state)
+        return HistoryLearner(self, store).predict(rows, state)

@@ -33,7 +33,7 @@ class HistoryLearner:
     settings: HistorySettings
     store: FeatureStore
 
-    def learn(self, examples: TrainingSet) -> Tensors:
+    def train(self, examples: TrainingSet) -> Tensors:
         settings = self.settings
         device = self.store.toolkit.device
         taught = self._teacher_labels(examples) if settings.noisy_labels else examples.targets
@@ -77,7 +77,7 @@ class HistoryLearner:
         learned = optimise(network, {}, loss, lengths, training, device, examples.controls)
         return state | nested("network", learned)
 
-    def score(self, rows: Ints, state: Tensors) -> Floats:
+    def predict(self, rows: Ints, state: Tensors) -> Floats:
         network = self.network(state).eval()
         load_learned(network, part("network", state))
         most = self.settings.sessions * self.settings.events
@@ -115,6 +115,6 @@ class HistoryLearner:
         labels = examples.targets.copy()
         fold = examples.inner_folds(TEACHER_FOLDS)
         for each in np.unique(fold[fold >= 0]):
-            state = teacher.learn(replace(examples.only(fold != each), controls=controls))
-            labels[fold == each] = teacher.score(examples.rows[fold == each], state)
+            state = teacher.train(replace(examples.only(fold != each), controls=controls))
+            labels[fold == each] = teacher.predict(examples.rows[fold == each], state)
         return labels

@@ -65,7 +65,7 @@ class Network(NetworkSettings):
 
         brief.prepare(few)
         lap()
-        brief.learn(few, TrainingSet.for_rehearsal(rows, len(store.targets), lap))
+        brief.train_scaled(few, TrainingSet.for_rehearsal(rows, len(store.targets), lap))
         preparing, first_step, second_step = np.diff(ends)
         loading = max(first_step - second_step, 0)
         predictions = workload.scored * max(len(self.average_crops), 1)
@@ -78,11 +78,11 @@ class Network(NetworkSettings):
     def prepare(self, store: FeatureStore) -> Cuts:
         return self._learner(store).prepare()
 
-    def learn(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
-        return self._learner(store).learn(examples)
+    def train_scaled(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        return self._learner(store).train(examples)
 
-    def score(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
-        return self._learner(store).score(rows, state)
+    def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        return self._learner(store).predict(rows, state)
 
     def _learner(self, store: FeatureStore) -> "FineTuner":
         from ordinate.members.network.learner import FineTuner

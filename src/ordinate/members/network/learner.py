@@ -50,7 +50,7 @@ class FineTuner:
                 lower.keep(sequences)
         return cuts
 
-    def learn(self, examples: TrainingSet) -> Tensors:
+    def train(self, examples: TrainingSet) -> Tensors:
         settings = self.settings
         state = self._cells.learn(self.store, examples.rows)
         features = self._features(examples.rows, state)
@@ -81,7 +81,7 @@ class FineTuner:
         )
         return state | nested("network", learned)
 
-    def score(self, rows: Ints, state: Tensors) -> Floats:
+    def predict(self, rows: Ints, state: Tensors) -> Floats:
         features = self._features(rows, state)
         rater = self._kept(features.shape[1]).to(self._device)
         load_learned(rater, part("network", state))

@@ -20,7 +20,7 @@ from ordinate.storage.files import seal, write_tensors
 
 
 @dataclass(frozen=True)
-class UnitStore:
+class FinishedUnits:
     folder: Path
     describe: Callable[[Unit], object]
     """Gives all that a unit's outcome depends on. Its file is named by a hash of that."""
