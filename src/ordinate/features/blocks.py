@@ -22,11 +22,13 @@ class Part(NamedTuple):
     """Some of a block's columns."""
 
     values: Floats
-    """[rows, columns], NaN where undefined."""
+    """[rows, columns]"""
     share: float
     """Of a row's squared length in a dense design, relative to one text's vector."""
     is_scaled: bool = False
     """Whether the columns' sizes already suit each other."""
+    has_gaps: bool = False
+    """Whether a value can be undefined, as NaN."""
 
 
 class Block(ABC):
@@ -134,7 +136,8 @@ class Aggregates(Block):
 
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         items = {column: codes[rows] for column, codes in store.items().items()}
-        yield Part(aggregates(store.inputs.histories_of(rows), items, part("log", state)), 1.0)
+        values = aggregates(store.inputs.histories_of(rows), items, part("log", state))
+        yield Part(values, 1.0, has_gaps=True)
 
 
 @dataclass(frozen=True)

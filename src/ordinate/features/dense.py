@@ -31,19 +31,23 @@ def dense_matrix(block: Block, store: FeatureStore, rows: Ints, state: Tensors) 
     """An undefined value reads as the mean."""
     matrix = np.empty((len(rows), len(state["means"])), np.float32)
     for some, out in zip(batched(rows, _ROWS_AT_ONCE), batched(matrix, _ROWS_AT_ONCE), strict=True):
-        np.subtract(block.matrix(store, some, state), state["means"], out=out)
+        parts = list(block.parts(store, some, state))
+        np.concatenate([each.values for each in parts], axis=1, out=out)
+        out -= state["means"]
         out /= state["spreads"]
         np.clip(out, -_FARTHEST, _FARTHEST, out=out)
         out *= state["gains"]
-        out[np.isnan(out)] = 0
+        if any(each.has_gaps for each in parts):
+            out[np.isnan(out)] = 0
     return matrix
 
 
 def _scaling(columns: Part) -> tuple[Floats, Floats, Floats, float]:
     """Each column's mean, spread and gain, and what they then add to a row's squared length."""
-    values, share, is_scaled = columns
-    if (undefined := np.isnan(values)).any():
-        values = np.where(undefined, np.ma.masked_invalid(values).mean(axis=0).filled(0), values)
+    values, share, is_scaled, has_gaps = columns
+    if has_gaps:
+        means = np.ma.masked_invalid(values).mean(axis=0).filled(0)
+        values = np.where(np.isnan(values), means, values)
     if is_scaled:
         variance = values.var(axis=0).sum()
         gains = np.full(values.shape[1], np.sqrt(share / variance) if variance else 0)
