@@ -118,7 +118,8 @@ def main():
                 rounding = Decoding(decoder="round", blend="mean")
                 calibrator = Calibrator(dataset.ratings, "qwk", rounding)
                 predictions = calibrator.cross_fit(scores[..., None], dataset.split)
-            metrics = Scorer(dataset.ratings, dataset.group, dataset.metric).metrics(predictions)
+            scorer = Scorer(dataset.ratings, dataset.group, dataset.metric)
+            metrics = scorer.metrics(predictions).as_dict()
             print(
                 f"{name:13} {peer.__name__:22} {dataset.metric} {each.headline(metrics):.4f}",
                 flush=True,
