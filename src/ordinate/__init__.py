@@ -31,7 +31,7 @@ _NAMES = {
     "model.model": ["Model"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
-if not TYPE_CHECKING:
+if not TYPE_CHECKING:  # a type checker cannot compute this, and goes by the imports above
     __all__ = sorted(_HOMES)
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 _QUOTED = r'"[^"\n]*"'
 _VALUE = rf"=(?P<value>{_QUOTED}|\S*[^\s.,;])"
 _FLAG = re.compile(rf"{_QUOTED}|`.*?`|(?<![^\s(])--(?P<name>[a-z][a-z-]*+)(?:{_VALUE}|(?!\.?\w))")
+"""A flag with any value. It also matches whatever is quoted, so that this is passed over."""
 
 
 class OrdinateError(ValueError):

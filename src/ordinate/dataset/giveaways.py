@@ -65,7 +65,7 @@ def _refuse_early_outcomes(ratings: Ratings, inputs: Inputs) -> None:
     if not (log and histories):
         return
     for name, target, _ in log.outcomes:
-        (first, last) = histories.ends(log.numbers.index(name))
+        first, last = histories.ends(log.numbers.index(name))
         wanted = ratings.mean[:, target]
         rows = ~np.isnan(first + wanted)
         same = np.isclose(first, wanted) & np.isclose(last, wanted)

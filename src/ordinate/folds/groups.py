@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Ties:
         """Whether there are many prompts, and folds can have them whole."""
         return self.wants_new_prompts and _can_hold_out(self.by_prompt, self.task)
 
-    @property
+    @cached_property
     def by_prompt(self) -> Ints | None:
         return None if self.prompt is None else connect([self.named, self.prompt], len(self.task))
 

@@ -24,7 +24,7 @@ from ordinate.settings.training import Device
 
 
 class Member(Settings, ABC):
-    """One model of an ensemble. What it learns is a `state`, which it keeps nothing of itself."""
+    """One model of an ensemble. It never changes: what it learns is returned as a `state`."""
 
     uses_torch: ClassVar[bool] = False
     """In training."""

@@ -121,7 +121,7 @@ def _check_others(
 ) -> None:
     """Whoever reads the folder will read the outputs of earlier runs too."""
     inputs = {each.input for each in wanted.values()}
-    renamed = [n for n, r in others.items() if r.input in inputs and not Path(r.source).exists()]
+    renamed = {n for n, r in others.items() if r.input in inputs and not Path(r.source).exists()}
     if stale := [n for n, each in others.items() if each.settings != settings or n in renamed]:
         raise OrdinateError(
             f"{out} holds {listed(stale, 3)} from another model, other options or a renamed "
