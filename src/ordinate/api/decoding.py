@@ -14,7 +14,7 @@ from ordinate.sources import Source
 
 
 class Decoded:
-    """Get one from `ordinate.decode`."""
+    """Decoders for another model's scores. Get one from `ordinate.decode`."""
 
     def __init__(self, decoders: Decoders, metrics: Metrics) -> None:
         self.metrics = Figures(metrics, summary_table)

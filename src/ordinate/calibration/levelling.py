@@ -3,7 +3,7 @@
 A fold's model starts from the mean of the other folds, which is low where its own is high. It is
 also boldest where the other folds agree by luck. Pooled, both pull a correlation below what any of
 the models would reach: in a small table, far below 0. So each model's scores are given the level
-and spread of the average model, as measured on the same rows. No row's own rating enters its order.
+and spread of the average model, measured from scores alone. No row's own rating enters its order.
 """
 
 import numpy as np

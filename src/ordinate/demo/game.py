@@ -52,7 +52,7 @@ def _player(player: str, cut_short: bool, random: np.random.Generator) -> Iterat
         else:
             title = game
             kind = "Game"
-            practice[world] = practice[world] + 1
+            practice[world] += 1
             for right in random.random(random.integers(2, 12)) < expit(skill):
                 steps += [(4030, None), (4020, bool(right))]
         start = time = time + int(random.exponential(2e7))

@@ -64,7 +64,8 @@ def import_pretrained(name: str, folder: Path) -> None:
     is_fast = hasattr(tokenizer, "backend_tokenizer")
     if missing or model.config.is_encoder_decoder or not (has_words and is_fast):
         lack = "is no text encoder with a tokenizer.json"
-        lack = f"lacks the weights {listed(missing, 3)}" if missing else lack
+        if missing:
+            lack = f"lacks the weights {listed(missing, 3)}"
         raise OrdinateError(f"{name} {lack}.\nGive --encoder a model such as BERT or RoBERTa.")
     # RoBERTa and its kin number positions from just after the padding id.
     skipped = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1

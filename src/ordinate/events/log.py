@@ -72,7 +72,7 @@ def read_log(
     moments = Moments(columns, Clock(reading.time_format, reading.time_zone))
 
     def batches() -> Iterator[Table]:
-        of_log = reading.model_copy(update={"sheet": None})
+        of_log = reading.changed(sheet=None)
         expected = columns.of_the_log()
         return read_batches(source, of_log, expected, _BATCH_ROWS, limits.EVENTS, "the log")
 

@@ -50,8 +50,10 @@ class LogColumn:
         """`outcome` is the target's scale, where the column holds earlier outcomes."""
         cells = self.distinct
         name = self.name
-        is_named = outcome and outcome.names
-        values = read_names(cells, name, outcome) if outcome and is_named else cells.numbers(name)
+        if outcome and outcome.names:
+            values = read_names(cells, name, outcome)
+        else:
+            values = cells.numbers(name)
         if outcome and (off := abs(values - outcome.middle) > outcome.span).any():
             problem = f"is off the scale ({outcome}) of the target that has this column's name"
             raise cells.mistake(off, name, problem, "Unless it holds earlier outcomes, rename it.")

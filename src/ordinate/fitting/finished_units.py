@@ -70,13 +70,8 @@ def data_digest(dataset: Dataset, store: FeatureStore, *more: Floats) -> str:
     ratings = dataset.ratings
     described = inputs.schema, dataset.targets, dataset.metric, dataset.scales
     digest = hashlib.sha256(repr(described).encode())
-    arrays: list[NDArray[Any]] = [
-        ratings.mean,
-        ratings.weight,
-        dataset.group,
-        dataset.fold,
-        dataset.split.training,
-    ]
+    arrays: list[NDArray[Any]] = [ratings.mean, ratings.weight]
+    arrays += [dataset.group, dataset.fold, dataset.split.training]
     arrays += [inputs.numbers, inputs.categories, inputs.task, *more]
     if histories := inputs.histories:
         arrays += [*histories.events.arrays(), histories.start, histories.stop, histories.moment]

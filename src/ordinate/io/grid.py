@@ -48,7 +48,8 @@ def find_header(head: Sequence[Row], expected: Sequence[str]) -> tuple[int, tupl
     widest = max(filled for found, filled in evidence if found == most_found)
     # Not the widest itself: a header may leave an index column unnamed.
     is_like = [found == most_found and filled >= widest * 0.6 for found, filled in evidence]
-    return is_like.index(True), evidence[is_like.index(True)]
+    place = is_like.index(True)
+    return place, evidence[place]
 
 
 def tables_from_grid(
@@ -79,7 +80,7 @@ def tables_from_grid(
             numbered = enumerate(chunk, number)
             chunk = [_trimmed(name, n, r if can_shift else r[:width], width) for n, r in numbered]
         table = _table(name, header, chunk, number)
-        number = number + len(chunk)
+        number += len(chunk)
         if len(table):
             if not filled_rows:
                 _refuse_totals(table, range(min(len(table), _SUMMARY_ROWS)))

@@ -36,7 +36,8 @@ def seconds_of(operations: float = 0, calls: float = 0) -> float:
 @cache
 def _seconds_per_operation() -> float:
     matrix = np.ones((1000, 1000), np.float32)
-    return min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3)) / 2e9
+    seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3))
+    return max(seconds, 1e-3) / 2e9
 
 
 @cache

@@ -52,9 +52,8 @@ class Head(Member):
         blocks = self.blocks(store.inputs.schema)
         shared = {name: each for block in blocks for name, each in block.seconds(store).items()}
         width = sum(block.width(store) for block in blocks)
-        calls = len(store.inputs.schema.tasks) * (
-            self.calls if self.per_task else 2
-        )  # for its level
+        for_each_task = self.calls if self.per_task else 2  # a shared head only sets its level
+        calls = len(store.inputs.schema.tasks) * for_each_task
         return Cost(shared, seconds_of(self.operations(store, workload.learned, width), calls))
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:

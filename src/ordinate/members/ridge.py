@@ -99,7 +99,7 @@ def _solve(features: Matrix, targets: Floats, weights: Floats, steps: int) -> _P
         diagonal[step] = np.einsum("cr,cr->c", following, vector)
         following -= diagonal[step, :, None] * vector
         previous = vector
-        (vector, below[step]) = _unit(following)
+        vector, below[step] = _unit(following)
     tridiagonal = np.zeros((columns, steps, steps))
     index = np.arange(steps)
     tridiagonal[:, index, index] = diagonal.T

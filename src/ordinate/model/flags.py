@@ -14,10 +14,9 @@ def doubt_limit(doubts: Floats) -> float:
 
 
 def row_flags(inputs: Inputs, cut: Mask, unfamiliar: Mask, uncertain: Mask) -> dict[str, Mask]:
-    is_cut = cut.sum(axis=1) > 0
     return {
         "empty": inputs.empty(),
-        "cut": is_cut,
+        "cut": cut.sum(axis=1) > 0,
         "unfamiliar": unfamiliar,
         "uncertain": uncertain,
     }

@@ -86,7 +86,8 @@ class _Target:
         if len(target.items) > len(np.unique(target.items)):
             sums = np.array([self._rater_sums(rows) for rows in self.by_task])
             cells = list(map(self._beside_raters, cells, sums[:, None], self.by_task))
-            entry = self._beside_raters(entry, sums, np.concatenate(self.by_task))
+            if entry.tasks:
+                entry = self._beside_raters(entry, sums, np.concatenate(self.by_task))
         cells = list(map(self._judged, cells, self.by_task, target.scales))
         unscored = int((~np.isnan(self.truth) & np.isnan(self.rated)).sum())
         if not entry.tasks:

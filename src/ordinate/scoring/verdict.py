@@ -34,7 +34,7 @@ def verdict(entry: Entry, metric: Metric, ratings: Floats) -> tuple[str, str]:
         return TOO_FEW, "The rows come from too few groups for an interval."
     low, high = interval
     if low < USABLE < high and high - low > _WIDE:
-        return (TOO_FEW, f"{name} may be anywhere from {low:.2f} to {high:.2f}. Rate more rows.")
+        return TOO_FEW, f"{name} may be anywhere from {low:.2f} to {high:.2f}. Rate more rows."
     people = ""
     if entry.human_qwk is not None and (entry.n_several or 0) >= _LEAST_UNCOMMON:
         people = f" It agrees with one rater at QWK {entry.single_rater_qwk or 0:.2f}; "
@@ -43,7 +43,7 @@ def verdict(entry: Entry, metric: Metric, ratings: Floats) -> tuple[str, str]:
         people += " That is for its order only: its values are far from the people's."
     narrowly = ", though within noise of it" if low < USABLE < high else ""
     if score >= USABLE:
-        return ("usable", f"{name} {score:.2f} meets the usual bar of {USABLE}{narrowly}.{people}")
+        return "usable", f"{name} {score:.2f} meets the usual bar of {USABLE}{narrowly}.{people}"
     if (entry.intervals.get("prmse") or [0])[0] >= USABLE:
         why = f"raters differ: PRMSE is {entry.prmse:.2f}"
         return "usable", f"{name} is only {score:.2f} because {why}.{people}"

@@ -44,6 +44,7 @@ class Guard:
 
     def _authorised(self, headers: Headers) -> bool:
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token is None or scheme.lower() != "bearer":
-            return self.token is None
-        return secrets.compare_digest(given.encode(), self.token.encode())
+        return self.token is None or (
+            scheme.lower() == "bearer"
+            and secrets.compare_digest(given.encode(), self.token.encode())
+        )

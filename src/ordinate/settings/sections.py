@@ -82,9 +82,7 @@ class Columns(Settings):
     event: Names = flag("Events", "COL", "A column of the log to learn from.", ())
     session: str | None = flag("Events", "COL", "The column of sessions, or TABLE_COL=LOG_COL.")
     as_of: AsOf = flag(
-        "Events",
-        "COL|DATE|end",
-        "Each row's moment. Only events strictly before it count.",
+        "Events", "COL|DATE|end", "Each row's moment. Only events strictly before it count."
     )
     idle_minutes: float = flag(
         "Events", "N", "With no column of sessions, a longer pause ends one.", 30, gt=0
@@ -161,7 +159,7 @@ class Output(Settings):
         "Output", "0.9", "Add T_low and T_high, which cover this share of new ratings.", gt=0, lt=1
     )
     flags: bool | None = flag(
-        "Output", "", "Flag empty, cut, unfamiliar and uncertain rows. On, but for ratings alone."
+        "Output", "", "Flag empty, cut, unfamiliar and uncertain rows. Off with ratings only."
     )
 
     @model_validator(mode="before")

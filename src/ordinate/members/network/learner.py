@@ -68,8 +68,9 @@ class FineTuner:
         def loss(rows: Ints, _: float) -> Tensor:
             batch = [[tower[row] for row in rows] for tower in towers]
             if settings.mask_share:
-                seeds = (int(torch.randint(2**31, ())) for _ in batch)
-                batch = [masked(each, settings, self._encoder, next(seeds)) for each in batch]
+                for place, tower in enumerate(batch):
+                    seed = int(torch.randint(2**31, ()))
+                    batch[place] = masked(tower, settings, self._encoder, seed)
             outputs = self._forward(rater, batch, features[rows])
             return (self._losses(outputs, targets[rows]) * weights[rows]).mean(dim=1).sum()
 
@@ -112,8 +113,9 @@ class FineTuner:
         if self.settings.loss == "mse":
             return (outputs - targets) ** 2
         losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
-        squares = (outputs.sigmoid() - targets) ** 2
-        return losses + squares if self.settings.loss == "both" else losses
+        if self.settings.loss == "both":
+            return losses + (outputs.sigmoid() - targets) ** 2
+        return losses
 
     def _kept(self, features: int) -> Rater:
         """The one module that predicts. Each fold's weights are put into it."""
