@@ -1,13 +1,13 @@
 """A rating scale: its range and, where it has them, its levels and their names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
 from ordinate import limits
-from ordinate.arrays import Floats, Ints
+from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import listed
 
 SHORT = 21
@@ -90,9 +90,17 @@ class Scale:
         if self.low == self.high:
             return np.where(np.isnan(values), np.nan, self.low)
         edge = _EDGE * self.span
-        inside = np.clip(values, self.low + edge, self.high - edge)
-        beyond = np.clip(values - inside, -1e300, 1e300)
+        inside = values.clip(self.low + edge, self.high - edge)
+        beyond = (values - inside).clip(-1e300, 1e300)
         return inside + edge * beyond / (edge + np.abs(beyond))
+
+
+def rows_by_scale(scales: Sequence[Scale], task: Ints) -> Iterator[tuple[Scale, Mask]]:
+    """Each distinct one of the tasks' scales, with the rows that are rated on it."""
+    places: dict[Scale, int] = {}
+    of_task = np.array([places.setdefault(scale, len(places)) for scale in scales])
+    for scale, place in places.items():
+        yield scale, of_task[task] == place
 
 
 def default_metric(scales: Iterable[Scale]) -> Literal["qwk", "spearman"]:

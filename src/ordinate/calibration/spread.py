@@ -12,7 +12,7 @@ from ordinate.calibration.calibration import Calibrations, Predictions
 from ordinate.calibration.decoder import Decoder
 from ordinate.ratings.ratings import Ratings
 
-COVERAGES = (*(percent / 100 for percent in range(1, 100)), 0.995, 0.999)
+COVERAGES = np.append(np.arange(1, 100) / 100, [0.995, 0.999])
 """Radii are stored for these. Any other coverage takes the next one up."""
 _ROWS_PER_KNOT = 150
 _MOST_KNOTS = 6
@@ -34,18 +34,20 @@ class Spread:
     def fit(cls, raw: Floats, rated: Floats, ratings: Floats, weights: Floats) -> Self:
         """One entry for each single rating. The weights of an item's ratings add up to 1."""
         items = round(weights.sum())
-        overall = np.average((ratings - raw) ** 2, weights=weights) if items else 0
+        squares = weights * (ratings - raw) ** 2
+        overall = squares.sum() / weights.sum() if items else 0
         if not overall:
             return cls()
-        bins = np.array_split(np.argsort(raw), np.clip(items // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
+        bins = np.array_split(np.argsort(raw), min(items // _ROWS_PER_KNOT or 1, _MOST_KNOTS))
         knots = [float(raw[rows].mean()) for rows in bins]
-        squares = (ratings - raw) ** 2
-        local = np.array([np.average(squares[rows], weights=weights[rows]) for rows in bins])
+        local = np.array([squares[rows].sum() / weights[rows].sum() for rows in bins])
         errors = np.sqrt(local + _POOLED * (overall - local))
         # An interval always holds the model's own rating.
         misses = np.abs(ratings - raw) / np.interp(raw, knots, errors) * (ratings != rated)
-        needed = np.ceil(np.array(COVERAGES) * (items + 1) - 1e-9) / items
-        radii = np.quantile(misses, needed[needed <= 1], weights=weights, method="inverted_cdf")
+        needed = np.ceil(COVERAGES * (items + 1) - 1e-9) / items
+        rising = np.argsort(misses)
+        covered = np.cumsum(weights[rising])
+        radii = misses[rising[np.searchsorted(covered / covered[-1], needed[needed <= 1])]]
         return cls(tuple(knots), tuple(errors.tolist()), tuple(radii.tolist()))
 
     def error(self, raw: Floats) -> Floats:

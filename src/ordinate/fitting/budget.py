@@ -26,8 +26,9 @@ _WORTH_ESTIMATING = 300_000
 """Characters below which frozen members are done before an estimate would be."""
 
 _MANY_TASKS = 20
-_CALLS_PER_FOLD = 22
-_CALLS_PER_ROW = 0.7
+_CALLS_PER_FOLD = 32
+_CALLS_PER_MEMBER = 4
+_CALLS_PER_ROW = 2
 _PART = r"(\d+(?:\.\d+)?)\s*(min|s|m|h)\s*"
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -90,7 +91,7 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
 def scoring_seconds(dataset: Dataset, members: int) -> float:
     """After training: each row's flags, and each target's blend, decoder and figures by task."""
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
-    per_cell = (_CALLS_PER_FOLD + 2 * members) * len(dataset.split.names)
+    per_cell = (_CALLS_PER_FOLD + _CALLS_PER_MEMBER * members) * len(dataset.split.names)
     return seconds_of(calls=cells * per_cell + _CALLS_PER_ROW * len(dataset.fold))
 
 

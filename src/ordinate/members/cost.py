@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinate.metrics.agreement import agreement
-
 
 class Workload(NamedTuple):
     rated: int
@@ -28,7 +26,7 @@ class Cost(NamedTuple):
 def seconds_of(operations: float = 0, calls: float = 0) -> float:
     """Large work counts in float32 `operations`, at the speed of a matrix product.
 
-    Small work is all overhead, and counts in `calls` of a metric on a few rows.
+    Small work is all overhead, and counts in `calls` that find a quantile of a few numbers.
     """
     return operations * _seconds_per_operation() + calls * _seconds_per_call()
 
@@ -42,5 +40,5 @@ def _seconds_per_operation() -> float:
 
 @cache
 def _seconds_per_call() -> float:
-    ratings = np.arange(20.0)
-    return timeit.timeit(lambda: agreement("qwk", ratings, ratings), number=200) / 200
+    numbers = np.arange(20.0)
+    return min(timeit.repeat(lambda: np.quantile(numbers, 0.5), number=100, repeat=3)) / 100

@@ -28,7 +28,7 @@ PER_VALUE_AND_TARGET = 250
 class Head(Member):
     """Ridge regression on a design, unless a kind trains another model in its place."""
 
-    calls: ClassVar[int] = 30
+    calls: ClassVar[int] = 85
     """The overhead of one task's head, as `seconds_of` counts it."""
     solver_steps: ClassVar[int] = 24
 
@@ -52,8 +52,7 @@ class Head(Member):
         blocks = self.blocks(store.inputs.schema)
         shared = {name: each for block in blocks for name, each in block.seconds(store).items()}
         width = sum(block.width(store) for block in blocks)
-        for_each_task = self.calls if self.per_task else 2  # a shared head only sets its level
-        calls = len(store.inputs.schema.tasks) * for_each_task
+        calls = self.calls * (len(store.inputs.schema.tasks) if self.per_task else 1)
         return Cost(shared, seconds_of(self.operations(store, workload.learned, width), calls))
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
@@ -83,9 +82,7 @@ class Head(Member):
     def train_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         """Each task has its own level, and the design explains what is left."""
         task = store.inputs.task[examples.rows]
-        levels = np.full((len(store.inputs.schema.tasks), len(store.targets)), 0.5, np.float32)
-        for each in np.unique(task):
-            levels[each] = examples.only(task == each).means()
+        levels = examples.means_by(task, len(store.inputs.schema.tasks)).astype(np.float32)
         if len(examples.rows) < LEAST_ROWS:
             return {"levels": levels}
         state, matrix = self.learn_design(store, examples)

@@ -102,22 +102,19 @@ class Member(Settings, ABC):
     ) -> Tensors:
         """As `train_scaled`, in the ratings' units. `scales` is [targets][tasks]."""
         task = store.inputs.task[examples.rows]
-        targets = np.zeros(examples.targets.shape)
-        offsets, slopes = np.zeros((2, len(store.inputs.schema.tasks), len(scales)))
-        for each, target in np.ndindex(offsets.shape):
-            rated = (task == each) & (examples.weights[:, target] > 0)
+        offsets = np.array([[scale.low for scale in of_target] for of_target in scales], float).T
+        slopes = np.array([[scale.span for scale in of_target] for of_target in scales], float).T
+        is_rated = examples.weights > 0
+        targets = is_rated * ((examples.targets - offsets[task]) / slopes[task]).clip(0, 1)
+        for each, target in np.ndindex(offsets.shape) if self.rank_targets else ():
+            rated = (task == each) & is_rated[:, target]
             values = examples.targets[rated, target]
-            offset = scales[target][each].low
-            slope = scales[target][each].span
-            learned = ((values - offset) / slope).clip(0, 1)
             human = examples.group[rated] >= 0
-            if self.rank_targets and len(np.unique(values[human])) > 1:
-                learned = _ranks(values, examples.weights[rated, target], human)
-                slope = values.std() / learned.std()
-                offset = values.mean() - slope * learned.mean()
-            targets[rated, target] = learned
-            offsets[each, target] = offset
-            slopes[each, target] = slope
+            if len(np.unique(values[human])) > 1:
+                ranks = _ranks(values, examples.weights[rated, target], human)
+                targets[rated, target] = ranks
+                slopes[each, target] = values.std() / ranks.std()
+                offsets[each, target] = values.mean() - slopes[each, target] * ranks.mean()
         state = self.train_scaled(store, replace(examples, targets=targets))
         return state | {"offsets": offsets, "slopes": slopes}
 

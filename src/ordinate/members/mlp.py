@@ -17,7 +17,7 @@ _GAIN = 30
 
 class Mlp(Frozen):
     uses_torch = True
-    calls = 1000
+    calls = 2800
 
     kind: Literal["mlp"]
 

@@ -13,7 +13,7 @@ from ordinate.members.training_set import TrainingSet
 
 
 class Ngrams(Head):
-    calls = 70
+    calls = 200
     solver_steps = 10  # TF-IDF converges sooner
 
     kind: Literal["ngrams"]

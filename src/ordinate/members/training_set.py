@@ -66,3 +66,10 @@ class TrainingSet:
     def means(self) -> Floats:
         """Each target's mean; the middle of the scale where it has no ratings."""
         return ratio((self.weights * self.targets).sum(axis=0), self.weights.sum(axis=0), 0.5)
+
+    def means_by(self, task: Ints, tasks: int) -> Floats:
+        """[tasks, targets]: as `means`, given each row's task."""
+        totals, mass = np.zeros((2, tasks, self.targets.shape[1]))
+        np.add.at(totals, task, self.weights * self.targets)
+        np.add.at(mass, task, self.weights)
+        return ratio(totals, mass, 0.5)

@@ -3,61 +3,81 @@
 Sums add over groups, so a thousand resamples of the groups are one matrix product.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordinate.arrays import Floats, Mask
-from ordinate.scale import Scale
+from ordinate.arrays import Floats, Ints, Mask, ratio
+from ordinate.scale import Scale, rows_by_scale
 
 _VALUES, _RANKS, _EXACT, _ADJACENT = 1, 6, 11, 12
 _ROUNDING = 1e-12
 
 
-def mid_ranks(values: Floats, weights: Floats) -> Floats:
-    """Each value's weighted rank in (0, 1). Equal values share the middle of their places."""
-    _, place = np.unique(values, return_inverse=True)
+def mid_ranks(values: Floats, weights: Floats, task: Ints | int = 0) -> Floats:
+    """Each value's weighted rank in (0, 1) within its task. Equal values share their middle."""
+    distinct, place = np.unique(values, return_inverse=True)
+    keys, place = np.unique(task * len(distinct) + place, return_inverse=True)
+    owner = keys // max(len(distinct), 1)
     mass = np.bincount(place, weights)
-    return (np.cumsum(mass) - mass / 2)[place] / (mass.sum() or 1)
+    totals = np.bincount(owner, mass)
+    in_earlier_tasks = np.cumsum(totals) - totals
+    below = np.cumsum(mass) - mass / 2 - in_earlier_tasks[owner]
+    return ratio(below, totals[owner], 0)[place]
 
 
-def row_terms(truth: Floats, predicted: Floats, weights: Floats, scale: Scale | None) -> Floats:
-    """[rows, terms]: what each row adds to the sums that `FIGURES` read."""
-    centre = truth.mean() if len(truth) else 0.0  # keeps the squares of large ratings accurate
+def row_terms(
+    truth: Floats, predicted: Floats, weights: Floats, task: Ints, scales: Sequence[Scale] = ()
+) -> Floats:
+    """[rows, terms]: what each row adds to its task's sums. `scales` has one for each task."""
+    # Centring keeps the squares of large ratings accurate.
+    centre = ratio(np.bincount(task, truth), np.bincount(task))[task]
     terms: list[ArrayLike] = [np.ones(len(truth))]
-    ranks = mid_ranks(truth, weights), mid_ranks(predicted, weights)
+    ranks = mid_ranks(truth, weights, task), mid_ranks(predicted, weights, task)
     for y, p in ((truth - centre, predicted - centre), ranks):
         terms += [y, p, y * y, p * p, y * p]
-    if scale and scale.levels:
-        apart = np.abs(scale.nearest(truth) - scale.steps(predicted))
-        terms += [apart == 0, apart <= 1]
-    else:
-        terms += [np.full(len(truth), np.nan)] * 2
+    apart = np.full(len(truth), np.nan)
+    for scale, rows in rows_by_scale(scales, task):
+        if scale.levels:
+            apart[rows] = np.abs(scale.nearest(truth[rows]) - scale.steps(predicted[rows]))
+    terms += [np.where(np.isnan(apart), np.nan, apart <= most) for most in (0, 1)]
     return np.column_stack(terms) * weights[:, None]
 
 
-def figure(name: str, sums: Floats) -> Floats:
-    """A figure from sums of `row_terms`, [..., terms]. It is NaN where it is undefined."""
+def means_of(sums: Floats) -> Floats:
+    """[terms, ...], from sums of `row_terms`: [..., terms]. They are NaN where there is no row."""
+    by_term = np.moveaxis(sums, -1, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return FIGURES[name](np.moveaxis(sums / sums[..., :1], -1, 0))
+        return np.divide(by_term, by_term[0], order="C")
+
+
+def figure(name: str, means: Floats) -> Floats:
+    """It is NaN where it is undefined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return FIGURES[name](means)
 
 
 def agreement(name: str, truth: Floats, predicted: Floats, weights: Floats | None = None) -> float:
     weights = np.ones(len(truth)) if weights is None else weights
-    return float(figure(name, row_terms(truth, predicted, weights, None).sum(axis=0)))
+    terms = row_terms(truth, predicted, weights, np.zeros(len(truth), np.int64))
+    return float(figure(name, means_of(terms.sum(axis=0))))
 
 
-def truth_varies(sums: Floats) -> Mask:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return _spread(np.moveaxis(sums / sums[..., :1], -1, 0), _RANKS)[0] > 0
+def truth_varies(means: Floats) -> Mask:
+    return _variance(means[_RANKS], means[_RANKS + 2]) > 0
+
+
+def _variance(mean: Floats, mean_square: Floats) -> Floats:
+    variance = mean_square - mean * mean
+    return np.where(variance > _ROUNDING * mean_square, variance, 0)
 
 
 def _spread(means: Floats, start: int) -> tuple[Floats, Floats, Floats, Floats]:
     """The two variances, the covariance, and the squared difference of the means."""
     y, p, yy, pp, yp = means[start : start + 5]
-    var_y = np.where(yy - y * y > _ROUNDING * yy, yy - y * y, 0)
-    var_p = np.where(pp - p * p > _ROUNDING * pp, pp - p * p, 0)
+    var_y = _variance(y, yy)
+    var_p = _variance(p, pp)
     return var_y, var_p, np.where(var_y * var_p > 0, yp - y * p, 0), (y - p) ** 2
 
 

@@ -43,7 +43,10 @@ class Bootstrap:
             return None
         t = stdtrit(blocks - 1, (1 - CONFIDENCE) / 2)
         tail = ndtr(t * np.sqrt(blocks / (blocks - 1)))
-        low, high = np.quantile(resampled, [tail, 1 - tail])
+        places = np.arange(len(resampled))
+        low, high = np.interp(
+            [tail * places[-1], (1 - tail) * places[-1]], places, np.sort(resampled)
+        )
         return [float(min(low, values[0])), float(max(high, values[0]))]
 
 

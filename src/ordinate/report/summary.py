@@ -11,6 +11,8 @@ from ordinate.scoring.results import Agreement, Entry, Gap, Metrics
 from ordinate.scoring.summarise import Summary
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
+_MOST_TASKS = 40
+"""A longer list would push the overall score off the screen."""
 
 
 def decimal(value: float | None) -> str:
@@ -71,6 +73,10 @@ def undefined(metrics: Metrics) -> list[str]:
 def summary_table(metrics: Metrics) -> str:
     """A row for each target and task, and the mean where there are several targets."""
     shown: list[tuple[str, Agreement, str]] = [(name, e, e.verdict) for name, e in entries(metrics)]
+    unlisted = []
+    if metrics.folds and len(shown) - len(metrics.targets) > _MOST_TASKS:
+        unlisted = [f"The report has the {len(shown) - len(metrics.targets):,} scores by task."]
+        shown = [(name, e, e.verdict) for name, e in metrics.targets.items()]
     beside = {"raw": "undecoded"} if any(e.raw != e.score for _, e, _ in shown) else {}
     beside |= {"baseline": "length alone"} if metrics.folds else {}
     if len(metrics.targets) > 1:
@@ -82,7 +88,7 @@ def summary_table(metrics: Metrics) -> str:
     score = METRIC_NAMES[metrics.metric]
     table = _table(["target", "rows", score, "95% interval", *beside.values(), "verdict"], *rows)
     scope = [f"\n{metrics.scope}"] if metrics.scope else []
-    return "\n".join([table, *undefined(metrics), *scope, *compression(metrics)])
+    return "\n".join([table, *unlisted, *undefined(metrics), *scope, *compression(metrics)])
 
 
 def compression(metrics: Metrics) -> list[str]:

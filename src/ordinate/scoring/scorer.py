@@ -1,17 +1,18 @@
 """The figures of metrics.json: each target's and the overall one, with intervals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, number, ratio
+from ordinate.arrays import Floats, Ints, Mask, number, ratio
 from ordinate.calibration.calibration import Predictions
-from ordinate.metrics.agreement import FIGURES, figure, row_terms, truth_varies
+from ordinate.metrics.agreement import FIGURES, figure, means_of, row_terms, truth_varies
 from ordinate.metrics.bootstrap import Bootstrap, widened_for_folds
 from ordinate.ratings.ratings import Ratings
+from ordinate.scale import rows_by_scale
 from ordinate.scoring.results import Agreement, Entry, Metrics
 from ordinate.settings.sections import Metric
 
@@ -19,15 +20,12 @@ _ALL = slice(None)
 
 
 @dataclass(frozen=True)
-class Tally:
-    """One set of predictions, summed for each target, task and resample."""
+class Cells:
+    """One set of predictions, as the means from which each target's and task's figures follow."""
 
-    sums: Floats
-    """[targets, tasks, 1 + resamples, terms]"""
-    counts: Ints
-    """[targets, tasks]"""
-    blocks: Ints
-    """[targets, tasks]: the groups that those rows are from."""
+    means: Floats
+    """[terms, targets, tasks, 1 + resamples]"""
+    _by_cell: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def figure(self, name: str, targets: slice = _ALL, tasks: slice = _ALL) -> Floats:
         """A figure's mean over tasks and then over targets, [1 + resamples].
@@ -35,13 +33,28 @@ class Tally:
         Constant predictions have no correlation. Leaving them out would flatter a mean, so they
         count as 0 wherever the ratings vary.
         """
-        sums = self.sums[targets, tasks]
-        values = figure(name, sums)
+        if name not in self._by_cell:
+            self._by_cell[name] = figure(name, self.means)
+        values = self._by_cell[name][targets, tasks]
         if np.isnan(values[..., 0]).all():
             return np.full(values.shape[-1], np.nan)
         if name in ("spearman", "pearson"):
-            values = np.where(np.isnan(values) & truth_varies(sums), 0, values)
+            values = np.where(np.isnan(values) & self.truth_varies[targets, tasks], 0, values)
         return _mean_of_known(_mean_of_known(values, axis=1), axis=0)
+
+    @cached_property
+    def truth_varies(self) -> Mask:
+        return truth_varies(self.means)
+
+
+@dataclass(frozen=True)
+class Tally(Cells):
+    """With the sizes that its intervals need."""
+
+    counts: Ints
+    """[targets, tasks]"""
+    blocks: Ints
+    """[targets, tasks]: the groups that those rows are from."""
 
 
 def slices_of(names: Sequence[str]) -> dict[str, slice]:
@@ -51,6 +64,8 @@ def slices_of(names: Sequence[str]) -> dict[str, slice]:
 
 def _mean_of_known(values: Floats, axis: int) -> Floats:
     known = np.isfinite(values)
+    if known.all():
+        return np.asarray(values.mean(axis))
     return ratio(np.where(known, values, 0).sum(axis), known.sum(axis))
 
 
@@ -65,49 +80,43 @@ class Scorer:
         self.bootstrap = Bootstrap(group)
         self._cross_validated = cross_validated
 
-    def tally(self, predicted: Floats, resampled: bool = True) -> Tally:
-        ratings = self.ratings
-        sums: list[list[Floats]] = [[] for _ in ratings.targets]
-        counts, blocks = np.zeros((2, len(ratings.targets), len(ratings.tasks)), np.int64)
-        for target, task, rows in ratings.cells():
-            truth = ratings.mean[rows, target]
-            guess = predicted[rows, target]
-            known = ~np.isnan(truth + guess) & (ratings.weight[rows] > 0)
-            scale = ratings.targets[target].scales[task]
-            terms = row_terms(truth[known], guess[known], ratings.weight[rows[known]], scale)
-            total = (
-                self.bootstrap.sums(rows[known], terms) if resampled else terms.sum(axis=0)[None]
-            )
-            sums[target].append(total)
-            counts[target, task] = known.sum()
-            blocks[target, task] = self.bootstrap.blocks_in(rows[known])
-        return Tally(np.array(sums), counts, blocks)
+    def tally(self, predicted: Floats) -> Tally:
+        shape = len(self.ratings.targets), len(self.ratings.tasks)
+        counts, blocks = np.zeros((2, *shape), np.int64)
+        sums = []
+        for target, (rows, terms) in enumerate(self._terms(predicted)):
+            counts[target] = np.bincount(self.ratings.task[rows], minlength=shape[1])
+            ends = np.cumsum(counts[target])[:-1]
+            by_task = np.split(rows, ends)
+            sums.append(list(map(self.bootstrap.sums, by_task, np.split(terms, ends))))
+            blocks[target] = list(map(self.bootstrap.blocks_in, by_task))
+        return Tally(means_of(np.array(sums)), counts, blocks)
 
     def undecoded(self, raw: Floats) -> Floats:
         """Estimates as they stand with no decoder: for QWK, each at its nearest level."""
         if self.metric != "qwk":
             return raw
         nearest = np.empty_like(raw)
-        for target, task, rows in self.ratings.cells():
-            scale = self.ratings.targets[target].scales[task]
-            nearest[rows, target] = scale.snap(raw[rows, target])
+        for place, target in enumerate(self.ratings.targets):
+            for scale, rows in rows_by_scale(target.scales, self.ratings.task):
+                nearest[rows, place] = scale.snap(raw[rows, place])
         return nearest
 
     def raw_score(self, raw: Floats) -> float | None:
         return self.score(self.undecoded(raw))
 
     def score(self, predicted: Floats) -> float | None:
-        """The overall figure alone, which needs no resampling."""
-        return number(self.tally(predicted, resampled=False).figure(self.metric)[0])
+        """The overall figure alone."""
+        return number(self._without_resamples(predicted).figure(self.metric)[0])
 
     def metrics(self, predictions: Predictions, baseline: Floats | None = None) -> Metrics:
         """`baseline` is the ratings of a simple model, which are scored beside these."""
         raw = predictions.raw
         if not np.array_equal(raw, predictions.rated, equal_nan=True):
             raw = self.undecoded(raw)
-        beside = {"raw": self.tally(raw)}
+        beside = {"raw": self._without_resamples(raw)}
         if baseline is not None:
-            beside["baseline"] = self.tally(baseline)
+            beside["baseline"] = self._without_resamples(baseline)
         figures = partial(self.agreement, self.tally(predictions.rated), beside)
         entries = {}
         for name, target in slices_of(self.ratings.names).items():
@@ -119,7 +128,7 @@ class Scorer:
         return Metrics(metric=self.metric, targets=entries, **figures().given())
 
     def agreement(
-        self, rated: Tally, beside: dict[str, Tally], targets: slice = _ALL, tasks: slice = _ALL
+        self, rated: Tally, beside: dict[str, Cells], targets: slice = _ALL, tasks: slice = _ALL
     ) -> Agreement:
         """The figures of some targets on some tasks."""
         figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
@@ -133,6 +142,23 @@ class Scorer:
         values |= {"score": values[self.metric], "interval": intervals[self.metric]}
         return Agreement(n=count, intervals=intervals, **values)
 
+    def _without_resamples(self, predicted: Floats) -> Cells:
+        sums = []
+        for rows, terms in self._terms(predicted):
+            total = partial(np.bincount, self.ratings.task[rows], minlength=len(self.ratings.tasks))
+            sums.append(np.column_stack(list(map(total, terms.T))))
+        return Cells(means_of(np.array(sums)[:, :, None]))
+
+    def _terms(self, predicted: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """For each target, the rows that can be scored, task by task, and their `row_terms`."""
+        ratings = self.ratings
+        order = np.concatenate(ratings.rows_by_task)
+        for target, truth, guess in zip(ratings.targets, ratings.mean.T, predicted.T, strict=True):
+            known = ~np.isnan(truth + guess) & (ratings.weight > 0)
+            rows = order[known[order]]
+            given = truth[rows], guess[rows], ratings.weight[rows], ratings.task[rows]
+            yield rows, row_terms(*given, target.scales)
+
     def _interval(self, name: str, values: Floats, blocks: int) -> list[float] | None:
         if self._cross_validated and name in ("qwk", "spearman", "pearson"):
             values = widened_for_folds(values)
@@ -142,7 +168,7 @@ class Scorer:
         """Why some of an entry's figures are null."""
         if not tally.counts[targets, tasks].any():
             return "no row has both a rating and a prediction"
-        if not truth_varies(tally.sums[targets, tasks, 0]).any():
+        if not tally.truth_varies[targets, tasks, 0].any():
             return "every rating is the same"
         if np.isnan(tally.figure("spearman", targets, tasks)[0]):
             return "every prediction is the same"

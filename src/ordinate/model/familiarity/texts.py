@@ -94,7 +94,8 @@ class Passages(Check):
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         words = store.word_order(_rated(store))
-        return {"words": _seen_twice(np.concatenate([np.unique(words[row]) for row in rows]))}
+        distinct = store.once(("distinct words",), lambda: list(map(np.unique, words)))
+        return {"words": _seen_twice(np.concatenate([distinct[row] for row in rows]))}
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         *contexts, texts = map(store.word_order, range(len(store.inputs.texts)))
