@@ -41,7 +41,7 @@ def learned(rated):
     state, _ = familiarity.learn(
         FeatureStore(rated, ["mark"], Toolkit({})), np.arange(len(rated)) % 5
     )
-    return lambda new: familiarity.unfamiliar(FeatureStore(new, ["mark"], Toolkit({})), state)
+    return lambda new: familiarity.unfamiliar(FeatureStore(new, ["mark"], Toolkit({})), state)[0]
 
 
 def flagged(rated):
@@ -103,6 +103,23 @@ def test_a_model_of_features_alone_saves_its_checks(tmp_path):
     run = ordinate.fit(table, feature=["hours", "room"], targets="mark", out=tmp_path)
     new = pl.DataFrame({"hours": [10, 200, -999, None, 10], "room": list("aaaac")})
     assert flagged(run.predict(new, flags=True)).tolist() == [False, True, True, True, True]
+
+
+def test_a_wrong_unit_that_leaves_some_values_ordinary_is_named_for_the_whole_table(
+    tmp_path, caplog
+):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"age": random.normal(40, 5, 400), "clicks": random.lognormal(3, 1.5, 400)}
+    )
+    table = table.with_columns(mark=(pl.col("clicks") > 20) * 1)
+    run = ordinate.fit(table[:150], feature=["age", "clicks"], targets="mark", out=tmp_path)
+    run.predict(table[150:])
+    assert "unlike the rated" not in caplog.text
+    count = flagged(run.predict(table[150:].with_columns(pl.col("clicks") * 20))).sum()
+    assert 50 < count < 200  # no check of one row could find them all
+    assert 'in the column "clicks". So the model' in caplog.text
+    assert '"age"' not in caplog.text.split("unlike the rated")[1]
 
 
 def sixty_days(people, seed):

@@ -1,7 +1,6 @@
 """A saved model at work: what the public `Model`, the server and a cluster's workers all run."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -73,12 +72,13 @@ class Runtime:
         baseless = without_basis(spec.calibrations, inputs)
         if not output.ratings_only:  # a submission must be full
             predictions = predictions.without(baseless)
-        flags = partial(self._flags, store, predictions, cut)
-        rated = replace(rated, predictions=predictions, flags=flags)
-        return output_columns(rated, output), Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
-
-    def _flags(self, store: FeatureStore, predictions: Predictions, cut: Mask) -> dict[str, Mask]:
-        spec = self.spec
-        unfamiliar = Familiarity.of(spec.recipe, spec.inputs).unfamiliar(store, self.saved.familiar)
-        doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, store.inputs.task)
-        return row_flags(store.inputs, cut, unfamiliar, doubts > spec.doubt_limit)
+        gaps = Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
+        rated = replace(rated, predictions=predictions)
+        if output.flags:
+            familiarity = Familiarity.of(spec.recipe, spec.inputs)
+            unfamiliar, causes = familiarity.unfamiliar(store, self.saved.familiar)
+            doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, inputs.task)
+            flags = row_flags(inputs, cut, unfamiliar, doubts > spec.doubt_limit)
+            rated = replace(rated, flags=flags)
+            gaps = replace(gaps, unfamiliar=causes)
+        return output_columns(rated, output), gaps

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -32,8 +32,7 @@ class Rated:
     calibrations: Calibrations
     predictions: Predictions
     spreads: Spreads = ()
-    flags: Callable[[], Mapping[str, Mask]] = dict
-    """Called only if they are wanted, since they take time."""
+    flags: Mapping[str, Mask] = field(default_factory=dict)
 
 
 class Column(NamedTuple):
@@ -57,7 +56,7 @@ def _interval_end(end: int, rated: Rated, output: Output) -> list[pl.Series]:
 
 
 def _flags(rated: Rated, _: Output) -> list[pl.Series]:
-    flags = pl.DataFrame(rated.flags())
+    flags = pl.DataFrame(rated.flags)
     names = [pl.when(name).then(pl.lit(name)) for name in flags.columns]
     return flags.select(pl.concat_str(names, separator=" ", ignore_nulls=True)).get_columns()
 

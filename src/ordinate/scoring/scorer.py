@@ -147,7 +147,7 @@ class Scorer:
         for rows, terms in self._terms(predicted):
             total = partial(np.bincount, self.ratings.task[rows], minlength=len(self.ratings.tasks))
             sums.append(np.column_stack(list(map(total, terms.T))))
-        return Cells(means_of(np.array(sums)[:, :, None]))
+        return Cells(means_of(np.array(sums, float)[:, :, None]))
 
     def _terms(self, predicted: Floats) -> Iterator[tuple[Ints, Floats]]:
         """For each target, the rows that can be scored, task by task, and their `row_terms`."""

@@ -4,13 +4,14 @@ Each check measures some signs of strangeness, and a row is unfamiliar if any is
 The state has the limits of all the signs, in order, and each check's profile under its name.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.arrays import Floats, Ints, Mask, Tensors, batched
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Schema
 from ordinate.model.familiarity.cells import Features
@@ -60,16 +61,24 @@ class Familiarity:
         signs = self._out_of_fold(store, rows, fold[rows])
         sample = [each._replace(values=each.values[:_ROWS_AT_ONCE]) for each in signs]
         limits = learn_limits(sample, fold[rows[:_ROWS_AT_ONCE]])
-        unfamiliar[rows] = beyond(signs, limits)
+        unfamiliar[rows] = beyond(signs, limits).any(axis=1)
         return _packed(self._profiles(store, rows), limits), unfamiliar
 
-    def unfamiliar(self, store: FeatureStore, state: Tensors) -> Mask:
-        rows = np.arange(len(store.inputs))
-        if not (state and len(rows)):
-            return np.zeros(len(rows), bool)
+    def unfamiliar(self, store: FeatureStore, state: Tensors) -> tuple[Mask, Counter[str]]:
+        """The unfamiliar rows, and how many are so for each cause."""
+        unfamiliar = np.zeros(len(store.inputs), bool)
+        counts = Counter[str]()
+        if not state:
+            return unfamiliar, counts
         profiles, limits = self._unpacked(state)
-        batches = [beyond(signs, limits) for signs in _batches(store, rows, profiles)]
-        return np.concatenate(batches) & ~store.inputs.empty()
+        for rows in batched(np.flatnonzero(~store.inputs.empty()), _ROWS_AT_ONCE):
+            checks, signs = zip(*_signs(store, rows, profiles), strict=True)
+            over = beyond(signs, limits)
+            unfamiliar[rows] = over.any(axis=1)
+            causes = np.concatenate(list(map(Check.causes, checks, signs)))
+            distinct = dict.fromkeys(causes.tolist())
+            counts.update({c: int(over[:, causes == c].any(axis=1).sum()) for c in distinct})
+        return unfamiliar, counts
 
     def _profiles(self, store: FeatureStore, rows: Ints) -> _Profiles:
         return {check: check.profile(store, rows[:_ROWS_AT_ONCE]) for check in self.checks}
@@ -79,7 +88,8 @@ class Familiarity:
         batches: list[list[Signs]] = []
         for each in np.unique(fold):
             profiles = self._profiles(store, rows[fold != each])
-            batches += _batches(store, rows[fold == each], profiles)
+            for some in batched(rows[fold == each], _ROWS_AT_ONCE):
+                batches.append([signs for _, signs in _signs(store, some, profiles)])
         places = np.argsort(np.argsort(fold, kind="stable"))
         alike = zip(*batches, strict=True)
         return [s[0]._replace(values=np.concatenate([e.values for e in s])[places]) for s in alike]
@@ -104,6 +114,7 @@ def _packed(profiles: _Profiles, limits: Floats) -> Tensors:
     return state
 
 
-def _batches(store: FeatureStore, rows: Ints, profiles: _Profiles) -> Iterator[list[Signs]]:
-    for batch in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-        yield [signs for check in profiles for signs in check.signs(store, batch, profiles[check])]
+def _signs(store: FeatureStore, rows: Ints, profiles: _Profiles) -> list[tuple[Check, Signs]]:
+    return [
+        (c, signs) for c, profile in profiles.items() for signs in c.signs(store, rows, profile)
+    ]

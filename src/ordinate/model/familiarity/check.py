@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.errors import quoted
 from ordinate.features.store import FeatureStore
 
 MAIN, MINOR, FAINT = 1.0, 0.15, 0.01
@@ -22,6 +23,8 @@ class Graded(NamedTuple):
     """These signs' claim on the false alarms, all together."""
     has_units: bool = False
     """Whether the values are in the user's units, and not shares or logarithms."""
+    columns: Sequence[str] = ()
+    """The user's column that each sign is about, if there is one."""
 
 
 class Rare(NamedTuple):
@@ -31,15 +34,15 @@ class Rare(NamedTuple):
     """[rows, signs]"""
     by_chance: bool = False
     """Whether they are one accident in different columns, which may strike the others next."""
+    columns: Sequence[str] = ()
 
 
 Signs = Graded | Rare
 
 
 def beyond(signs: Sequence[Signs], limits: Floats) -> Mask:
-    """The rows in which any sign is above its limit."""
-    values = np.column_stack([each.values for each in signs]).astype(float)
-    return np.asarray((values > limits).any(axis=1))
+    """[rows, signs]: where a sign is above its limit."""
+    return np.column_stack([each.values for each in signs]).astype(float) > limits
 
 
 class Check:
@@ -47,6 +50,8 @@ class Check:
 
     name: ClassVar[str]
     """Of its part of the saved state."""
+    about: ClassVar[str]
+    """Ends the sentence "These rows are unfamiliar in"."""
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         """What the signs need to know about these rated rows."""
@@ -54,3 +59,9 @@ class Check:
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         raise NotImplementedError
+
+    def causes(self, signs: Signs) -> list[str]:
+        """For each of some signs, what it finds unfamiliar."""
+        if signs.columns:
+            return [f"the column {quoted(name)}" for name in signs.columns]
+        return [self.about] * (signs.values.size // len(signs.values))

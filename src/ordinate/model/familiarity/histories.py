@@ -21,6 +21,7 @@ class EventKinds(Check):
     """The share of the events that have a new value, in each of the log's columns of categories."""
 
     name = "event_kinds"
+    about = "their kinds of event"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         events = _histories(store, rows).events
@@ -42,6 +43,7 @@ class Age(Check):
     """
 
     name = "age"
+    about = "the age of their history"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         age, _ = _age_and_idleness(_histories(store, rows))
@@ -59,6 +61,7 @@ class EventNumbers(Check):
     """Each column's lowest, mean and highest number, judged as features are; and new gaps."""
 
     name = "event_numbers"
+    about = "their events' numbers"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         """For each column of numbers, the kinds of event that nearly always have one."""

@@ -28,7 +28,7 @@ def learn_limits(signs: Sequence[Signs], fold: Ints) -> Floats:
     graded = np.repeat([isinstance(each, Graded) for each in signs], widths)
     limits = np.full(len(graded), np.inf)
     limits[~graded] = _rare_limits([each for each in signs if isinstance(each, Rare)], len(fold))
-    already = beyond(signs, limits)
+    already = np.asarray(beyond(signs, limits).any(axis=1))
     if graded.any():
         limits[graded] = _graded_limits([s for s in signs if isinstance(s, Graded)], fold, already)
     return limits

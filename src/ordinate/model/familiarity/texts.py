@@ -20,6 +20,7 @@ class Letters(Check):
     """Another script or language, gibberish, or one phrase over and over."""
 
     name = "letters"
+    about = "their letters"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         counts = store.characters(_rated(store))[rows]
@@ -38,6 +39,7 @@ class Lengths(Check):
     """A text or a history that is much longer or shorter than the rated ones."""
 
     name = "lengths"
+    about = "their length"
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         lengths = log_lengths(store)[rows]
@@ -54,6 +56,7 @@ class Copies(Check):
     """
 
     name = "copies"
+    about = "how much they repeat or copy"
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         rated = _rated(store)
@@ -73,6 +76,7 @@ class Prompts(Check):
     """A context that no rated row had. That is rare only where the score is for known prompts."""
 
     name = "prompts"
+    about = "their prompt"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         profile: Tensors = {}
@@ -91,6 +95,7 @@ class Passages(Check):
     """A passage on another subject: it is rich in words new to the rated texts and the context."""
 
     name = "passages"
+    about = "the words of a passage"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         words = store.word_order(_rated(store))
