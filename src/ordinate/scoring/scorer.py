@@ -20,10 +20,10 @@ _ALL = slice(None)
 
 
 @dataclass(frozen=True)
-class Cells:
+class Means:
     """One set of predictions, as the means from which each target's and task's figures follow."""
 
-    means: Floats
+    values: Floats
     """[terms, targets, tasks, 1 + resamples]"""
     _by_cell: dict[str, Floats] = field(default_factory=dict, init=False)
 
@@ -34,7 +34,7 @@ class Cells:
         count as 0 wherever the ratings vary.
         """
         if name not in self._by_cell:
-            self._by_cell[name] = figure(name, self.means)
+            self._by_cell[name] = figure(name, self.values)
         values = self._by_cell[name][targets, tasks]
         if np.isnan(values[..., 0]).all():
             return np.full(values.shape[-1], np.nan)
@@ -44,11 +44,11 @@ class Cells:
 
     @cached_property
     def truth_varies(self) -> Mask:
-        return truth_varies(self.means)
+        return truth_varies(self.values)
 
 
 @dataclass(frozen=True)
-class Tally(Cells):
+class Tally(Means):
     """With the sizes that its intervals need."""
 
     counts: Ints
@@ -128,7 +128,7 @@ class Scorer:
         return Metrics(metric=self.metric, targets=entries, **figures().given())
 
     def agreement(
-        self, rated: Tally, beside: dict[str, Cells], targets: slice = _ALL, tasks: slice = _ALL
+        self, rated: Tally, beside: dict[str, Means], targets: slice = _ALL, tasks: slice = _ALL
     ) -> Agreement:
         """The figures of some targets on some tasks."""
         figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
@@ -142,12 +142,12 @@ class Scorer:
         values |= {"score": values[self.metric], "interval": intervals[self.metric]}
         return Agreement(n=count, intervals=intervals, **values)
 
-    def _without_resamples(self, predicted: Floats) -> Cells:
+    def _without_resamples(self, predicted: Floats) -> Means:
         sums = []
         for rows, terms in self._terms(predicted):
             total = partial(np.bincount, self.ratings.task[rows], minlength=len(self.ratings.tasks))
             sums.append(np.column_stack(list(map(total, terms.T))))
-        return Cells(means_of(np.array(sums, float)[:, :, None]))
+        return Means(means_of(np.array(sums, float)[:, :, None]))
 
     def _terms(self, predicted: Floats) -> Iterator[tuple[Ints, Floats]]:
         """For each target, the rows that can be scored, task by task, and their `row_terms`."""
