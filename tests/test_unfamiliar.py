@@ -105,21 +105,43 @@ def test_a_model_of_features_alone_saves_its_checks(tmp_path):
     assert flagged(run.predict(new, flags=True)).tolist() == [False, True, True, True, True]
 
 
-def test_a_wrong_unit_that_leaves_some_values_ordinary_is_named_for_the_whole_table(
-    tmp_path, caplog
-):
+@pytest.fixture(scope="module")
+def clicks(tmp_path_factory):
+    """A run with a very skewed feature, and 300 new rows."""
     random = np.random.default_rng(0)
     table = pl.DataFrame(
-        {"age": random.normal(40, 5, 400), "clicks": random.lognormal(3, 1.5, 400)}
+        {"age": random.normal(40, 5, 450), "clicks": random.lognormal(3, 1.5, 450)}
     )
-    table = table.with_columns(mark=(pl.col("clicks") > 20) * 1)
-    run = ordinate.fit(table[:150], feature=["age", "clicks"], targets="mark", out=tmp_path)
-    run.predict(table[150:])
-    assert "unlike the rated" not in caplog.text
-    count = flagged(run.predict(table[150:].with_columns(pl.col("clicks") * 20))).sum()
-    assert 50 < count < 200  # no check of one row could find them all
-    assert 'in the column "clicks". So the model' in caplog.text
-    assert '"age"' not in caplog.text.split("unlike the rated")[1]
+    table = table.with_columns(room=pl.row_index() % 2 == 0, mark=(pl.col("clicks") > 20) * 1)
+    out = tmp_path_factory.mktemp("clicks")
+    run = ordinate.fit(table[:150], feature=["age", "clicks", "room"], targets="mark", out=out)
+    return run, table[150:]
+
+
+@pytest.mark.parametrize(("factor", "word"), [(10, "larger"), (0.1, "smaller")])
+@pytest.mark.parametrize("ratings_only", [False, True])
+def test_a_wrong_unit_that_leaves_most_values_ordinary_is_named_for_the_whole_table(
+    clicks, caplog, factor, word, ratings_only
+):
+    run, new = clicks
+    run.predict(new.with_columns(pl.col("clicks") * factor), ratings_only=ratings_only)
+    assert f'"clicks" is mostly far {word} than in the rated rows. If the unit' in caplog.text
+
+
+def test_honest_tables_of_any_size_get_no_warning_nor_does_one_shared_value(clicks, caplog):
+    run, new = clicks
+    for table in (new, *new[:60].iter_slices(6), new.with_columns(clicks=150)):
+        run.predict(table)
+    assert "rated rows" not in caplog.text
+
+
+def test_a_cause_that_many_rows_share_is_named_with_its_shard(clicks, caplog, tmp_path):
+    run, new = clicks
+    for place, shard in enumerate(new.iter_slices(50)):
+        shard = shard.with_columns(room=pl.lit("hall")) if place == 4 else shard
+        shard.write_csv(tmp_path / f"{place}.csv")
+    run.predict(tmp_path)
+    assert '4.csv: 50 of 50 rows have a new "room". Few rated rows did' in caplog.text
 
 
 def sixty_days(people, seed):

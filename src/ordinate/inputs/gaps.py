@@ -1,17 +1,12 @@
-"""Counting the inputs that were empty, too long to be read whole, or unfamiliar."""
+"""Counting the inputs that were empty, or too long to be read whole."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ordinate.arrays import Ints, Mask
-from ordinate.errors import listed
 from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.progress import note
-
-_MANY_UNFAMILIAR = 0.2
-_NO_ACCIDENT = 4
 
 
 @dataclass(frozen=True)
@@ -24,8 +19,6 @@ class Gaps:
     cut: Ints | int = 0
     baseless: int = 0
     """The rows whose rated text is blank, where the fit had no rating of such a text."""
-    unfamiliar: Counter[str] = field(default_factory=Counter)
-    """By cause."""
 
     @classmethod
     def of(cls, inputs: Inputs, cut: Mask, baseless: int = 0) -> "Gaps":
@@ -33,7 +26,7 @@ class Gaps:
         return cls(inputs.schema, len(inputs), empty.sum(axis=0), cut.sum(axis=0), baseless)
 
     def __add__(self, other: "Gaps") -> "Gaps":
-        counts = ("rows", "empty", "cut", "baseless", "unfamiliar")
+        counts = ("rows", "empty", "cut", "baseless")
         return replace(self, **{n: getattr(self, n) + getattr(other, n) for n in counts})
 
     def note(self) -> None:
@@ -46,16 +39,3 @@ class Gaps:
             if cut:
                 fate = "were too long, and only part of each was read"
                 note(f"{name}{cut:,} of {self.rows:,} {kind} {fate}.")
-        self._note_shift()
-
-    def _note_shift(self) -> None:
-        """A wrong unit leaves some values looking ordinary. Only the whole table gives it away."""
-        least = max(_NO_ACCIDENT, _MANY_UNFAMILIAR * self.rows)
-        if causes := [
-            f"{n:,} in {cause}" for cause, n in self.unfamiliar.most_common() if n >= least
-        ]:
-            note(
-                f"Many of the {self.rows:,} rows are unlike the rated ones: {listed(causes, 3)}. "
-                "So the model's score does not hold for this table, even in rows with no flag. "
-                "Check its columns and their units, or rate some of its rows and fit again."
-            )

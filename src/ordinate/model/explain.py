@@ -68,7 +68,7 @@ def explain_rows(runtime: Runtime, table: Source, request: RowsRequest) -> Expla
     for batch, inputs, log in read_new_rows(spec, table, request):
         limits.refuse_over(limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy)
         ids = as_text(row_ids(spec, batch, request, first=len(rows) + 1)).cast(pl.String)
-        rated = pl.DataFrame(runtime.rate(batch, inputs, Output(flags=False))[0])
+        rated = pl.DataFrame(runtime.rate(batch, inputs, Output(flags=False)).columns)
         cells = {name: batch.keys(name) for name in (*spec.inputs.numbers, *spec.inputs.categories)}
         with progress("Explaining", len(batch)) as advance:
             for place, row in enumerate(rated.iter_rows(named=True)):

@@ -1,8 +1,9 @@
 """A saved model at work: what the public `Model`, the server and a cluster's workers all run."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -21,13 +22,18 @@ from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import row_flags
 from ordinate.model.folder import SavedModel, load_model
 from ordinate.model.rules import apply_rules
+from ordinate.model.shift import Shift
 from ordinate.outputs.columns import Rated, output_columns
 from ordinate.settings.sections import Output
 from ordinate.settings.training import Device
 from ordinate.sources import StrPath
 from ordinate.tables.table import Table
 
-RatedBatch = tuple[list[pl.Series], Gaps]
+
+class RatedBatch(NamedTuple):
+    columns: list[pl.Series]
+    gaps: Gaps
+    shift: Shift
 
 
 class Runtime:
@@ -72,13 +78,14 @@ class Runtime:
         baseless = without_basis(spec.calibrations, inputs)
         if not output.ratings_only:  # a submission must be full
             predictions = predictions.without(baseless)
-        gaps = Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
         rated = replace(rated, predictions=predictions)
+        causes = Counter[str]()
         if output.flags:
             familiarity = Familiarity.of(spec.recipe, spec.inputs)
             unfamiliar, causes = familiarity.unfamiliar(store, self.saved.familiar)
             doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, inputs.task)
             flags = row_flags(inputs, cut, unfamiliar, doubts > spec.doubt_limit)
             rated = replace(rated, flags=flags)
-            gaps = replace(gaps, unfamiliar=causes)
-        return output_columns(rated, output), gaps
+        gaps = Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))
+        shift = Shift.of(inputs, self.saved.familiar, causes)
+        return RatedBatch(output_columns(rated, output), gaps, shift)

@@ -1,20 +1,22 @@
 """Rating shards a batch at a time, so that memory does not grow with them."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, pairwise
 
 import polars as pl
 
 from ordinate.calibration.spread import COVERAGES
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, listed
 from ordinate.inputs.gaps import Gaps
 from ordinate.inputs.inputs import Inputs
 from ordinate.io.shards import Shard
 from ordinate.model.folder import ModelSpec
 from ordinate.model.new_rows import NewRows, given_columns, read_new_rows
 from ordinate.model.runtime import RatedBatch, Runtime
+from ordinate.model.shift import Shift
 from ordinate.progress import note, progress
 from ordinate.settings.requests import RateRequest
 from ordinate.settings.sections import Output
@@ -40,22 +42,25 @@ def rated_frames(
     """Each batch, and whether it ends its shard. Each of `tables` counts its rows from 1."""
     spec = runtime.spec
     _note_wide_intervals(spec, request.output.interval)
-    waiting: deque[tuple[pl.DataFrame, bool]] = deque()
+    waiting: deque[tuple[pl.DataFrame, str, bool]] = deque()
 
     def to_rate() -> Iterator[tuple[Table, Inputs]]:
         for shards in tables:
             for rows, given, ends in _as_one_table(spec, shards, request):
-                waiting.append((given, ends))
+                waiting.append((given, rows.table.name, ends))
                 yield rows.table.only(spec.rule_columns), rows.inputs
 
     gaps = Gaps(spec.inputs)
+    shifts: dict[str, Shift] = defaultdict(Shift)
     with progress("Rating") as advance:
-        for columns, more in rate_all(runtime, to_rate(), request.output):
-            given, ends = waiting.popleft()
-            yield given.hstack(columns), ends
-            gaps += more
-            advance(more.rows)
+        for batch in rate_all(runtime, to_rate(), request.output):
+            given, shard, ends = waiting.popleft()
+            yield given.hstack(batch.columns), ends
+            gaps += batch.gaps
+            shifts[shard] += batch.shift
+            advance(batch.gaps.rows)
     gaps.note()
+    _note_shift(runtime, shifts)
     if gaps.baseless:
         fate = "get no rating"
         if request.output.ratings_only:
@@ -83,6 +88,17 @@ def _as_one_table(
                 )
             done += len(given)
             yield rows, given, following is None
+
+
+def _note_shift(runtime: Runtime, by_shard: Mapping[str, Shift]) -> None:
+    """Of all the rows or, since many good shards would hide a bad one, of each shard."""
+    judge = partial(Shift.warning, schema=runtime.spec.inputs, familiar=runtime.saved.familiar)
+    if warning := judge(sum(by_shard.values(), Shift())):
+        note(warning)
+    elif odd := {name: warning for name, each in by_shard.items() if (warning := judge(each))}:
+        first, *others = odd
+        also = f" Other odd files: {listed(others, 5)}" * bool(others)
+        note(f"{first}: {odd[first]}{also}")
 
 
 def _note_wide_intervals(spec: ModelSpec, coverage: float | None) -> None:

@@ -95,7 +95,7 @@ class Batcher:
     def _rate_together(self, requests: Sequence[_Checked]) -> dict[int, Rows]:
         inputs = reduce(Inputs.followed_by, (each.inputs for each in requests))
         table = stacked([each.table.only(self._runtime.spec.rule_columns) for each in requests])
-        columns, _ = self._runtime.rate(table, inputs, requests[0].output)
+        columns = self._runtime.rate(table, inputs, requests[0].output).columns
         rated = iter(pl.DataFrame(columns).to_dicts())
         return {each.place: [row | next(rated) for row in _rows(each.given)] for each in requests}
 

@@ -106,6 +106,11 @@ class Familiarity:
         return {c: parts[c.name] for c in self.checks if c.name in parts}, state["limits"]
 
 
+def feature_profile(state: Tensors) -> Tensors:
+    prefix = f"{Features.name}."
+    return {key.removeprefix(prefix): v for key, v in state.items() if key.startswith(prefix)}
+
+
 def _packed(profiles: _Profiles, limits: Floats) -> Tensors:
     state: Tensors = {"limits": limits}
     for check, profile in profiles.items():

@@ -7,7 +7,17 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.store import FeatureStore
-from ordinate.model.familiarity.check import FAINT, MAIN, MINOR, Check, Graded, Rare, Signs
+from ordinate.model.familiarity.check import (
+    FAINT,
+    MAIN,
+    MINOR,
+    Check,
+    Graded,
+    Rare,
+    Signs,
+    of_columns,
+)
+from ordinate.model.familiarity.units import sizes_of, usual_sizes
 
 _OPEN = 0.1
 """A column in which this share of the rows have a value of their own has no fixed set of them."""
@@ -17,11 +27,12 @@ class Features(Check):
     """Numbers far from the rated rows', and gaps or categories that those hardly ever had."""
 
     name = "features"
-    about = "their empty features"
+    about = "have unusually many empty cells"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         known = _closed_sets(store.inputs.categories[rows])
-        return {f"categories_{place}": codes for place, codes in enumerate(known)}
+        profile: Tensors = {f"categories_{place}": codes for place, codes in enumerate(known)}
+        return profile | usual_sizes(store.inputs.numbers[rows])
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         schema = store.inputs.schema
@@ -29,23 +40,23 @@ class Features(Check):
             yield from number_signs(store.inputs.numbers[rows], MAIN, schema.numbers)
         for place, codes in enumerate(store.inputs.categories[rows].T):
             is_new = ~np.isin(codes, profile[f"categories_{place}"])
-            yield Rare(is_new[:, None], columns=[schema.categories[place]])
+            yield Rare(is_new[:, None], about=of_columns("a new", [schema.categories[place]]))
 
 
-def number_signs(numbers: Floats, weight: float, names: Sequence[str] = ()) -> Iterator[Signs]:
+def number_signs(numbers: Floats, weight: float, names: Sequence[str]) -> Iterator[Signs]:
     """The signs of [rows, columns] of numbers, which are NaN where empty."""
-    graded = partial(Graded, columns=names)
-    rare = partial(Rare, by_chance=True, columns=names)
-    # A cube root makes most skewed amounts nearly normal. Zeros say nothing of a column's unit.
-    sizes = np.where(numbers == 0, np.nan, np.abs(numbers))
-    yield graded(np.cbrt(sizes), weight, has_units=True)
-    yield graded(-np.log(sizes), weight * MINOR)  # such as percentages given as fractions
-    yield rare(numbers == 0)
-    yield graded(-numbers, FAINT, has_units=True)
+    about = partial(of_columns, names=names)
+    sizes = sizes_of(numbers)
+    # A cube root makes most skewed amounts nearly normal.
+    yield Graded(np.cbrt(sizes), weight, has_units=True, about=about("an unusually large"))
+    small = about("an unusually small")
+    yield Graded(-np.log(sizes), weight * MINOR, about=small)  # as percentages given as fractions
+    yield Rare(numbers == 0, by_chance=True, about=small)
+    yield Graded(-numbers, FAINT, has_units=True, about=small)
     yield Graded(np.sqrt(np.isnan(numbers).sum(axis=1)), FAINT)
-    yield rare(np.isnan(numbers))
+    yield Rare(np.isnan(numbers), by_chance=True, about=about("no"))
     # Among incomes, -999 is not far from the lowest. It is a code all the same.
-    yield rare((numbers < 0) & (numbers == np.round(numbers)))
+    yield Rare((numbers < 0) & (numbers == np.round(numbers)), by_chance=True, about=small)
 
 
 def _closed_sets(categories: Ints) -> Iterator[Ints]:

@@ -23,8 +23,8 @@ class Graded(NamedTuple):
     """These signs' claim on the false alarms, all together."""
     has_units: bool = False
     """Whether the values are in the user's units, and not shares or logarithms."""
-    columns: Sequence[str] = ()
-    """The user's column that each sign is about, if there is one."""
+    about: Sequence[str] = ()
+    """For each sign, what to say in place of its check's `about`."""
 
 
 class Rare(NamedTuple):
@@ -34,10 +34,15 @@ class Rare(NamedTuple):
     """[rows, signs]"""
     by_chance: bool = False
     """Whether they are one accident in different columns, which may strike the others next."""
-    columns: Sequence[str] = ()
+    about: Sequence[str] = ()
 
 
 Signs = Graded | Rare
+
+
+def of_columns(what: str, names: Sequence[str]) -> list[str]:
+    """An `about` for each column."""
+    return [f"have {what} {quoted(name)}" for name in names]
 
 
 def beyond(signs: Sequence[Signs], limits: Floats) -> Mask:
@@ -51,7 +56,7 @@ class Check:
     name: ClassVar[str]
     """Of its part of the saved state."""
     about: ClassVar[str]
-    """Ends the sentence "These rows are unfamiliar in"."""
+    """Ends a sentence that begins "12 of 30 rows"."""
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         """What the signs need to know about these rated rows."""
@@ -61,7 +66,5 @@ class Check:
         raise NotImplementedError
 
     def causes(self, signs: Signs) -> list[str]:
-        """For each of some signs, what it finds unfamiliar."""
-        if signs.columns:
-            return [f"the column {quoted(name)}" for name in signs.columns]
-        return [self.about] * (signs.values.size // len(signs.values))
+        """For each of some signs, what it says of the rows that it flags."""
+        return list(signs.about) or [self.about] * (signs.values.size // len(signs.values))

@@ -21,7 +21,7 @@ class EventKinds(Check):
     """The share of the events that have a new value, in each of the log's columns of categories."""
 
     name = "event_kinds"
-    about = "their kinds of event"
+    about = "have new kinds of event"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         events = _histories(store, rows).events
@@ -43,7 +43,7 @@ class Age(Check):
     """
 
     name = "age"
-    about = "the age of their history"
+    about = "have a history that is too young, too old or long idle"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         age, _ = _age_and_idleness(_histories(store, rows))
@@ -61,7 +61,7 @@ class EventNumbers(Check):
     """Each column's lowest, mean and highest number, judged as features are; and new gaps."""
 
     name = "event_numbers"
-    about = "their events' numbers"
+    about = "have events that lack their usual numbers"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         """For each column of numbers, the kinds of event that nearly always have one."""
@@ -79,9 +79,13 @@ class EventNumbers(Check):
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         histories = _histories(store, rows)
         kinds = _kinds(histories.events)
+        log = store.inputs.schema.log
+        assert log
         for number, values in enumerate(histories.events.numbers.T):
             weight = MAIN / histories.events.numbers.shape[1]
-            yield from number_signs(_summaries(histories, values), weight)
+            yield from number_signs(
+                _summaries(histories, values), weight, [log.numbers[number]] * 3
+            )
             expected = np.zeros(len(values), bool)
             for column, codes in enumerate(kinds):
                 expected |= np.isin(codes, profile[f"filled_{column}_{number}"])

@@ -25,7 +25,7 @@ class Meaning(Check):
     """How far the text's vector is from the rated ones', and from that of its context."""
 
     name = "meaning"
-    about = "their meaning"
+    about = "say something unlike the rated texts"
     vectors: Vectors
     column: int
     context: int | None

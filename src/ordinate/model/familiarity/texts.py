@@ -9,7 +9,7 @@ from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.ngrams import BITS
 from ordinate.features.passages import densest_passage
 from ordinate.features.store import FeatureStore
-from ordinate.model.familiarity.check import FAINT, MINOR, Check, Graded, Rare, Signs
+from ordinate.model.familiarity.check import FAINT, MINOR, Check, Graded, Rare, Signs, of_columns
 from ordinate.tables.categories import category_code
 
 _USUAL_NEW_WORDS = 0.15
@@ -20,7 +20,7 @@ class Letters(Check):
     """Another script or language, gibberish, or one phrase over and over."""
 
     name = "letters"
-    about = "their letters"
+    about = "have unusual letters or spelling"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         counts = store.characters(_rated(store))[rows]
@@ -39,14 +39,16 @@ class Lengths(Check):
     """A text or a history that is much longer or shorter than the rated ones."""
 
     name = "lengths"
-    about = "their length"
+    about = "have a history of unusual length"
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         lengths = log_lengths(store)[rows]
-        for side in (lengths, -lengths):
+        for word, side in (("long", lengths), ("short", -lengths)):
             for column, values in enumerate(side.T):
                 # Many rows share a context, and would all be flagged with it.
-                yield Graded(values, FAINT if column < _rated(store) else MINOR)
+                weight = FAINT if column < _rated(store) else MINOR
+                names = store.inputs.schema.texts[column : column + 1]
+                yield Graded(values, weight, about=of_columns(f"an unusually {word}", names))
 
 
 class Copies(Check):
@@ -56,7 +58,7 @@ class Copies(Check):
     """
 
     name = "copies"
-    about = "how much they repeat or copy"
+    about = "repeat themselves or copy their prompt"
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         rated = _rated(store)
@@ -76,7 +78,7 @@ class Prompts(Check):
     """A context that no rated row had. That is rare only where the score is for known prompts."""
 
     name = "prompts"
-    about = "their prompt"
+    about = "answer a new prompt"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         profile: Tensors = {}
@@ -95,7 +97,7 @@ class Passages(Check):
     """A passage on another subject: it is rich in words new to the rated texts and the context."""
 
     name = "passages"
-    about = "the words of a passage"
+    about = "have a passage of unfamiliar words"
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         words = store.word_order(_rated(store))
