@@ -103,3 +103,24 @@ def test_any_row_of_an_item_may_hold_its_one_prediction():
 def test_numbers_that_are_not_a_named_scales_are_refused():
     with pytest.raises(ordinate.OrdinateError, match="poor = 0, fair = 1, good = 2"):
         evaluate(["poor", "fair", "good"], [1, 2, 3])
+
+
+def test_a_low_mark_in_a_small_task_is_no_slip_where_other_tasks_have_its_like():
+    marks = [70, 71, 72, 73, 74, 45, *range(40, 96, 5)]
+    table = pl.DataFrame({"task": ["a"] * 6 + ["b"] * 12, "mark": marks, "judge": marks})
+    options = {"targets": "mark", "prediction": "judge", "task": "task"}
+    assert ordinate.evaluate(table, **options)["n"] == 18
+    with pytest.raises(ordinate.OrdinateError, match="far from every other rating of its task"):
+        ordinate.evaluate(table.with_columns(pl.col("mark").replace(71, 999)), **options)
+
+
+@pytest.mark.parametrize("metric", ["qwk", "spearman"])
+def test_a_tasks_figures_owe_nothing_to_another_tasks_weights(metric):
+    marks, judge = np.random.default_rng(0).integers(1, 6, (2, 60))
+    one = pl.DataFrame({"mark": marks, "judge": judge})
+    table = pl.concat(one.with_columns(task=task, w=w) for task, w in [(1, 1e9), (2, 1e-8)])
+    options = {"targets": "mark", "prediction": "judge", "metric": metric}
+    both = ordinate.evaluate(table, task="task", weight="w", **options)
+    second = both["targets"]["mark"]["tasks"]["2"]
+    assert second["score"] == pytest.approx(ordinate.evaluate(one, **options)["score"])
+    assert both["raw"] == both["score"]

@@ -309,7 +309,9 @@ def test_any_head_can_be_given_any_block():
     member = OnAggregates(kind="new").adapted(given.inputs.schema, given.targets)
     assert member.adapted(Schema(texts=("answer",)), given.targets) is None
     store = FeatureStore(given.inputs, given.targets, Toolkit({}))
-    state = member.train(store, Unit(member, 0).training_set(given, Controls(0)), given.scales)
+    state = member.train(
+        store, Unit(member, 0).training_set(given, store, Controls(0)), given.scales
+    )
     held_out = np.flatnonzero(given.fold == 0)
     scores = member.predict(store, held_out, state)
     assert agreement("spearman", given.ratings.mean[held_out, 0], scores[:, 0]) > 0.5

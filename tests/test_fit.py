@@ -249,6 +249,8 @@ def test_a_time_limit_counts_the_work_that_each_small_task_brings(fit, simulate)
     run = fit(table, task="task", time_limit=0.5)
     assert not any(member.per_task for member in run.model.recipe.members)
     assert "Even the quickest fit of this table takes" in " ".join(run.metrics["notes"])
+    assert "The report has the 50 scores by task." in str(run)
+    assert "task 49" not in str(run)
 
 
 def test_damaged_work_of_an_interrupted_fit_is_done_again(quick_fit, simulate, tmp_path):

@@ -223,3 +223,11 @@ def test_a_run_of_an_earlier_release_can_be_compressed_on_its_own_folds(run, sim
     scored.write_parquet(moved / "scored.parquet")
     student = ordinate.compress(moved, simulate(), out=tmp_path / "small")
     assert student.oof["fold"].equals(scored["fold"])
+
+
+def test_a_held_out_row_is_never_rated_on_a_scale_that_only_it_shows(quick_fit):
+    x = np.tile([1.0, 2, 2, 3, 3, 2, 3, 9], 12) + np.random.default_rng(0).normal(0, 0.05, 96)
+    table = pl.DataFrame({"x": x, "task": np.arange(96) // 8, "mark": x.round().clip(max=5)})
+    options = {"feature": "x", "task": "task"}
+    assert quick_fit(table, **options).oof["mark"].filter(x > 5).max() == 3
+    assert quick_fit(table, levels="1..5", **options).oof["mark"].filter(x > 5).min() > 3

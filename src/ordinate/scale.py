@@ -71,6 +71,15 @@ class Scale:
         steps = np.diff(self.levels)
         return 0 < len(steps) < SHORT and bool(np.allclose(steps, steps[0], rtol=0.05))
 
+    def between(self, low: float, high: float) -> "Scale":
+        """The part from one of its ratings to another. Given NaN, the whole."""
+        if not (low > self.low or high < self.high):
+            return self
+        if not self.levels:
+            return Scale(float(low), float(high))
+        first, last = self.nearest(np.array([low, high]))
+        return Scale.of_levels(list(self.levels[first : last + 1]))
+
     def nearest(self, values: Floats) -> Ints:
         """The place of the level nearest to each value."""
         levels = np.array(self.levels)

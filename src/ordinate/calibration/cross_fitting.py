@@ -21,6 +21,7 @@ from ordinate.settings.sections import Decoding, Metric
 class _Cell:
     """One target on one task: the rows that have a rating and every member's score."""
 
+    target: int
     task: int
     scale: Scale
     is_rated: bool
@@ -60,7 +61,9 @@ class Calibrator:
         raw, rated = np.empty((2, *scores.shape[:2]))
         for fold, training in enumerate(split.training):
             held = split.fold == fold
-            calibrations = self._calibrations(cells, blends[fold], training)
+            calibrations = self._calibrations(
+                self._as_shown(cells, training), blends[fold], training
+            )
             predictions = calibrate(calibrations, scores[held], self.ratings.task[held])
             raw[held] = predictions.raw
             rated[held] = predictions.rated
@@ -95,8 +98,19 @@ class Calibrator:
             rows = of_task[usable[of_task, target] & (ratings.weight[of_task] > 0)]
             is_rated = bool(np.isfinite(ratings.mean[of_task, target]).any())
             given = scores[rows, target], ratings.mean[rows, target], ratings.weight[rows]
-            cells.append(_Cell(task, ratings.targets[target].scales[task], is_rated, rows, *given))
+            scale = ratings.targets[target].scales[task]
+            cells.append(_Cell(target, task, scale, is_rated, rows, *given))
         return cells
+
+    def _as_shown(self, cells: list[_Cell], training: Mask) -> list[_Cell]:
+        """A model never rates beyond the ratings that it saw, which costs much in a small task.
+
+        It costs Spearman nothing, since scores beyond the ends keep their order.
+        """
+        if self.metric == "spearman":
+            return cells
+        scales = self.ratings.scales_shown_by(training)
+        return [replace(cell, scale=scales[cell.target][cell.task]) for cell in cells]
 
     def _blends(self, cells: list[_Cell], among: Mask) -> list[Blend]:
         evidence = [cell.evidence(among) for cell in cells]

@@ -45,7 +45,7 @@ class Spread:
         # An interval always holds the model's own rating.
         misses = np.abs(ratings - raw) / np.interp(raw, knots, errors) * (ratings != rated)
         needed = np.ceil(COVERAGES * (items + 1) - 1e-9) / items
-        rising = np.argsort(misses)
+        rising = np.argsort(misses)  # a weighted np.quantile is too slow for hundreds of tasks
         covered = np.cumsum(weights[rising])
         radii = misses[rising[np.searchsorted(covered / covered[-1], needed[needed <= 1])]]
         return cls(tuple(knots), tuple(errors.tolist()), tuple(radii.tolist()))

@@ -10,12 +10,9 @@ from ordinate.fitting.executor import LocalExecutor
 from ordinate.fitting.plan import with_folds
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit, units_of
-from ordinate.inputs.inputs import Schema
 from ordinate.members.cost import Cost, Workload, seconds_of
-from ordinate.members.linear import Linear
+from ordinate.members.kinds import quickest
 from ordinate.members.member import Folded, Member
-from ordinate.members.ngrams import Ngrams
-from ordinate.members.trees import Trees
 from ordinate.progress import duration, log, note
 from ordinate.recipe import Recipe
 
@@ -93,14 +90,6 @@ def scoring_seconds(dataset: Dataset, members: int) -> float:
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
     per_cell = (_CALLS_PER_FOLD + _CALLS_PER_MEMBER * members) * len(dataset.split.names)
     return seconds_of(calls=cells * per_cell + _CALLS_PER_ROW * len(dataset.fold))
-
-
-def quickest(schema: Schema, per_task: bool = True) -> list[Member]:
-    """Members that need no encoder."""
-    if schema.log:
-        return [Trees(kind="trees")]
-    heads = Linear(kind="linear", per_task=per_task), Ngrams(kind="ngrams", per_task=per_task)
-    return [each for head in heads if (each := head.adapted(schema, ()))]
 
 
 def _is_quick(trainer: Trainer) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ordinate.arrays import Floats, number
 from ordinate.controls import Controls
-from ordinate.fitting.budget import quickest
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit
+from ordinate.members.kinds import quickest
 from ordinate.members.member import Member
 from ordinate.members.training_set import ENOUGH_HELD_OUT
 from ordinate.scoring.results import CurvePoint, LearningCurve

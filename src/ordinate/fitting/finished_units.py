@@ -73,6 +73,8 @@ def data_digest(dataset: Dataset, store: FeatureStore, *more: Floats) -> str:
     arrays: list[NDArray[Any]] = [ratings.mean, ratings.weight]
     arrays += [dataset.group, dataset.fold, dataset.split.training]
     arrays += [inputs.numbers, inputs.categories, inputs.task, *more]
+    for target in ratings.targets:
+        arrays += [target.items, target.ratings, target.raters.places] if target.raters else []
     if histories := inputs.histories:
         arrays += [*histories.events.arrays(), histories.start, histories.stop, histories.moment]
     if tagger := store.toolkit.tagger:

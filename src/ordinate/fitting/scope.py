@@ -6,11 +6,11 @@ from typing import TypeVar
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.errors import listed, quoted
-from ordinate.fitting.budget import quickest
 from ordinate.fitting.ensemble import out_of_fold
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit
 from ordinate.folds.split import Split
+from ordinate.members.kinds import quickest
 from ordinate.scoring.results import Entry, Metrics, OtherPrompts
 from ordinate.scoring.scorer import Scorer
 

@@ -138,7 +138,7 @@ class Teacher:
                 if isinstance(member, Folded):
                     state = dict(zip(member.held_out, saved, strict=True)).get(fold)
                 else:
-                    examples = Unit(member, fold).training_set(dataset, controls).rated()
+                    examples = Unit(member, fold).training_set(dataset, store, controls).rated()
                     state = member.train(store, examples, dataset.scales)
                 if state:
                     scores[fold] = member.predict(store, rows, state)

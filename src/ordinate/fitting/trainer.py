@@ -81,7 +81,7 @@ class Trainer:
         if unit.member in self._teachers:
             wanted["unlabelled"] = self._unlabelled
         controls = replace(controls, label=label, checkpoint=self.finished.checkpoint(unit))
-        examples = self._with_soft_labels(unit, unit.training_set(dataset, controls))
+        examples = self._with_soft_labels(unit, unit.training_set(dataset, self.store, controls))
         return Assignment(unit, examples.rated(), dataset.scales, wanted)
 
     def _with_soft_labels(self, unit: Unit, examples: TrainingSet) -> TrainingSet:

@@ -9,6 +9,7 @@ from ordinate.arrays import Ints, Tensors, nested
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
 from ordinate.features.store import FeatureStore
+from ordinate.fitting.fair_ratings import with_fair_ratings
 from ordinate.members.member import Folded, Member
 from ordinate.members.training_set import TrainingSet
 from ordinate.scale import Scale
@@ -27,15 +28,19 @@ class Unit:
         """A head is cheap to train once more on all rows. A network ships as its folds' mean."""
         return self.fold is None or isinstance(self.member, Folded)
 
-    def training_set(self, dataset: Dataset, controls: Controls) -> TrainingSet:
-        """The rows that it may learn from, with the ratings that people gave."""
+    def training_set(
+        self, dataset: Dataset, store: FeatureStore, controls: Controls
+    ) -> TrainingSet:
+        """The rows that it may learn from, with the ratings that people gave, made fair."""
         rows = dataset.split.rows_without(self.fold)
-        order = np.random.default_rng(controls.seed).permutation(dataset.group.max() + 1)
-        turn = order[dataset.group[rows]]  # so that a smaller share is part of a larger one
-        rows = rows[turn <= np.quantile(turn, self.share)]
         given = dataset.ratings.mean[rows]
         weights = dataset.ratings.weight[rows, None] * ~np.isnan(given)
-        return TrainingSet(rows, np.nan_to_num(given), weights, dataset.group[rows], controls)
+        examples = TrainingSet(rows, np.nan_to_num(given), weights, dataset.group[rows], controls)
+        order = np.random.default_rng(controls.seed).permutation(dataset.group.max() + 1)
+        turn = order[examples.group]  # so that a smaller share is part of a larger one
+        return with_fair_ratings(examples, dataset, store).only(
+            turn <= np.quantile(turn, self.share)
+        )
 
 
 def units_of(member: Member, folds: int) -> list[Unit]:

@@ -21,10 +21,9 @@ def mid_ranks(values: Floats, weights: Floats, task: Ints | int = 0) -> Floats:
     keys, place = np.unique(task * len(distinct) + place, return_inverse=True)
     owner = keys // max(len(distinct), 1)
     mass = np.bincount(place, weights)
-    totals = np.bincount(owner, mass)
-    in_earlier_tasks = np.cumsum(totals) - totals
-    below = np.cumsum(mass) - mass / 2 - in_earlier_tasks[owner]
-    return ratio(below, totals[owner], 0)[place]
+    shares = ratio(mass, np.bincount(owner, mass)[owner], 0)
+    below = np.cumsum(shares) - shares
+    return (below - below[np.searchsorted(owner, owner)] + shares / 2)[place]
 
 
 def row_terms(
@@ -43,6 +42,11 @@ def row_terms(
             apart[rows] = np.abs(scale.nearest(truth[rows]) - scale.steps(predicted[rows]))
     terms += [np.where(np.isnan(apart), np.nan, apart <= most) for most in (0, 1)]
     return np.column_stack(terms) * weights[:, None]
+
+
+def sums_by(task: Ints, terms: Floats, tasks: int) -> Floats:
+    """[tasks, terms]"""
+    return np.column_stack([np.bincount(task, term, tasks) for term in terms.T]).astype(float)
 
 
 def means_of(sums: Floats) -> Floats:

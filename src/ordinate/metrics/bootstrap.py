@@ -43,7 +43,7 @@ class Bootstrap:
             return None
         t = stdtrit(blocks - 1, (1 - CONFIDENCE) / 2)
         tail = ndtr(t * np.sqrt(blocks / (blocks - 1)))
-        places = np.arange(len(resampled))
+        places = np.arange(len(resampled))  # np.quantile gives the same, in several times as long
         low, high = np.interp(
             [tail * places[-1], (1 - tail) * places[-1]], places, np.sort(resampled)
         )

@@ -9,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.scale import Scale
 from ordinate.tables.missing_codes import refuse_cells, strays
 from ordinate.tables.spelling import to_numbers
 from ordinate.tables.table import EMPTY_WORDS, Table, plain_label
+
+_SHOW_A_SCALE = 15
+"""The rows that a task needs for its own ratings to say what is a rating there."""
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
@@ -116,11 +119,21 @@ def read_names(table: Table, column: str, scale: Scale) -> Floats:
     return ratings.to_numpy()
 
 
-def refuse_non_ratings(table: Table, columns: Sequence[str], ratings: Floats) -> None:
+def refuse_non_ratings(
+    table: Table, columns: Sequence[str], ratings: Floats, task: Ints | None = None
+) -> None:
     """Refuse codes and slips among ratings, [rows, columns], whose scale is not declared."""
+    task = np.zeros(len(ratings), int) if task is None else task
+    wrong = np.zeros(ratings.shape, bool)
+    for rows in (task == each for each in np.unique(task)):
+        wrong[rows] = strays(ratings[rows])
+        # A few honest ratings often have a gap, so there the other tasks must find one odd too.
+        if wrong[rows].any() and rows.sum() < _SHOW_A_SCALE and not rows.all():
+            wrong[rows] &= strays(ratings)[rows]
+    problem = "is far from every other rating" + " of its task" * bool(task.any())
     remedy = 'If it means "no rating", name it with --missing. '
     remedy += "If it is a rating, declare the scale with --levels."
-    refuse_cells(table, columns, strays(ratings), "is far from every other rating", remedy)
+    refuse_cells(table, columns, wrong, problem, remedy)
 
 
 def refuse_closing_average(table: Table, columns: Sequence[str], ratings: Floats) -> None:

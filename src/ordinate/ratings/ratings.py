@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.arrays import Floats, Ints, ratio
+from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.ratings.ids import unique_ids
@@ -20,6 +21,12 @@ from ordinate.tables.categories import codes
 from ordinate.tables.table import Table, plain
 
 
+class Raters(NamedTuple):
+    names: tuple[str, ...]
+    places: Ints
+    """Who gave each rating, as a place in `names`."""
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
@@ -29,6 +36,15 @@ class Target:
     items: Ints
     """The item that each of `ratings` was given to, rising. An item's raters keep one order."""
     ratings: Floats
+    raters: Raters | None = None
+    """From `--rater`, or else the target's columns. None where there is only one."""
+    is_inferred: bool = False
+    """Whether its scales end at the lowest and highest ratings that happen to be in the table."""
+
+    @property
+    def spans(self) -> Floats:
+        """Of each task's scale."""
+        return np.array([scale.span for scale in self.scales])
 
     @property
     def range(self) -> tuple[float, float]:
@@ -65,6 +81,18 @@ class Ratings:
     def names(self) -> tuple[str, ...]:
         return tuple(target.name for target in self.targets)
 
+    def scales_shown_by(self, among: Mask) -> list[tuple[Scale, ...]]:
+        """[targets][tasks]: the scales that a table of only these items would have had."""
+        shown = []
+        for target in self.targets:
+            kept = among[target.items] & target.is_inferred
+            task = self.task[target.items[kept]]
+            lowest, highest = np.full((2, len(self.tasks)), np.nan)
+            np.fmin.at(lowest, task, target.ratings[kept])
+            np.fmax.at(highest, task, target.ratings[kept])
+            shown.append(tuple(map(Scale.between, target.scales, lowest, highest)))
+        return shown
+
     def cells(self) -> Iterator[tuple[int, int, Ints]]:
         """Each target's place, each task's place, and that task's items."""
         for task, rows in enumerate(self.rows_by_task):
@@ -79,11 +107,10 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
     item = _item_of_row(table, columns)
     items = table.take(np.unique(item, return_index=True)[1]) if columns.rater else table
     tasks, task = _tasks(items, columns.task)
-    rater = table.keys(columns.rater).rank("dense").to_numpy() if columns.rater else item
-    order = np.lexsort((rater, item))
+    raters = _raters(table, columns.rater) if columns.rater else None
     targets = tuple(
-        _target(table, name, raters, declared.get(name), item, task[item], order)
-        for name, raters in expanded.items()
+        _target(table, name, of_ratings, declared.get(name), item, task[item], raters)
+        for name, of_ratings in expanded.items()
     )
     described = (n if r == [n] else f"{n} (mean of {listed(r)})" for n, r in expanded.items())
     note(f"Targets: {listed(described, most=40)}.")
@@ -108,7 +135,7 @@ def _item_of_row(table: Table, columns: Columns) -> Ints:
     if not columns.id:
         raise OrdinateError("--rater needs to know which rows rate the same item.\nAdd --id.")
     ids = table.required_keys(columns.id, "id")
-    pairs = pl.DataFrame({"id": ids, "rater": table.required_keys(columns.rater, "rater")})
+    pairs = pl.DataFrame({"id": ids, "rater": _raters(table, columns.rater).places})
     if (twice := pairs.is_duplicated().to_numpy()).any():
         problem = f"rates item {quoted(ids.filter(twice)[0])} more than once"
         raise table.mistake(twice, columns.rater, problem, "Keep one rating from each rater.")
@@ -128,8 +155,21 @@ def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
         return ("",), np.zeros(len(items), np.int64)
     keys = items.required_keys(column, "task")
     limits.refuse_over(limits.TASKS, keys.n_unique(), "Tasks", "Use --group for such a column.")
-    task = codes(keys.replace({key: plain(key) for key in keys.unique()}))
-    return tuple(keys[np.unique(task, return_index=True)[1]]), task
+    return _distinct(keys)
+
+
+def _raters(table: Table, column: str) -> Raters:
+    """In the order of their names, so that the order of the rows changes nothing."""
+    keys = table.required_keys(column, "rater")
+    order = keys.arg_sort().to_numpy()
+    names, places = _distinct(keys[order])
+    return Raters(names, places[np.argsort(order)])
+
+
+def _distinct(keys: pl.Series) -> tuple[tuple[str, ...], Ints]:
+    """The first spelling of each name, and each key's place among those."""
+    places = codes(keys.replace({key: plain(key) for key in keys.unique()}))
+    return tuple(keys[np.unique(places, return_index=True)[1]]), places
 
 
 def _target(
@@ -139,7 +179,7 @@ def _target(
     declared: Scale | None,
     item: Ints,
     task: Ints,
-    order: Ints,
+    raters: Raters | None,
 ) -> Target:
     ratings, scale = read_ratings(table, columns, declared)
     if np.isnan(ratings).all():
@@ -148,15 +188,15 @@ def _target(
         )
     if declared is None:
         refuse_closing_average(table, columns, ratings)
-    scales = []
-    for place in range(task.max() + 1):
-        rows = np.flatnonzero(task == place)
-        if declared is None:
-            refuse_non_ratings(table.take(rows), columns, ratings[rows])
-        scales.append(scale or Scale.infer(ratings[rows].ravel()))
-    rows, raters = np.nonzero(~np.isnan(ratings[order]))
-    given = ratings[order][rows, raters]
-    return Target(name, tuple(columns), tuple(scales), item[order][rows], given)
+        refuse_non_ratings(table, columns, ratings, task)
+    scales = [scale or Scale.infer(ratings[task == each].ravel()) for each in range(task.max() + 1)]
+    order = np.lexsort((raters.places if raters else item, item))
+    in_order, places = np.nonzero(~np.isnan(ratings[order]))
+    rows = order[in_order]
+    who = Raters(raters.names, raters.places[rows]) if raters else Raters(tuple(columns), places)
+    several = who if np.ptp(who.places) else None
+    given = item[rows], ratings[rows, places]
+    return Target(name, tuple(columns), tuple(scales), *given, several, is_inferred=not scale)
 
 
 def _weights(items: Table, column: str | None) -> Floats:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ordinate.errors import listed
+from ordinate.errors import listed, quoted
 from ordinate.scoring.compare import Comparison
-from ordinate.scoring.results import Agreement, Entry, Gap, Metrics
+from ordinate.scoring.results import Agreement, Entry, Gap, Metrics, Rater
 from ordinate.scoring.summarise import Summary
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
+_MOST_RATERS = 30
 _MOST_TASKS = 40
 """A longer list would push the overall score off the screen."""
 
@@ -73,9 +74,9 @@ def undefined(metrics: Metrics) -> list[str]:
 def summary_table(metrics: Metrics) -> str:
     """A row for each target and task, and the mean where there are several targets."""
     shown: list[tuple[str, Agreement, str]] = [(name, e, e.verdict) for name, e in entries(metrics)]
-    unlisted = []
+    remarks = undefined(metrics)
     if metrics.folds and len(shown) - len(metrics.targets) > _MOST_TASKS:
-        unlisted = [f"The report has the {len(shown) - len(metrics.targets):,} scores by task."]
+        remarks = [f"The report has the {len(shown) - len(metrics.targets):,} scores by task."]
         shown = [(name, e, e.verdict) for name, e in metrics.targets.items()]
     beside = {"raw": "undecoded"} if any(e.raw != e.score for _, e, _ in shown) else {}
     beside |= {"baseline": "length alone"} if metrics.folds else {}
@@ -88,7 +89,40 @@ def summary_table(metrics: Metrics) -> str:
     score = METRIC_NAMES[metrics.metric]
     table = _table(["target", "rows", score, "95% interval", *beside.values(), "verdict"], *rows)
     scope = [f"\n{metrics.scope}"] if metrics.scope else []
-    return "\n".join([table, *unlisted, *undefined(metrics), *scope, *compression(metrics)])
+    return "\n".join([table, *remarks, *scope, *severity(metrics), *compression(metrics)])
+
+
+def by_severity(entry: Entry) -> list[tuple[str, Rater]]:
+    """From the harshest down. Of very many raters, only the harshest and the most lenient."""
+    raters = sorted(entry.raters.items(), key=lambda each: -(each[1].severity or 0))
+    half = _MOST_RATERS // 2
+    return raters if len(raters) <= _MOST_RATERS else raters[:half] + raters[-half:]
+
+
+def severity(metrics: Metrics) -> list[str]:
+    """What a fit did about raters who differ, for the target on which they differ most."""
+    gaps = []
+    unknown = set()
+    for target, entry in metrics.targets.items():
+        known = {n: each.severity for n, each in entry.raters.items() if each.severity is not None}
+        unknown |= entry.raters.keys() - known.keys()
+        if known:
+            harsh, kind = max(known, key=known.__getitem__), min(known, key=known.__getitem__)
+            gaps.append((known[harsh] - known[kind], target, harsh, kind))
+    lines = []
+    if metrics.folds and gaps and (widest := max(gaps))[0] >= 0.005:
+        gap, target, harsh, kind = widest
+        lines.append(
+            f"For the same work, rater {quoted(harsh)} gives {gap:.2f} less on {target} than "
+            f"{quoted(kind)}. The model learned from ratings corrected for such differences, and "
+            "its score is against those that people gave."
+        )
+    if metrics.folds and unknown:
+        lines.append(
+            f"Nothing shows how harsh {listed(map(quoted, sorted(unknown)), 3)} may be, so their "
+            "ratings were taken as given. Have some of their rows rated by someone else too."
+        )
+    return lines
 
 
 def compression(metrics: Metrics) -> list[str]:

@@ -12,6 +12,7 @@ from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
 from ordinate.metrics.raters import rater_figures, rater_terms
 from ordinate.scale import Scale
+from ordinate.scoring.raters import with_raters
 from ordinate.scoring.results import Confusion, Entry, Gap, LengthBand, Metrics, Subgroup
 from ordinate.scoring.scorer import Scorer, Tally
 from ordinate.scoring.verdict import verdict, verdict_of_tasks
@@ -50,7 +51,7 @@ def diagnose(
             bands = [one.band(rows, lengths[rows]) for rows in _bands(lengths, one.scored)]
             entry = entry.plus(by_length=bands)
         entries[name] = entry
-    return metrics.plus(targets=entries)
+    return with_raters(metrics.plus(targets=entries), scorer.ratings, predictions)
 
 
 def _bands(lengths: Ints, scored: Mask) -> list[Mask]:

@@ -71,7 +71,17 @@ class OtherPrompts(Score):
     holds_for: str
 
 
+class Rater(Result):
+    count: int
+    shared: int
+    severity: Figure
+    agreement: Figure
+    model_agreement: Figure
+    model_difference: Figure
+
+
 class Scoped(Agreement):
+    raters: dict[str, Rater] = {}
     holds_for: str | None = None
     scope: str | None = None
     other_prompts: OtherPrompts | None = None

@@ -7,7 +7,7 @@ import polars as pl
 
 from ordinate.arrays import Floats, Mask
 from ordinate.calibration.calibration import Predictions
-from ordinate.ratings.ratings import Ratings
+from ordinate.ratings.ratings import Ratings, Target
 from ordinate.scale import Scale
 from ordinate.scoring.results import Referral
 from ordinate.scoring.scorer import Scorer
@@ -28,7 +28,7 @@ def doubtful_ratings(
     texts: list[str] | None,
 ) -> pl.DataFrame:
     """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate."""
-    spans = np.array([[scale.span for scale in target.scales] for target in ratings.targets]).T
+    spans = np.column_stack([target.spans for target in ratings.targets])
     errors = np.maximum(errors, _LEAST_ERROR * spans[ratings.task])
     surprise = np.abs(ratings.mean - predictions.raw) / errors
     surprise = np.where(np.isnan(surprise + predictions.rated), -1, surprise)
@@ -36,17 +36,28 @@ def doubtful_ratings(
     rows = np.argsort(-surprise.max(axis=1), kind="stable")[:count]
     rows = rows[surprise[rows].max(axis=1) >= 0]
     worst = surprise[rows].argmax(axis=1)
-    cells = zip(worst, ratings.task[rows], strict=True)
-    scales = [ratings.targets[place].scales[task] for place, task in cells]
+    targets = [ratings.targets[place] for place in worst]
+    scales = [each.scales[task] for each, task in zip(targets, ratings.task[rows], strict=True)]
     columns = {
-        "target": [ratings.targets[place].name for place in worst],
+        "target": [target.name for target in targets],
         "human": list(map(_spelt, ratings.mean[rows, worst], scales)),
         "model": list(map(_spelt, predictions.rated[rows, worst], scales)),
         "surprise": surprise[rows, worst].round(2),
-        **({"text": [texts[row][:_EXCERPT] for row in rows]} if texts else {}),
     }
+    if any(target.raters for target in ratings.targets):
+        columns["raters"] = list(map(_who_gave_what, targets, rows, scales))
+    if texts:
+        columns["text"] = [texts[row][:_EXCERPT] for row in rows]
     named = about[rows].rename(lambda name: f"{name} (given)" if name in columns else name)
     return pl.DataFrame([*named, *pl.DataFrame(columns)])
+
+
+def _who_gave_what(target: Target, item: int, scale: Scale) -> str:
+    if not target.raters:
+        return ""
+    given = slice(*np.searchsorted(target.items, [item, item + 1]))
+    pairs = zip(target.raters.places[given], target.ratings[given], strict=True)
+    return "; ".join(f"{target.raters.names[who]}: {_spelt(what, scale)}" for who, what in pairs)
 
 
 def _spelt(rating: float, scale: Scale) -> str:

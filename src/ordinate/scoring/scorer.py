@@ -9,7 +9,7 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints, Mask, number, ratio
 from ordinate.calibration.calibration import Predictions
-from ordinate.metrics.agreement import FIGURES, figure, means_of, row_terms, truth_varies
+from ordinate.metrics.agreement import FIGURES, figure, means_of, row_terms, sums_by, truth_varies
 from ordinate.metrics.bootstrap import Bootstrap, widened_for_folds
 from ordinate.ratings.ratings import Ratings
 from ordinate.scale import rows_by_scale
@@ -88,7 +88,9 @@ class Scorer:
             counts[target] = np.bincount(self.ratings.task[rows], minlength=shape[1])
             ends = np.cumsum(counts[target])[:-1]
             by_task = np.split(rows, ends)
-            sums.append(list(map(self.bootstrap.sums, by_task, np.split(terms, ends))))
+            sums.append(np.array(list(map(self.bootstrap.sums, by_task, np.split(terms, ends)))))
+            # To the last digit as `score` adds them, so that equal figures compare as equal.
+            sums[-1][:, 0] = sums_by(self.ratings.task[rows], terms, shape[1])
             blocks[target] = list(map(self.bootstrap.blocks_in, by_task))
         return Tally(means_of(np.array(sums)), counts, blocks)
 
@@ -143,11 +145,10 @@ class Scorer:
         return Agreement(n=count, intervals=intervals, **values)
 
     def _without_resamples(self, predicted: Floats) -> Means:
-        sums = []
-        for rows, terms in self._terms(predicted):
-            total = partial(np.bincount, self.ratings.task[rows], minlength=len(self.ratings.tasks))
-            sums.append(np.column_stack(list(map(total, terms.T))))
-        return Means(means_of(np.array(sums, float)[:, :, None]))
+        task = self.ratings.task
+        tasks = len(self.ratings.tasks)
+        sums = [sums_by(task[rows], terms, tasks) for rows, terms in self._terms(predicted)]
+        return Means(means_of(np.array(sums)[:, :, None]))
 
     def _terms(self, predicted: Floats) -> Iterator[tuple[Ints, Floats]]:
         """For each target, the rows that can be scored, task by task, and their `row_terms`."""
