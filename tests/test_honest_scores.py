@@ -13,6 +13,10 @@ from texts import prose
 
 import ordinate
 from ordinate import OrdinateError
+from ordinate.calibration.cross_fitting import Calibrator
+from ordinate.dataset.dataset import load_dataset
+from ordinate.settings.requests import Request
+from ordinate.settings.sections import Decoding
 
 EDITS = {
     "none": lambda text, copy: text,
@@ -231,3 +235,21 @@ def test_a_held_out_row_is_never_rated_on_a_scale_that_only_it_shows(quick_fit):
     options = {"feature": "x", "task": "task"}
     assert quick_fit(table, **options).oof["mark"].filter(x > 5).max() == 3
     assert quick_fit(table, levels="1..5", **options).oof["mark"].filter(x > 5).min() > 3
+
+
+def test_the_folds_all_tie_their_scores_or_none_does():
+    """Near the point at which ties begin to pay, one fold's rows would otherwise rank apart."""
+    choices = set()
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        scores = random.normal(size=600)
+        marks = np.minimum(5.6 + (0.4 + seed / 8) * scores + random.normal(size=600), 5).round(1)
+        table = pl.DataFrame({"judge": scores, "mark": marks, "fold": np.arange(600) % 5})
+        dataset = load_dataset(
+            table, None, Request.of(feature="judge", targets="mark", fold="fold")
+        )
+        calibrator = Calibrator(dataset.ratings, "spearman", Decoding())
+        rated = calibrator.cross_fit(scores[:, None, None], dataset.split).rated
+        (ties,) = {len(np.unique(rated[fold::5])) < 100 for fold in range(5)}
+        choices.add(ties)
+    assert choices == {True, False}

@@ -21,8 +21,12 @@ def fit_map(
     scale: Scale,
     metric: Metric,
     decoding: Decoding,
+    ties: bool | None = None,
 ) -> Decoder:
-    """Fit a decoder on scores that are already in the ratings' units and inside their range."""
+    """Fit a decoder on scores that are already in the ratings' units and inside their range.
+
+    `ties` settles whether the optimal decoder for Spearman ties any scores.
+    """
     snaps = bool(scale.levels) and (metric == "qwk" or bool(scale.names))
     wants_cuts = snaps and metric != "rmse"
     method = "optimal" if decoding.decoder == "auto" else decoding.decoder
@@ -35,7 +39,7 @@ def fit_map(
         case "optimal" if wants_cuts:
             decoder = optimal_cuts(sample, smooth=decoding.decoder == "auto")
         case "optimal":
-            decoder = optimal_ties(sample)
+            decoder = optimal_ties(sample, ties)
         case "round":
             decoder = rescale_and_round(sample)
         case "dbscan":

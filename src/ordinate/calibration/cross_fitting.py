@@ -1,5 +1,6 @@
 """Fitting blends and decoders, and rating each row by ones that never saw its fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,6 @@ from ordinate.arrays import Floats, Ints, Mask
 from ordinate.calibration.blend import Blend, Evidence, mean_blend, stacked_blends
 from ordinate.calibration.calibration import Calibration, Calibrations, Predictions, calibrate
 from ordinate.calibration.choice import fit_map
-from ordinate.calibration.decoder import Decoder
 from ordinate.calibration.levelling import slopes_to_one_spread
 from ordinate.folds.split import Split
 from ordinate.ratings.ratings import Ratings
@@ -49,21 +49,24 @@ class Calibrator:
         """On the items in `among`, or on all."""
         cells = self._cells(scores)
         among = np.ones(len(scores), bool) if among is None else among
-        return self._calibrations(cells, self._blends(cells, among), among)
+        blends = self._blends(cells, among)
+        return self._by_task(
+            cells, [self._calibration(*each, among) for each in zip(cells, blends, strict=True)]
+        )
 
     def cross_fit(self, scores: Floats, split: Split) -> Predictions:
         """Under RMSE an error in a fold's level is a real error, so the folds are not levelled."""
         cells = self._cells(scores)
-        blends = [self._blends(cells, training) for training in split.training]
-        if self.metric != "rmse":
-            by_cell = map(_levelled, cells, zip(*blends, strict=True))
-            blends = [list(of_fold) for of_fold in zip(*by_cell, strict=True)]
+        blends = zip(*(self._blends(cells, training) for training in split.training), strict=True)
+        shown = zip(*(self._as_shown(cells, training) for training in split.training), strict=True)
+        by_cell = []
+        for cell, cell_by_fold, of_folds in zip(cells, shown, blends, strict=True):
+            levelled = of_folds if self.metric == "rmse" else _levelled(cell, of_folds)
+            by_cell.append(self._of_folds(cell_by_fold, levelled, split.training))
         raw, rated = np.empty((2, *scores.shape[:2]))
-        for fold, training in enumerate(split.training):
+        for fold, of_fold in enumerate(zip(*by_cell, strict=True)):
             held = split.fold == fold
-            calibrations = self._calibrations(
-                self._as_shown(cells, training), blends[fold], training
-            )
+            calibrations = self._by_task(cells, of_fold)
             predictions = calibrate(calibrations, scores[held], self.ratings.task[held])
             raw[held] = predictions.raw
             rated[held] = predictions.rated
@@ -118,19 +121,38 @@ class Calibrator:
             return stacked_blends(evidence)
         return list(map(mean_blend, evidence))
 
-    def _calibrations(self, cells: list[_Cell], blends: list[Blend], among: Mask) -> Calibrations:
+    def _by_task(self, cells: list[_Cell], of_cells: Sequence[Calibration]) -> Calibrations:
         calibrations: list[list[Calibration]] = [[] for _ in self.ratings.tasks]
-        for cell, blend in zip(cells, blends, strict=True):
-            decoder = self._decoder(cell, cell.scale.squeeze(blend(cell.scores)), among[cell.rows])
-            calibrations[cell.task].append(Calibration(blend, decoder, cell.is_rated))
+        for cell, calibration in zip(cells, of_cells, strict=True):
+            calibrations[cell.task].append(calibration)
         return calibrations
 
-    def _decoder(self, cell: _Cell, raw: Floats, kept: Mask) -> Decoder:
+    def _of_folds(
+        self, cells: Sequence[_Cell], blends: Sequence[Blend], training: Mask
+    ) -> list[Calibration]:
+        """Under Spearman, the folds all tie their scores or none does, as most of them would.
+
+        Pooled, one fold's untied scores would all rank below the others' tie at the top. That
+        scores less than either choice does, and is nothing that the model will do to new rows.
+        """
+        folds = list(zip(cells, blends, training, strict=True))
+        calibrations = [self._calibration(*fold) for fold in folds]
+        tying = [bool(each.decoder.edges) for each in calibrations]
+        if self.metric == "spearman" and len(set(tying)) > 1:
+            return [self._calibration(*fold, ties=2 * sum(tying) > len(tying)) for fold in folds]
+        return calibrations
+
+    def _calibration(
+        self, cell: _Cell, blend: Blend, among: Mask, ties: bool | None = None
+    ) -> Calibration:
+        raw = cell.scale.squeeze(blend(cell.scores))
+        kept = among[cell.rows]
         weights = cell.weights[kept]
         if self.metric != "rmse" and self.decoding.decoder != "none" and 0 < kept.sum() < len(kept):
             weights = _representative(np.column_stack([raw, cell.ratings]), cell.weights, kept)
         given = raw[kept], cell.ratings[kept], weights
-        return fit_map(*given, cell.scale, self.metric, self.decoding)
+        decoder = fit_map(*given, cell.scale, self.metric, self.decoding, ties)
+        return Calibration(blend, decoder, cell.is_rated)
 
 
 def _levelled(cell: _Cell, blends: tuple[Blend, ...]) -> list[Blend]:

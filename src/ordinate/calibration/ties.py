@@ -23,11 +23,15 @@ _GAIN_FOR_ORDER = 0.03
 """A wide bin throws order away, so it must be expected to gain more than noise could."""
 
 
-def optimal_ties(sample: Sample) -> Decoder:
-    """Bin the scores to tie where the ratings do, or leave them where that cannot help."""
+def optimal_ties(sample: Sample, is_worth_it: bool | None = None) -> Decoder:
+    """Bin the scores to tie where the ratings do, or leave them where that cannot help.
+
+    Whether tying is worth the order that it loses is judged from the sample, unless it is given.
+    """
     rows = len(sample.ratings)
     ranks = mid_ranks(sample.ratings, sample.weights) - 0.5
-    if 12 * sample.weights @ ranks**2 > 1 - _LEAST_TIED:  # untied ranks have variance 1/12
+    is_untied = 12 * sample.weights @ ranks**2 > 1 - _LEAST_TIED  # untied, the variance is 1/12
+    if is_untied or is_worth_it is False:
         return Decoder(sample.scale)
     low, high = sample.end_shares()
     uncommon = 1 - max(low, high)
@@ -44,9 +48,10 @@ def optimal_ties(sample: Sample) -> Decoder:
     widest = np.bincount(level, sample.weights)[1:-1].max(initial=0)
     chosen, gain = _best_bins(smooth, mass, widest)
     order_lost = (np.add.reduceat(mass, [0, *chosen]) ** 3).sum()  # a share of the ranks' variance
-    if gain / np.sqrt(sample.weights @ ranks**2) < _LEAST_GAIN + _GAIN_FOR_ORDER * order_lost:
-        return Decoder(sample.scale)
-    return sample.tie(starts[chosen])
+    needed = _LEAST_GAIN + _GAIN_FOR_ORDER * order_lost
+    if is_worth_it or gain / np.sqrt(sample.weights @ ranks**2) >= needed:
+        return sample.tie(starts[chosen])
+    return Decoder(sample.scale)
 
 
 def _candidate_cuts(mass: Floats, rows: int) -> Ints:
