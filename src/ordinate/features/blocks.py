@@ -105,7 +105,10 @@ class Counts(Block):
 
 @dataclass(frozen=True)
 class Cells(Block):
-    """The feature columns and, where there are several tasks, the task as one more category."""
+    """The feature columns and, where there are several tasks, the task as one more category.
+
+    Where the state has their `relevance`, they are scaled by it.
+    """
 
     with_features: bool = True
     with_task: bool = True
@@ -118,7 +121,9 @@ class Cells(Block):
 
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         own = part(self.prefix, state) if self.prefix else state
-        yield Part(tabular_block(*self.given(store.inputs, rows), own), 0.3, is_scaled=True)
+        block = tabular_block(*self.given(store.inputs, rows), own)
+        chances = state.get("relevance", np.ones(1, np.float32))
+        yield Part(block * chances, 0.3 * chances.max(initial=0) ** 2, is_scaled=True)
 
     def given(self, inputs: Inputs, rows: Ints) -> tuple[Floats, Ints]:
         """The rows' numbers and categories."""

@@ -13,9 +13,9 @@ _ROWS_AT_ONCE = 2048
 _ROWS_FOR_SCALING = 20_000
 
 
-def learn_dense(block: Block, store: FeatureStore, rows: Ints) -> Tensors:
-    """The block's own state, and the scaling that the training rows call for."""
-    state = block.learn(store, rows)
+def learn_dense(block: Block, store: FeatureStore, rows: Ints, known: Tensors) -> Tensors:
+    """The block's own state beside what is `known`, and the scaling that these rows call for."""
+    state = known | block.learn(store, rows)
     sample = rows[evenly(len(rows), _ROWS_FOR_SCALING)]
     scalings = map(_scaling, block.parts(store, sample, state))
     means, spreads, gains, shares = zip(*scalings, strict=True)

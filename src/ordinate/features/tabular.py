@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
+from ordinate.features.relevance import relevance
 from ordinate.features.vocabulary import places_in
 
 _MOST_CATEGORIES = 100
@@ -32,6 +33,17 @@ def tabular_block(numbers: Floats, categories: Ints, state: Tensors) -> Floats:
     one_hot = [c[:, None] == state[f"categories_{place}"] for place, c in enumerate(categories.T)]
     parts = [scaled.clip(-_FARTHEST, _FARTHEST), np.isnan(numbers), *one_hot]
     return np.hstack(parts, dtype=np.float32)
+
+
+def learn_relevance(numbers: Floats, categories: Ints, targets: Floats, weights: Floats) -> Floats:
+    """For each column of these rows' `tabular_block`. A category's columns share one chance."""
+    state = learn_tabular(numbers, categories)
+    block = tabular_block(numbers, categories, state).astype(float)
+    widths = [1] * 2 * numbers.shape[1]
+    widths += [len(state[f"categories_{place}"]) for place in range(categories.shape[1])]
+    freedom = 1 - block.mean(axis=0)  # a category's shares add up to 1, which takes one degree
+    freedom[: 2 * numbers.shape[1]] = 1
+    return relevance(block, np.repeat(np.arange(len(widths)), widths), freedom, targets, weights)
 
 
 def learn_category_means(categories: Ints, targets: Floats, weights: Floats) -> Tensors:

@@ -68,6 +68,8 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
     kept = whole
     if time_for(whole) > seconds * _PLANNED_SHARE:
         kept = _cut_down(whole, lambda counts: time_for(counts) <= seconds * _PLANNED_SHARE)
+        if _of_features_alone(kept, dataset) and not _of_features_alone(whole, dataset):
+            kept = {}
         fates = {m: f"{kept[m]} of {whole[m]} folds" if m in kept else "left out" for m in whole}
         changed = (member for member in whole if kept.get(member) != whole[member])
         changes = listed((f"{m.label(dataset.inputs.schema)} ({fates[m]})" for m in changed), 30)
@@ -90,6 +92,10 @@ def scoring_seconds(dataset: Dataset, members: int) -> float:
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
     per_cell = (_CALLS_PER_FOLD + _CALLS_PER_MEMBER * members) * len(dataset.split.names)
     return seconds_of(calls=cells * per_cell + _CALLS_PER_ROW * len(dataset.fold))
+
+
+def _of_features_alone(members: UnitCounts, dataset: Dataset) -> bool:
+    return not any(each.reads_log or each.text_columns(dataset.inputs.schema) for each in members)
 
 
 def _is_quick(trainer: Trainer) -> bool:

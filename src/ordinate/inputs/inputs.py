@@ -28,8 +28,12 @@ class Schema:
     spellings: Spellings = ()
 
     @property
+    def features(self) -> tuple[str, ...]:
+        return *self.numbers, *self.categories
+
+    @property
     def columns(self) -> list[str]:
-        return [*self.texts, *self.numbers, *self.categories, *filter(None, [self.task])]
+        return [*self.texts, *self.features, *filter(None, [self.task])]
 
 
 @dataclass(frozen=True)

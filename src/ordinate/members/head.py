@@ -32,13 +32,14 @@ class Head(Member):
     """The overhead of one task's head, as `seconds_of` counts it."""
     solver_steps: ClassVar[int] = 24
 
-    texts: View = Field("all", description=VIEWS)
+    texts: View = Field("all", description=f"{VIEWS} With [], it reads the features alone.")
     per_task: bool = Field(False, description="Train a separate head for each task.")
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         texts = as_places(self.texts, schema)
-        lacks_texts = not (texts or self.reads_log) and (schema.texts or schema.log)
-        if lacks_texts or super().adapted(schema, targets) is None:
+        is_for_features = self.texts == () or not (schema.texts or schema.log)
+        has_input = texts or self.reads_log or (is_for_features and schema.features)
+        if not has_input or super().adapted(schema, targets) is None:
             return None
         return self.changed(texts=texts, per_task=self.per_task and len(schema.tasks) > 1)
 
@@ -85,8 +86,8 @@ class Head(Member):
         levels = examples.means_by(task, len(store.inputs.schema.tasks)).astype(np.float32)
         if len(examples.rows) < LEAST_ROWS:
             return {"levels": levels}
-        state, matrix = self.learn_design(store, examples)
         residuals = replace(examples, targets=examples.targets - levels[task])
+        state, matrix = self.learn_design(store, residuals)
         coefficients, intercepts = self.solve(matrix, residuals, state)
         return state | {"coefficients": coefficients, "levels": levels + intercepts}
 
@@ -102,8 +103,14 @@ class Head(Member):
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
         """What `design` needs to know, and the training rows' design. By default, its blocks."""
-        state = learn_dense(self.all_blocks(store), store, examples.rows)
+        state = learn_dense(
+            self.all_blocks(store), store, examples.rows, self.ahead(store, examples)
+        )
         return state, dense_matrix(self.all_blocks(store), store, examples.rows, state)
+
+    def ahead(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        """What its blocks are to know of the ratings."""
+        return {}
 
     def design(self, store: FeatureStore, rows: Ints, state: Tensors) -> Matrix:
         return dense_matrix(self.all_blocks(store), store, rows, state)

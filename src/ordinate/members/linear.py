@@ -1,14 +1,22 @@
 """Heads on a frozen encoder's vectors, the texts' counts and the feature columns."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field
 
+from ordinate.arrays import Tensors
 from ordinate.features.blocks import Block, Cells, Counts, Vectors
+from ordinate.features.store import FeatureStore
+from ordinate.features.tabular import learn_relevance
 from ordinate.inputs.inputs import Schema
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded
+from ordinate.members.training_set import TrainingSet
+
+_CELLS = Cells(with_task=False)
 
 
 class Frozen(Encoded, Head):
@@ -25,7 +33,21 @@ class Frozen(Encoded, Head):
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         columns = self.text_columns(schema)
         vectors = [Vectors(self.encoder, self.tokens, columns)] if self.encoder else []
-        return *vectors, Counts(columns), Cells(with_task=False)
+        return *vectors, Counts(columns), _CELLS
+
+    def ahead(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
+        if not store.inputs.schema.features:
+            return {}
+        cells = _CELLS.given(store.inputs, examples.rows)
+        rated = examples.targets, examples.weights
+        # Several heads learn from the same rows and ratings.
+        key = hashlib.sha256(b"".join(each.tobytes() for each in (examples.rows, *rated))).digest()
+        chances = store.once(("relevance", key), lambda: learn_relevance(*cells, *rated))
+        return {"relevance": chances.astype(np.float32)}
+
+    def description(self) -> list[str]:
+        name, *traits = super().description()
+        return [f"{self.kind} on features" if self.texts == () else name, *traits]
 
 
 class Linear(Frozen):

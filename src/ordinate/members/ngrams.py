@@ -20,7 +20,7 @@ class Ngrams(Head):
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         member = super().adapted(schema, targets)
-        return member if schema.texts else None
+        return member if member and member.texts else None
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         lengths = store.lengths()[:, self.text_columns(store.inputs.schema)]

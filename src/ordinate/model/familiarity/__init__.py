@@ -44,7 +44,7 @@ class Familiarity:
             (schema.texts or schema.log) and Lengths(),
             schema.texts and Copies(),
             schema.texts and Passages(),
-            (schema.numbers or schema.categories) and Features(),
+            schema.features and Features(),
             schema.log and Age(),
             schema.log and EventNumbers(),
             len(schema.texts) > 1 and Prompts(),

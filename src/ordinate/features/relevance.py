@@ -1,0 +1,95 @@
+"""The chance that each feature has anything to do with the ratings.
+
+Ridge regression spends a little on every column, and in a small table ten useless ones cost more
+than a good one earns. Scaled by that chance, they cost next to nothing.
+"""
+
+import numpy as np
+
+from ordinate.arrays import Floats, Ints, evenly, ratio
+
+_SHARES_RELEVANT = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])[:, None, None]
+_STRENGTHS = np.geomspace(2, 512, 9)[:, None]
+"""How far a relevant feature's expected statistic exceeds noise's. The table says which fit."""
+
+_MOST_ROWS = 5000
+_MOST_COLUMNS = 300
+"""With more, features are judged only one at a time."""
+_MARGIN = 2
+"""Squares and products matter less often, so their statistics must be higher by this."""
+
+
+def relevance(
+    columns: Floats, feature: Ints, freedom: Floats, targets: Floats, weights: Floats
+) -> Floats:
+    """[columns]: the chance for each column's `feature`, on the target where it is highest.
+
+    `freedom` is each column's part in its feature's degrees of freedom.
+    """
+    chances = np.zeros(feature.max(initial=-1) + 1)
+    for ratings, weight in zip(targets.T, weights.T, strict=True):
+        rows = np.flatnonzero(weight)
+        rows = rows[evenly(len(rows), _MOST_ROWS)]
+        if len(rows) and len(chances):
+            found = _for_target(columns[rows], feature, freedom, ratings[rows], weight[rows])
+            chances = np.maximum(chances, found)
+    return chances[feature]
+
+
+def _for_target(
+    columns: Floats, feature: Ints, freedom: Floats, ratings: Floats, weights: Floats
+) -> Floats:
+    """A feature may matter alone, beside the clear ones, by its square, or with a partner."""
+    root = np.sqrt(weights)
+    centred = columns - np.average(columns, axis=0, weights=weights)
+    centred[:, np.ptp(columns, axis=0) == 0] = 0
+    ratings = root * (ratings - np.average(ratings, weights=weights))
+    straight = root[:, None] * centred
+    bent = root[:, None] * (centred**2 - np.average(centred**2, axis=0, weights=weights))
+    degrees = np.bincount(feature, freedom * centred.any(axis=0)).astype(float)
+
+    def statistics(values: Floats, wanted: Floats) -> Floats:
+        squares = ratio((wanted @ values) ** 2, (values**2).sum(axis=0) * (wanted @ wanted), 0)
+        explained = np.bincount(feature, freedom * squares).clip(0, 0.999)
+        return -(len(wanted) - 1) * np.log1p(-explained)
+
+    alone = statistics(straight, ratings)
+    chances = _chances(alone, degrees)
+    for candidates in (straight, bent, bent):  # one square can hide another, so those go twice
+        clear = chances > 0.5
+        known = np.hstack([straight, bent] if candidates is bent else [straight])
+        known = known[:, np.resize(clear[feature], known.shape[1])]
+        if known.shape[1] > min(len(ratings) / 3, _MOST_COLUMNS):
+            return chances
+        rest = _without(known, np.column_stack([ratings, candidates]))
+        found = statistics(rest[:, 1:], rest[:, 0]) - _MARGIN * (candidates is bent)
+        chances = np.maximum(chances, _chances(np.where(clear, alone, found), degrees))
+    chances[feature[_has_a_partner(centred, root * rest[:, 0])]] = 1
+    return chances
+
+
+def _without(known: Floats, values: Floats) -> Floats:
+    """What the `known` columns leave unexplained."""
+    return values - known @ np.linalg.lstsq(known, values)[0] if known.size else values
+
+
+def _chances(statistics: Floats, degrees: Floats) -> Floats:
+    """From each feature's chi-squared statistic, averaged over the priors by their evidence."""
+    odds = (statistics * _STRENGTHS / (1 + _STRENGTHS) - degrees * np.log1p(_STRENGTHS)) / 2
+    relevant = np.log(_SHARES_RELEVANT) + odds
+    either = np.logaddexp(relevant, np.log1p(-_SHARES_RELEVANT))
+    evidence = either.sum(axis=2, keepdims=True)
+    priors = np.exp(evidence - evidence.max())
+    chances: Floats = (priors * np.exp(relevant - either)).sum(axis=(0, 1)) / priors.sum()
+    return chances * (degrees > 0)
+
+
+def _has_a_partner(columns: Floats, residuals: Floats) -> Ints:
+    """The columns whose product with another goes with the residuals, beyond the luckiest pair."""
+    count = np.count_nonzero(columns.any(axis=0))
+    if not 1 < count <= _MOST_COLUMNS:
+        return np.empty(0, np.int64)
+    terms = columns * residuals[:, None]
+    statistics = ratio((terms.T @ columns) ** 2, (terms**2).T @ columns**2, 0)
+    luckiest = 2 * np.log(count * (count + 1) / 2)
+    return np.flatnonzero((statistics > luckiest + _MARGIN).any(axis=1))
