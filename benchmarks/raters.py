@@ -56,7 +56,8 @@ def simulated_markers(data):
             plain, fair = (fitted(averaged(table, name), held_out)[0] for name in ("mark", "fair"))
             found = np.array([metrics["raters"][who]["severity"] for who in "012"], float)
             figures.append([plain, corrected, fair, np.abs(found - SEVERITY).max()])
-        means = "uncorrected {:.3f}, corrected {:.3f}, fair marks {:.3f}; severity is off by {:.2f}"
+        means = "uncorrected {:.3f}, corrected {:.3f}, fair marks {:.3f}"
+        means += "; the worst severity is off by {:.2f}" * (twice > 0)
         piles = "classes" if by_class else "random piles"
         print(
             f"{piles}, {twice:.0%} marked twice: {means.format(*np.mean(figures, 0))}", flush=True

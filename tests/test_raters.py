@@ -49,7 +49,7 @@ def learned_from(table):
     return dataset, Unit(None, 0).training_set(dataset, store, Controls(0))
 
 
-@pytest.mark.parametrize(("twice", "by_class"), [(0.2, False), (0.2, True), (0, False), (1, True)])
+@pytest.mark.parametrize(("twice", "by_class"), [(0.2, False), (0.2, True), (1, True)])
 def test_severities_are_recovered(twice, by_class):
     table = marked(twice=twice, by_class=by_class)
     assert severities(table) == pytest.approx(SEVERITY, abs=0.12)
@@ -62,6 +62,17 @@ def test_whoever_got_the_weakest_class_is_not_called_harsh():
     assert severities(apart) == dict.fromkeys(alike)
     dataset, examples = learned_from(apart)
     assert np.array_equal(examples.targets, dataset.ratings.mean[examples.rows])
+
+
+def test_severity_is_told_only_from_shared_rows_that_have_weight_and_within_teams():
+    assert severities(marked(twice=0)) == dict.fromkeys(SEVERITY)
+    table = marked(twice=1).with_columns(w=1)
+    others = table.with_columns(pl.col("id") + 1000, pl.col("who") + "e")
+    junk = table.with_columns(pl.col("id") + 2000, pl.col("mark") * (pl.col("who") != "Bob"), w=0)
+    table = pl.concat([table, others, junk])
+    raters = ordinate.evaluate(table, prediction="quality", weight="w", **COLUMNS)["raters"]
+    assert raters["Bob"]["severity"] == pytest.approx(0, abs=0.1)
+    assert raters["Ann"]["team"] == raters["Bob"]["team"] != raters["Bobe"]["team"]
 
 
 def test_one_odd_mark_does_not_make_its_rater_harsh():

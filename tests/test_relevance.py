@@ -28,6 +28,7 @@ def chances(signal, seed=0):
         (lambda x, _: x[0] ** 2 + np.abs(x[1]), [0, 1]),
         (lambda x, _: x[0] * x[1], [0, 1]),
         (lambda x, _: x[2] + 3 * (x[2] - x[3]), [2, 3]),
+        (lambda x, _: 3 * (x[2] - x[3]), [2, 3]),
         (lambda _, kinds: kinds[0] % 2, [12]),
         (lambda x, _: x.sum(axis=0), range(12)),
     ],

@@ -135,13 +135,24 @@ def test_honest_tables_of_any_size_get_no_warning_nor_does_one_shared_value(clic
     assert "rated rows" not in caplog.text
 
 
+def test_sizes_are_judged_by_their_task(quick_fit, caplog):
+    random = np.random.default_rng(0)
+    task = np.arange(120) % 3
+    table = pl.DataFrame({"task": task, "words": random.normal(20, 3, 120) * 5.0**task})
+    run = quick_fit(table.with_columns(mark=pl.row_index() % 4), feature="words", task="task")
+    run.predict(table.filter(task=2), flags=False)
+    assert "mostly far" not in caplog.text
+    run.predict(table.filter(task=0).with_columns(pl.col("words") * 5), flags=False)
+    assert "mostly far larger" in caplog.text
+
+
 def test_a_cause_that_many_rows_share_is_named_with_its_shard(clicks, caplog, tmp_path):
     run, new = clicks
     for place, shard in enumerate(new.iter_slices(50)):
         shard = shard.with_columns(room=pl.lit("hall")) if place == 4 else shard
         shard.write_csv(tmp_path / f"{place}.csv")
     run.predict(tmp_path)
-    assert '4.csv: 50 of 50 rows have a new "room". Few rated rows did' in caplog.text
+    assert '4.csv: 50 of 50 rows have a new "room". That was rare' in caplog.text
 
 
 def sixty_days(people, seed):

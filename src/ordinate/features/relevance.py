@@ -39,7 +39,7 @@ def relevance(
 def _for_target(
     columns: Floats, feature: Ints, freedom: Floats, ratings: Floats, weights: Floats
 ) -> Floats:
-    """A feature may matter alone, beside the clear ones, by its square, or with a partner."""
+    """A feature may matter alone, beside others, by its square, or with a partner."""
     root = np.sqrt(weights)
     centred = columns - np.average(columns, axis=0, weights=weights)
     centred[:, np.ptp(columns, axis=0) == 0] = 0
@@ -55,6 +55,11 @@ def _for_target(
 
     alone = statistics(straight, ratings)
     chances = _chances(alone, degrees)
+    if degrees.sum() <= min(len(ratings) / 3, _MOST_COLUMNS):
+        beside_all = np.bincount(feature, freedom * _beside_the_others(straight, ratings)).astype(
+            float
+        )
+        chances = np.maximum(chances, _chances(beside_all, degrees))
     for candidates in (straight, bent, bent):  # one square can hide another, so those go twice
         clear = chances > 0.5
         known = np.hstack([straight, bent] if candidates is bent else [straight])
@@ -66,6 +71,17 @@ def _for_target(
         chances = np.maximum(chances, _chances(np.where(clear, alone, found), degrees))
     chances[feature[_has_a_partner(centred, root * rest[:, 0])]] = 1
     return chances
+
+
+def _beside_the_others(columns: Floats, ratings: Floats) -> Floats:
+    """Each column's squared t in one regression on all. A start and an end matter only so."""
+    columns = columns * ratio(1, np.linalg.norm(columns, axis=0), 0)
+    inverse = np.linalg.inv(columns.T @ columns + 1e-6 * np.eye(columns.shape[1]))
+    slopes = inverse @ (ratings @ columns)
+    errors = ratings - columns @ slopes
+    freedom = len(ratings) - 1 - int(columns.any(axis=0).sum())
+    noise = errors @ errors / max(freedom, 1)
+    return ratio(slopes**2, noise * inverse.diagonal(), 0)
 
 
 def _without(known: Floats, values: Floats) -> Floats:

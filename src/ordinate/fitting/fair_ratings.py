@@ -9,7 +9,7 @@ from ordinate.dataset.dataset import Dataset
 from ordinate.features.store import FeatureStore
 from ordinate.members.kinds import quickest
 from ordinate.members.training_set import INNER_FOLDS, TrainingSet
-from ordinate.ratings.severity import Marks, needs_estimates, severities
+from ordinate.ratings.severity import Marks, corrections, needs_estimates
 
 
 def with_fair_ratings(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> TrainingSet:
@@ -17,12 +17,12 @@ def with_fair_ratings(examples: TrainingSet, dataset: Dataset, store: FeatureSto
     if not any(target.raters for target in dataset.ratings.targets):
         return examples
     key = "corrections", examples.rows.tobytes()
-    corrections = store.once(key, lambda: _corrections(examples.rated(), dataset, store))
-    return replace(examples, targets=examples.targets + corrections[examples.rows])
+    added = store.once(key, lambda: _by_item(examples.rated(), dataset, store))
+    return replace(examples, targets=examples.targets + added[examples.rows])
 
 
-def _corrections(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> Floats:
-    """[items, targets]"""
+def _by_item(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> Floats:
+    """[items, targets]: the mean of the corrections of those who rated each."""
     ratings = dataset.ratings
     items = len(ratings.task)
     among = np.isin(np.arange(items), examples.rows)
@@ -31,13 +31,13 @@ def _corrections(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -
     estimates = np.full(ratings.mean.shape, np.nan)
     if any(map(needs_estimates, marks.values())):
         estimates[examples.rows] = _held_out_estimates(examples, dataset, store)
-    corrections = np.zeros(ratings.mean.shape)
+    added = np.zeros(ratings.mean.shape)
     for place, each in marks.items():
         spans = ratings.targets[place].spans[ratings.task]
-        severity = np.nan_to_num(severities(each, estimates[:, place] / spans))
-        totals = np.bincount(each.item, severity[each.rater], items)
-        corrections[:, place] = spans * ratio(totals, np.bincount(each.item, minlength=items), 0)
-    return corrections
+        by_rater = corrections(each, estimates[:, place] / spans)
+        totals = np.bincount(each.item, by_rater[each.rater], items)
+        added[:, place] = spans * ratio(totals, np.bincount(each.item, minlength=items), 0)
+    return added
 
 
 def _held_out_estimates(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> Floats:

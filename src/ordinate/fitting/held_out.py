@@ -6,6 +6,7 @@ import numpy as np
 
 from ordinate.arrays import Mask
 from ordinate.calibration.calibration import Calibrations, Predictions
+from ordinate.dataset.dataset import Dataset
 from ordinate.fitting.ensemble import Ensemble
 from ordinate.fitting.trainer import Trainer
 from ordinate.inputs.gaps import Gaps
@@ -13,6 +14,8 @@ from ordinate.model.blanks import without_basis
 from ordinate.model.rules import apply_rules
 from ordinate.outputs.columns import Rated
 from ordinate.progress import note
+
+_TINY_TASK = 15
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ def held_out_ratings(
     dataset = trainer.dataset
     Gaps.of(dataset.inputs, ensemble.cut).note()
     predictions = trainer.calibrator.cross_fit(ensemble.filled, dataset.split)
+    _note_tiny_tasks(dataset)
     rated = Rated(dataset.inputs, dataset.targets, calibrations, predictions)
     predictions = apply_rules(trainer.plan.rules, dataset.ratings.items, rated)
     skipped = np.isnan(ensemble.filled.sum(axis=2))
@@ -42,3 +46,13 @@ def held_out_ratings(
     predictions = predictions.without(skipped | without_basis(calibrations, dataset.inputs))
     unscored = skipped | ~dataset.split.scored[:, None]
     return HeldOut(replace(rated, predictions=predictions), unscored, unfamiliar)
+
+
+def _note_tiny_tasks(dataset: Dataset) -> None:
+    ratings = dataset.ratings
+    is_tiny = len(ratings.tasks) > 1 and len(ratings.task) < _TINY_TASK * len(ratings.tasks)
+    if is_tiny and dataset.metric != "spearman" and any(t.is_inferred for t in ratings.targets):
+        note(
+            "Tasks this small seldom show their whole scale, and the model rates only within what "
+            "each shows. If they share one scale, give it with --levels."
+        )

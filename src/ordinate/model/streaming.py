@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import chain, pairwise
 
 import polars as pl
@@ -11,7 +10,7 @@ import polars as pl
 from ordinate.calibration.spread import COVERAGES
 from ordinate.errors import OrdinateError, listed
 from ordinate.inputs.gaps import Gaps
-from ordinate.inputs.inputs import Inputs
+from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.io.shards import Shard
 from ordinate.model.folder import ModelSpec
 from ordinate.model.new_rows import NewRows, given_columns, read_new_rows
@@ -60,7 +59,7 @@ def rated_frames(
             shifts[shard] += batch.shift
             advance(batch.gaps.rows)
     gaps.note()
-    _note_shift(runtime, shifts)
+    _note_shift(spec.inputs, shifts)
     if gaps.baseless:
         fate = "get no rating"
         if request.output.ratings_only:
@@ -90,15 +89,17 @@ def _as_one_table(
             yield rows, given, following is None
 
 
-def _note_shift(runtime: Runtime, by_shard: Mapping[str, Shift]) -> None:
-    """Of all the rows or, since many good shards would hide a bad one, of each shard."""
-    judge = partial(Shift.warning, schema=runtime.spec.inputs, familiar=runtime.saved.familiar)
-    if warning := judge(sum(by_shard.values(), Shift())):
-        note(warning)
-    elif odd := {name: warning for name, each in by_shard.items() if (warning := judge(each))}:
+def _note_shift(schema: Schema, by_shard: Mapping[str, Shift]) -> None:
+    """Name the odd shards, which many good ones would hide. Then judge the rest together."""
+    odd = {name: warning for name, each in by_shard.items() if (warning := each.warning(schema))}
+    if len(odd) == len(by_shard):
+        odd = {}
+    if odd:
         first, *others = odd
-        also = f" Other odd files: {listed(others, 5)}" * bool(others)
-        note(f"{first}: {odd[first]}{also}")
+        note(f"{first}: {odd[first]}" + f" Other odd files: {listed(others, 5)}" * bool(others))
+    rest = sum((each for name, each in by_shard.items() if name not in odd), Shift())
+    if warning := rest.warning(schema):
+        note(warning)
 
 
 def _note_wide_intervals(spec: ModelSpec, coverage: float | None) -> None:

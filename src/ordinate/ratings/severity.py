@@ -1,11 +1,10 @@
 """How much lower than the average rater each one marks the same work.
 
-Items that several people rated show that directly. Where a rater shares few, their own pile of
-items stands in, but only if the piles look alike: whoever got the weakest class is not harsh.
+Only items that several people rated show that: whoever got the weakest class is not harsh.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import fdtrc
@@ -15,6 +14,9 @@ from ordinate.ratings.ratings import Target
 
 _ALIKE = 0.1
 """Piles count as alike unless a random deal would differ as much less often than this."""
+
+_SKILL = 2
+"""The standard errors by which a model must go with the ratings, to be a judge of the piles."""
 
 _USUAL_NOISE = 0.25
 _NOISE_PRIOR = 4
@@ -49,19 +51,40 @@ class Marks:
     def by_rater(self, values: Floats | Mask | None = None) -> Floats:
         return np.bincount(self.rater, values, self.raters).astype(float)
 
+    def links(self) -> Any:
+        """[raters, raters], sparse: the Laplacian of the items that they share."""
+        from scipy import sparse
 
-def severities(marks: Marks, estimates: Floats | None = None) -> Floats:
-    """[raters], as shares of the scale. NaN where nothing tells a rater from their pile.
+        _, item, counts = np.unique(self.item, return_inverse=True, return_counts=True)
+        rated = sparse.csr_array(
+            (counts[item] ** -0.5, (item, self.rater)), (len(counts), self.raters)
+        )
+        return sparse.diags_array(self.by_rater()) - rated.T @ rated
 
-    `estimates` has each item's rating by a model that never saw it. Without them, or where most
-    ratings are shared, only shared items count.
+
+def severities(marks: Marks) -> Floats:
+    """[raters], as shares of the scale, against each one's `teams`. NaN for one who has none."""
+    team = teams(marks)
+    return np.where(np.bincount(team)[team] > 1, _from_shared(marks, marks.values), np.nan)
+
+
+def teams(marks: Marks) -> Ints:
+    """[raters]: a number for each set of raters whom shared items link, directly or not."""
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(marks.links(), directed=False)[1])
+
+
+def corrections(marks: Marks, estimates: Floats) -> Floats:
+    """[raters]: what to add to each one's ratings before learning from them.
+
+    Where few items are shared and a model finds the raters' piles alike, the gaps between the piles
+    are removed too. Whether they come from severity or not, they are nothing that it could learn.
+    `estimates` has each item's rating by a model that never saw it.
     """
-    start = None
-    if estimates is not None and needs_estimates(marks):
-        start = _from_piles(marks, estimates[marks.item])
-    known = marks.by_rater(marks.is_shared if start is None else None) > 0
+    start = _from_piles(marks, estimates[marks.item]) if needs_estimates(marks) else None
     start = np.zeros(marks.raters) if start is None else start
-    return np.where(known, start + _from_shared(marks, marks.values + start[marks.rater]), np.nan)
+    return start + _from_shared(marks, marks.values + start[marks.rater])
 
 
 def needs_estimates(marks: Marks) -> bool:
@@ -80,9 +103,7 @@ def _from_shared(marks: Marks, values: Floats) -> Floats:
     if not marks.is_shared.any():
         return np.zeros(marks.raters)
     _, item, counts = np.unique(marks.item, return_inverse=True, return_counts=True)
-    shape = len(counts), marks.raters
-    rated = sparse.csr_array((counts[item] ** -0.5, (item, marks.rater)), shape)
-    links = sparse.diags_array(marks.by_rater()) - rated.T @ rated
+    links = marks.links()
     below = -_centred(values, item)
     totals = marks.by_rater(below)
     evidence = links.diagonal()
@@ -101,17 +122,20 @@ def _from_shared(marks: Marks, values: Floats) -> Floats:
 
 
 def _from_piles(marks: Marks, estimates: Floats) -> Floats | None:
-    """How far each pile's ratings lie below its estimates, shrunk. None where piles differ."""
+    """How far each pile's ratings lie below its estimates, shrunk. None unless piles look alike."""
     counts = marks.by_rater()
-    known = ~np.isnan(estimates)
     piles = np.count_nonzero(counts)
-    if piles < 2 or known.sum() < 2 * piles:
+    if piles < 2 or len(estimates) < 2 * piles or np.isnan(estimates).any():
         return None
-    guess = np.zeros(len(estimates))
-    guess[known] = _centred(estimates[known], marks.task[known])
-    if fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess)) < _ALIKE:
+    guess = _centred(estimates, marks.task)
+    within = _centred(marks.values, marks.rater)
+    has_skill = guess @ within > _SKILL * np.sqrt(guess @ guess * within.var())
+    if (
+        not has_skill
+        or fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess)) < _ALIKE
+    ):
         return None
-    slope = ratio(max(guess @ marks.values, 0), guess @ guess, 0)
+    slope = guess @ within / (guess @ guess)
     below = slope * guess - marks.values
     usual_count = (len(below) - counts @ counts / len(below)) / (piles - 1)
     worth = counts * max(_variance_ratio(marks, below) - 1, 0) / usual_count

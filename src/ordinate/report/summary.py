@@ -1,7 +1,7 @@
 """The contents of metrics.json in words, and as a short table."""
 
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -100,27 +100,30 @@ def by_severity(entry: Entry) -> list[tuple[str, Rater]]:
 
 
 def severity(metrics: Metrics) -> list[str]:
-    """What a fit did about raters who differ, for the target on which they differ most."""
+    """The widest gap between two raters of one team, and the raters whom nothing can judge."""
     gaps = []
     unknown = set()
     for target, entry in metrics.targets.items():
-        known = {n: each.severity for n, each in entry.raters.items() if each.severity is not None}
-        unknown |= entry.raters.keys() - known.keys()
-        if known:
-            harsh, kind = max(known, key=known.__getitem__), min(known, key=known.__getitem__)
-            gaps.append((known[harsh] - known[kind], target, harsh, kind))
+        teams = defaultdict(list)
+        for name, rater in entry.raters.items():
+            if rater.severity is None:
+                unknown.add(name)
+            else:
+                teams[rater.team].append((rater.severity, name))
+        for (high, harsh), (low, lenient) in ((max(each), min(each)) for each in teams.values()):
+            gaps.append(((high - low) / (entry.rmse or 1), high - low, target, harsh, lenient))
     lines = []
-    if metrics.folds and gaps and (widest := max(gaps))[0] >= 0.005:
-        gap, target, harsh, kind = widest
+    if metrics.folds and gaps and (widest := max(gaps))[1] >= 0.005:
+        _, gap, target, harsh, lenient = widest
         lines.append(
             f"For the same work, rater {quoted(harsh)} gives {gap:.2f} less on {target} than "
-            f"{quoted(kind)}. The model learned from ratings corrected for such differences, and "
-            "its score is against those that people gave."
+            f"{quoted(lenient)}. The model learned from ratings corrected for such differences, "
+            "and its score is against those that people gave."
         )
     if metrics.folds and unknown:
         lines.append(
-            f"Nothing shows how harsh {listed(map(quoted, sorted(unknown)), 3)} may be, so their "
-            "ratings were taken as given. Have some of their rows rated by someone else too."
+            f"Nothing shows how harsh {listed(map(quoted, sorted(unknown)), 3)} may be. "
+            "Have some of their rows rated by someone else too."
         )
     return lines
 

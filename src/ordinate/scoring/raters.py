@@ -7,7 +7,7 @@ from ordinate.arrays import Floats, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.metrics.agreement import figure, means_of, row_terms, sums_by
 from ordinate.ratings.ratings import Ratings
-from ordinate.ratings.severity import Marks, severities
+from ordinate.ratings.severity import Marks, severities, teams
 from ordinate.scoring.results import Metrics, Rater
 
 _LEAST_ITEMS = 10
@@ -23,9 +23,11 @@ def with_raters(metrics: Metrics, ratings: Ratings, predictions: Predictions) ->
     }
     if not tables:
         return metrics
-    counts = "count", "shared"
+    whole = "count", "shared", "team"
     by_rater = pl.concat(tables.values()).group_by("name", maintain_order=True)
-    overall = by_rater.agg(pl.col(counts).max(), pl.exclude(counts).mean())
+    overall = by_rater.agg(pl.col(whole).max(), pl.exclude(whole).mean())
+    if np.ptp([target.spans.max() for target in ratings.targets if target.raters]):
+        overall = overall.with_columns(severity=None, model_difference=None)  # their units differ
     targets = {name: metrics.targets[name].plus(raters=_named(t)) for name, t in tables.items()}
     return metrics.plus(raters=_named(overall), targets=metrics.targets | targets)
 
@@ -38,19 +40,21 @@ def _figures(ratings: Ratings, place: int, predictions: Predictions) -> pl.DataF
     target = ratings.targets[place]
     assert target.raters
     spans = target.spans[ratings.task]
-    marks = Marks.of(target, ratings.task, np.ones(len(spans), bool))
+    marks = Marks.of(target, ratings.task, ratings.weight > 0)
+    given = target.ratings[ratings.weight[target.items] > 0]
     item = marks.item
     counts = marks.by_rater()
     totals = np.bincount(item, marks.values)[item]
     others = ratio(totals - marks.values, np.bincount(item)[item] - 1)
-    model = marks.values + (predictions.rated[item, place] - target.ratings) / spans[item]
-    above = predictions.raw[item, place] - target.ratings
+    model = marks.values + (predictions.rated[item, place] - given) / spans[item]
+    above = predictions.raw[item, place] - given
     usual_span = ratio(marks.by_rater(spans[item]), counts)
     columns = {
         "name": target.raters.names,
         "count": counts.astype(int),
         "shared": marks.by_rater(marks.is_shared).astype(int),
-        "severity": severities(marks, predictions.raw[:, place] / spans) * usual_span,
+        "severity": severities(marks) * usual_span,
+        "team": teams(marks) + 1,
         "agreement": _qwk(marks, others),
         "model_agreement": _qwk(marks, model),
         "model_difference": ratio(

@@ -75,6 +75,7 @@ class Rater(Result):
     count: int
     shared: int
     severity: Figure
+    team: int
     agreement: Figure
     model_agreement: Figure
     model_difference: Figure

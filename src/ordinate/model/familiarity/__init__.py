@@ -20,6 +20,7 @@ from ordinate.model.familiarity.histories import Age, EventKinds, EventNumbers
 from ordinate.model.familiarity.limits import learn_limits
 from ordinate.model.familiarity.meaning import Meaning
 from ordinate.model.familiarity.texts import Copies, Lengths, Letters, Passages, Prompts
+from ordinate.model.familiarity.units import usual_sizes
 from ordinate.recipe import Recipe
 
 _ROWS_AT_ONCE = 20_000
@@ -62,7 +63,8 @@ class Familiarity:
         sample = [each._replace(values=each.values[:_ROWS_AT_ONCE]) for each in signs]
         limits = learn_limits(sample, fold[rows[:_ROWS_AT_ONCE]])
         unfamiliar[rows] = beyond(signs, limits).any(axis=1)
-        return _packed(self._profiles(store, rows), limits), unfamiliar
+        state = _packed(self._profiles(store, rows), limits)
+        return state | usual_sizes(store.inputs, rows), unfamiliar
 
     def unfamiliar(self, store: FeatureStore, state: Tensors) -> tuple[Mask, Counter[str]]:
         """The unfamiliar rows, and how many are so for each cause."""
@@ -104,11 +106,6 @@ class Familiarity:
             name, _, rest = key.partition(".")
             parts.setdefault(name, {})[rest] = values
         return {c: parts[c.name] for c in self.checks if c.name in parts}, state["limits"]
-
-
-def feature_profile(state: Tensors) -> Tensors:
-    prefix = f"{Features.name}."
-    return {key.removeprefix(prefix): v for key, v in state.items() if key.startswith(prefix)}
 
 
 def _packed(profiles: _Profiles, limits: Floats) -> Tensors:

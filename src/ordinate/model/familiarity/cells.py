@@ -17,7 +17,7 @@ from ordinate.model.familiarity.check import (
     Signs,
     of_columns,
 )
-from ordinate.model.familiarity.units import sizes_of, usual_sizes
+from ordinate.model.familiarity.units import sizes_of
 
 _OPEN = 0.1
 """A column in which this share of the rows have a value of their own has no fixed set of them."""
@@ -31,8 +31,7 @@ class Features(Check):
 
     def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
         known = _closed_sets(store.inputs.categories[rows])
-        profile: Tensors = {f"categories_{place}": codes for place, codes in enumerate(known)}
-        return profile | usual_sizes(store.inputs.numbers[rows])
+        return {f"categories_{place}": codes for place, codes in enumerate(known)}
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         schema = store.inputs.schema
