@@ -51,6 +51,16 @@ def test_a_gap_can_matter_where_the_number_does_not_and_unrated_rows_say_nothing
     assert (found > 0.5).tolist() == [False, False, True, False]
 
 
+def test_a_large_table_keeps_a_column_that_alternates_and_one_that_is_rare():
+    rows = np.arange(10_000)
+    numbers = np.column_stack([rows % 2, rows == 7]).astype(float)
+    marks = numbers.sum(axis=1) + np.random.default_rng(0).normal(size=len(rows))
+    none = np.empty((len(rows), 0), int)
+    found = learn_relevance(numbers, none, marks[:, None], np.ones((len(rows), 1)))
+    assert found[0] > 0.99
+    assert found[1] >= 0.5
+
+
 def test_a_useless_text_and_ten_useless_features_leave_a_good_feature_its_score(fit, simulate):
     random = np.random.default_rng(0)
     features = pl.DataFrame(random.normal(size=(400, 11)))

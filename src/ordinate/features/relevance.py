@@ -6,7 +6,7 @@ than a good one earns. Scaled by that chance, they cost next to nothing.
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, evenly, ratio
+from ordinate.arrays import Floats, Ints, ratio
 
 _SHARES_RELEVANT = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])[:, None, None]
 _STRENGTHS = np.geomspace(2, 512, 9)[:, None]
@@ -29,9 +29,13 @@ def relevance(
     chances = np.zeros(feature.max(initial=-1) + 1)
     for ratings, weight in zip(targets.T, weights.T, strict=True):
         rows = np.flatnonzero(weight)
-        rows = rows[evenly(len(rows), _MOST_ROWS)]
+        if len(rows) > _MOST_ROWS:
+            # What a sample misses may be clear in all the rows, where useless columns cost little.
+            chances = np.maximum(chances, 1 - _MOST_ROWS / len(rows))
+            rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
         if len(rows) and len(chances):
-            found = _for_target(columns[rows], feature, freedom, ratings[rows], weight[rows])
+            values = columns[rows].astype(float)
+            found = _for_target(values, feature, freedom, ratings[rows], weight[rows])
             chances = np.maximum(chances, found)
     return chances[feature]
 
@@ -46,19 +50,20 @@ def _for_target(
     ratings = root * (ratings - np.average(ratings, weights=weights))
     straight = root[:, None] * centred
     bent = root[:, None] * (centred**2 - np.average(centred**2, axis=0, weights=weights))
-    degrees = np.bincount(feature, freedom * centred.any(axis=0)).astype(float)
+
+    def by_feature(values: Floats) -> Floats:
+        return np.bincount(feature, freedom * values).astype(float)
 
     def statistics(values: Floats, wanted: Floats) -> Floats:
         squares = ratio((wanted @ values) ** 2, (values**2).sum(axis=0) * (wanted @ wanted), 0)
-        explained = np.bincount(feature, freedom * squares).clip(0, 0.999)
+        explained = by_feature(squares).clip(0, 0.999)
         return -(len(wanted) - 1) * np.log1p(-explained)
 
+    degrees = by_feature(1.0 * centred.any(axis=0))
     alone = statistics(straight, ratings)
     chances = _chances(alone, degrees)
     if degrees.sum() <= min(len(ratings) / 3, _MOST_COLUMNS):
-        beside_all = np.bincount(feature, freedom * _beside_the_others(straight, ratings)).astype(
-            float
-        )
+        beside_all = by_feature(_beside_the_others(straight, ratings))
         chances = np.maximum(chances, _chances(beside_all, degrees))
     for candidates in (straight, bent, bent):  # one square can hide another, so those go twice
         clear = chances > 0.5

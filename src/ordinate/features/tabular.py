@@ -38,10 +38,10 @@ def tabular_block(numbers: Floats, categories: Ints, state: Tensors) -> Floats:
 def learn_relevance(numbers: Floats, categories: Ints, targets: Floats, weights: Floats) -> Floats:
     """For each column of these rows' `tabular_block`. A category's columns share one chance."""
     state = learn_tabular(numbers, categories)
-    block = tabular_block(numbers, categories, state).astype(float)
+    block = tabular_block(numbers, categories, state)
     widths = [1] * 2 * numbers.shape[1]
     widths += [len(state[f"categories_{place}"]) for place in range(categories.shape[1])]
-    freedom = 1 - block.mean(axis=0)  # a category's shares add up to 1, which takes one degree
+    freedom = 1 - block.mean(axis=0, dtype=float)  # a category's shares add up to 1
     freedom[: 2 * numbers.shape[1]] = 1
     return relevance(block, np.repeat(np.arange(len(widths)), widths), freedom, targets, weights)
 

@@ -56,9 +56,8 @@ class Marks:
         from scipy import sparse
 
         _, item, counts = np.unique(self.item, return_inverse=True, return_counts=True)
-        rated = sparse.csr_array(
-            (counts[item] ** -0.5, (item, self.rater)), (len(counts), self.raters)
-        )
+        shape = len(counts), self.raters
+        rated = sparse.csr_array((counts[item] ** -0.5, (item, self.rater)), shape)
         return sparse.diags_array(self.by_rater()) - rated.T @ rated
 
 
@@ -130,10 +129,8 @@ def _from_piles(marks: Marks, estimates: Floats) -> Floats | None:
     guess = _centred(estimates, marks.task)
     within = _centred(marks.values, marks.rater)
     has_skill = guess @ within > _SKILL * np.sqrt(guess @ guess * within.var())
-    if (
-        not has_skill
-        or fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess)) < _ALIKE
-    ):
+    by_luck = fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess))
+    if not has_skill or by_luck < _ALIKE:
         return None
     slope = guess @ within / (guess @ guess)
     below = slope * guess - marks.values
