@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from ordinate.calibration.calibration import Predictions
 from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.dataset.dataset import load_dataset
+from ordinate.neural.precision import cpu_has_bf16
 from ordinate.scoring.scorer import Scorer
 from ordinate.settings.requests import Request
 from ordinate.settings.sections import Decoding
@@ -49,7 +50,8 @@ def ngrams(columns):
 
 @cache
 def model():
-    return SentenceTransformer(ENCODER, device="cpu", model_kwargs={"dtype": torch.bfloat16})
+    dtype = torch.bfloat16 if cpu_has_bf16() else torch.float32
+    return SentenceTransformer(ENCODER, device="cpu", model_kwargs={"dtype": dtype})
 
 
 def sentence_transformers(columns):

@@ -59,7 +59,7 @@ def _for_target(
         explained = by_feature(squares).clip(0, 0.999)
         return -(len(wanted) - 1) * np.log1p(-explained)
 
-    degrees = by_feature(1.0 * centred.any(axis=0))
+    degrees = by_feature(np.array(centred.any(axis=0), float))
     alone = statistics(straight, ratings)
     chances = _chances(alone, degrees)
     if degrees.sum() <= min(len(ratings) / 3, _MOST_COLUMNS):
