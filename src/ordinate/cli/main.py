@@ -1,5 +1,6 @@
 """The `ordinate` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import io
 import signal
 import sys
@@ -14,6 +15,9 @@ from typer.core import TyperCommand
 import ordinate
 from ordinate.cli import commands, starting
 from ordinate.errors import OrdinateError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's 700, the collector keeps searching the imported libraries, which hold no garbage."""
 
 _INTERRUPTED = 130
 _TERMINATED = 143
@@ -60,6 +64,7 @@ def _unwinding_when_killed() -> Iterator[None]:
 
 def main() -> None:
     """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -114,6 +114,8 @@ class Passages(Check):
             in_context[given] = True
             new = unseen[texts[row]] & ~in_context[texts[row]]
             in_context[given] = False
+            if not new.any():
+                continue
             # A poor speller has new words all through, so also compare the text with itself.
             own_share = new.sum() / max(len(new), 1)
             signs[place, 0] = np.log1p(densest_passage(new, _USUAL_NEW_WORDS))
