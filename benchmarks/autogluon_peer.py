@@ -82,8 +82,7 @@ def main():
             scores[task[held] == each] = decoder(scores[task[held] == each])
         decoded = rated[0].select(options["id"], pl.Series(dataset.targets[0], scores))
         ours, peers = (
-            SETS[name].headline(ordinate.evaluate(each, new, **options))
-            for each in (rated[0], decoded)
+            ordinate.evaluate(each, new, **options)["score"] for each in (rated[0], decoded)
         )
         print(
             f"{name}, Ordinate: {dataset.metric} {ours:.3f}, fit {run.metrics['seconds']:.0f} s, "

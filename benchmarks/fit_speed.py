@@ -16,7 +16,9 @@ from ordinate.recipe import load_recipe
 
 def time_fit(data, out):
     quest = SETS["quest"]
-    seconds, megabytes = timed("fit", data / quest.file, *quest.flags(), "--out", out)
+    seconds, megabytes = timed(
+        "fit", data / quest.file, *quest.flags(), "--preset=fast", "--out", out
+    )
     print(f"ordinate fit: {seconds:.0f} s, peak memory {megabytes / 1000:.2f} GB", flush=True)
     return seconds
 
@@ -25,7 +27,7 @@ def time_peer(table, dtype, batch_size):
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(
-        load_recipe("fast").members[0].encoder, device="cpu", model_kwargs={"dtype": dtype}
+        load_recipe("fast").encoder_names[0], device="cpu", model_kwargs={"dtype": dtype}
     )
     assert model.max_seq_length == 512
     start = time.perf_counter()

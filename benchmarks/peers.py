@@ -123,7 +123,7 @@ def main():
             scorer = Scorer(dataset.ratings, dataset.group, dataset.metric)
             metrics = scorer.metrics(predictions).as_dict()
             print(
-                f"{name:13} {peer.__name__:22} {dataset.metric} {each.headline(metrics):.4f}",
+                f"{name:13} {peer.__name__:22} {dataset.metric} {metrics['score']:.4f}",
                 flush=True,
             )
 

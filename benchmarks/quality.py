@@ -17,7 +17,7 @@ def check_submission(run, data):
     assert submission["qa_id"].cast(pl.Int64).equals(sample["qa_id"])
     assert ((ratings >= 0) & (ratings <= 1)).all()
     assert (ratings.std(axis=0) > 0).all()
-    print(f"{'':13} valid submission of {len(submission)} rows")
+    print(f"{'':15} valid submission of {len(submission)} rows")
 
 
 def main():
@@ -31,14 +31,17 @@ def main():
         if not (out / "metrics.json").exists():
             ordinate.fit(given.data / each.file, out=out, preset=given.preset, **each.options)
         run = ordinate.Run(out)
-        score, raw, length = (
-            each.headline(run.metrics, key) for key in ("score", "raw", "baseline")
-        )
+        score, raw, length = (run.metrics[key] for key in ("score", "raw", "baseline"))
         print(
-            f"{name:13} {run.metrics['metric']:8} {score:.4f}, undecoded {raw:.4f}, "
+            f"{name:15} {run.metrics['metric']:8} {score:.4f}, undecoded {raw:.4f}, "
             f"length alone {length:.4f}, {run.metrics['seconds']:.0f} s",
             flush=True,
         )
+        if each.test:
+            test = given.data / each.test
+            columns = {key: each.options[key] for key in ("targets", "id", "task")}
+            metrics = ordinate.evaluate(run.predict(test), test, **columns)
+            print(f"{'':15} {metrics['score']:.4f} on {each.test}", flush=True)
         if name == "quest" and given.preset == "fast":
             check_submission(run, given.data)
 

@@ -6,12 +6,22 @@ from pathlib import Path
 
 QUEST_TARGETS = "question_asker_intent_understanding..answer_well_written"
 TRAITS = ["aspect_relevance", "self_coherence", "sentiment_consistency", "readability"]
+QUALITIES = ["coherence", "consistency", "fluency", "relevance"]
+SUMMEVAL = {
+    "text": ["article", "summary"],
+    "targets": [f"{each}={each}_1,{each}_2,{each}_3" for each in QUALITIES],
+    "id": "id",
+    "group": "document",
+    "metric": "spearman",
+}
 
 
 @dataclass(frozen=True)
 class DataSet:
     file: str
     options: dict
+    test: str | None = None
+    """A file of further rated rows, which no setting was chosen on."""
 
     def flags(self):
         """The options as the command line takes them."""
@@ -21,14 +31,6 @@ class DataSet:
             for value in ([values] if isinstance(values, str) else values)
             for word in ("--target" if name == "targets" else f"--{name.replace('_', '-')}", value)
         ]
-
-    def headline(self, metrics, key="score"):
-        """The set's customary figure. ASAP-SAS leaves out prompt 3."""
-        if "task" not in self.options:
-            return metrics[key]
-        (target,) = metrics["targets"].values()
-        scores = [task[key] for name, task in target["tasks"].items() if name != "3"]
-        return sum(scores) / len(scores)
 
 
 SETS = {
@@ -54,6 +56,21 @@ SETS = {
     "asap-sas": DataSet(
         "asap-sas/train.csv",
         {"text": ["EssayText"], "targets": "Score1", "id": "Id", "task": "EssaySet"},
+        test="asap-sas/test.csv",
+    ),
+    "mohler": DataSet(
+        "mohler/answers.csv",
+        {
+            "text": ["question", "reference", "answer"],
+            "targets": "score",
+            "id": "id",
+            "group": "question",
+            "metric": "spearman",
+        },
+    ),
+    "summeval": DataSet("summeval/train.csv", SUMMEVAL),
+    "summeval-judged": DataSet(
+        "summeval/train.csv", SUMMEVAL | {"feature": [f"gpt4o_{each}" for each in QUALITIES]}
     ),
     "opinsummeval": DataSet(
         "opinsummeval/train.csv",

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from tiny import means
 
 from ordinate.cluster.parcel import Parcel
 from ordinate.encoders import backbone, openvino_backend
@@ -21,7 +22,7 @@ ENTRIES = {bytes([n]) * 16: np.random.default_rng(n).bytes(300) for n in range(6
 
 
 def vectors(encoder, cache=None):
-    return FrozenEncoder(fetch_encoder(str(encoder)), "cpu").vectors(TEXTS, 64, "", cache)[0]
+    return means(FrozenEncoder(fetch_encoder(str(encoder)), "cpu"), TEXTS, cache)
 
 
 def write_zeros(file):

@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from tiny import KINDS, SLIDING, compute_in, scale_weight, write_encoder, write_overflowing
+from tiny import KINDS, SLIDING, compute_in, means, scale_weight, write_encoder, write_overflowing
 from transformers import AutoModel
 
 from ordinate import OrdinateError
@@ -71,7 +71,7 @@ def test_vectors_are_the_layer_means_of_transformers_in_any_batch(
     monkeypatch.setenv("ORDINATE_BACKEND", backend)
     encoder = frozen(encoders(kind))
     texts = ["good water " * 9, "river stone " * 10, ""]
-    vectors, _ = encoder.vectors(texts, 64, "", None)
+    vectors = means(encoder, texts)
     assert isinstance(encoder.backend, OpenVinoBackend) == (backend == "openvino")
     ids = torch.tensor([encoder.encoder.tokenizer.encode(texts[0]).ids])
     types = {"token_type_ids": 2 * (ids == 0)} if kind == "xlnet" else {}
@@ -88,7 +88,7 @@ def test_openvino_keeps_a_sliding_window_at_every_length(sliding):
     assert isinstance(backend, OpenVinoBackend)
     sequences = [sequence(length) for length in (2, 17, 150, 160, 161, 162, 321, 511, 512)]
     for tokens, wanted in zip(sequences, reference(sliding, *sequences), strict=True):
-        assert error(output(backend, tokens), wanted.mean(axis=1)) < 1e-4
+        assert error(output(backend, tokens), wanted) < 1e-4
 
 
 @pytest.mark.usefixtures("exact")
@@ -139,7 +139,7 @@ def test_an_encoder_that_would_read_padding_gets_none(tmp_path, monkeypatch, kin
     sequences = [sequence(20), sequence(18)]
     wanted = reference(tmp_path, *sequences)
     for places, batch in frozen(tmp_path).backend.run(sequences):
-        assert error(batch[-1], wanted[places[-1]].mean(axis=1)) < 1e-5
+        assert error(batch[-1], wanted[places[-1]]) < 1e-5
 
 
 def test_a_config_keeps_its_sizes_and_nothing_that_names_code():
@@ -187,7 +187,7 @@ def test_torch_runs_again_in_float32_what_overflows_in_float16(tmp_path, monkeyp
     monkeypatch.setenv("ORDINATE_BACKEND", "torch")
     compute_in(torch.float16, monkeypatch)
     (wanted,) = reference(write_overflowing(tmp_path), sequence(40))
-    assert error(output(frozen(tmp_path).backend, sequence(40)), wanted.mean(axis=1)) < 1e-5
+    assert error(output(frozen(tmp_path).backend, sequence(40)), wanted) < 1e-5
 
 
 @pytest.mark.parametrize("overflowed", [np.nan, np.inf])
@@ -197,7 +197,7 @@ def test_openvino_runs_again_in_float32_what_overflows(sliding, monkeypatch, ove
     sequences = [sequence(length) for length in range(5, 25)]  # more than run at once
     wanted = reference(sliding, *sequences)
     for (place,), batch in frozen(sliding).backend.run(sequences):
-        assert error(batch[0], wanted[place].mean(axis=1)) < 1e-4
+        assert error(batch[0], wanted[place]) < 1e-4
 
 
 @pytest.mark.parametrize("backend", ["openvino", "torch"])
@@ -210,7 +210,7 @@ def test_an_encoder_that_fails_in_float32_is_an_error_and_nothing_is_cached(
     with closing(VectorCache(tmp_path)) as cache:
         monkeypatch.setattr(cache, "put", None)
         with pytest.raises(OrdinateError, match="even in float32"):
-            reader.vectors(["good water"], 64, "", cache)
+            means(reader, ["good water"], cache)
 
 
 def test_lower_states_beyond_float16_are_not_clipped(tmp_path, monkeypatch):
@@ -232,7 +232,8 @@ def test_texts_are_joined_as_the_tokenizer_joins_them(encoders, kind):
 
 def test_a_long_text_is_read_in_windows_from_both_ends(encoder):
     reader = frozen(encoder)
-    windows, cut = reader.windows(["good " + "the " * 100_000 + "bad", "the " * 100], 128)
+    texts, cut = reader.texts(["good " + "the " * 100_000 + "bad", "the " * 100], 128)
+    windows = [text.windows for text in texts]
     assert [[len(window.ids) for window in text] for text in windows] == [[64, 64], [52, 52]]
     assert cut.tolist() == [True, False]
     ends = windows[0][0].ids[1], windows[0][1].ids[-2]

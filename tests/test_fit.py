@@ -10,7 +10,7 @@ from tiny import WORDS
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.encoders.openvino_backend import OpenVinoBackend
+from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.fitting import plan
 from ordinate.members.member import Member
 from ordinate.progress import note
@@ -76,7 +76,7 @@ def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch)
     for each in (table, changed):
         seen.append({})
         fit(each, fold="part")
-    assert len(seen[0]) == 4
+    assert len(seen[0]) == 5
     assert seen[0] == seen[1]
 
 
@@ -152,7 +152,7 @@ def test_long_form_raters_give_one_row_for_each_item(fit, simulate):
 
 def test_cut_and_empty_texts_are_counted(fit, simulate):
     table = simulate(40).with_columns(
-        simulate(40)["answer"].scatter([0, 1], ["good " * 2000, None])
+        simulate(40)["answer"].scatter([0, 1], ["good " * 9000, None])
     )
     notes = " ".join(fit(table).metrics["notes"])
     assert "1 of 40 texts were too long" in notes
@@ -187,9 +187,9 @@ def test_an_interrupted_fit_resumes_to_the_same_result(fit, simulate, tmp_path, 
         fit(simulate(), out=tmp_path / "broken")
     with pytest.raises(OrdinateError, match="run it again"):
         ordinate.load(tmp_path / "broken")
-    monkeypatch.setattr(OpenVinoBackend, "run", None)  # the texts must not be encoded again
+    monkeypatch.setattr(FrozenEncoder, "answers", None)  # the texts must not be encoded again
     assert fit(simulate(), out=tmp_path / "broken").oof.equals(whole.oof)
-    assert len(calls) == 4 * 6 + 2 * 5 + 1, "each unit and the learning curve's, and one twice"
+    assert len(calls) == 5 * 6 + 2 * 5 + 1, "each unit and the learning curve's, and one twice"
 
 
 def test_out_never_overwrites(fit, run, simulate, tmp_path):
@@ -246,7 +246,7 @@ def test_a_note_from_a_training_thread_is_in_the_report(quick_fit, simulate, mon
 
 def test_a_time_limit_counts_the_work_that_each_small_task_brings(fit, simulate):
     table = simulate(1000).with_columns(task=pl.row_index() // 20)
-    run = fit(table, task="task", time_limit=0.5)
+    run = fit(table, task="task", time_limit=0.05)
     assert not any(member.per_task for member in run.model.recipe.members)
     assert "Even the quickest fit of this table takes" in " ".join(run.metrics["notes"])
     assert "The report has the 50 scores by task." in str(run)

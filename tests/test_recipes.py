@@ -39,7 +39,7 @@ def costs(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in bundled_recipes() if name not in ("fast", "dsb-history")]
+    "name", [name for name in bundled_recipes() if name not in ("auto", "fast", "dsb-history")]
 )
 def test_each_bundled_recipe_fits_predicts_and_repeats(fit, simulate, name):
     table = (

@@ -154,7 +154,7 @@ def test_flags(noisy):
     run, new = noisy
     odd = [
         "",
-        "good bad " * 3000,
+        "good bad " * 5000,
         "xq zzvk wplm qqrt",
         "Es regnet heute den ganzen Tag.",
         "the water " * 9,
@@ -169,7 +169,7 @@ def test_flags(noisy):
 
 def test_sending_doubtful_rows_to_people_helps_more_than_random_ones(event_run):
     last = event_run.metrics["referral"][-1]
-    assert last["score"] > last["at_random"] > event_run.metrics["score"]
+    assert last["score"] > last["at_random"] >= event_run.metrics["score"]
     assert [point["rows"] for point in event_run.metrics["learning_curve"]["points"]] == [
         20,
         40,

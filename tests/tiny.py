@@ -113,3 +113,14 @@ def compute_in(dtype, monkeypatch):
             f"ordinate.{module}.mixed_precision",
             lambda device: torch.autocast(device, dtype, enabled=dtype is not None),
         )
+
+
+def means(running, texts, cache=None):
+    """[texts, bands x width], by a `FrozenEncoder`."""
+    import numpy as np
+
+    from ordinate.encoders.summaries import Query
+
+    queries = [Query("means", text) for text in running.texts(texts, 64)[0]]
+    found = dict(running.summaries(queries, "", cache))
+    return np.array([found[place] for place in range(len(texts))])

@@ -1,6 +1,7 @@
 """The array types that the layers pass to each other, and small steps on them."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Tensors = dict[str, NDArray[Any]]
 """What was learned, by name, in the form that safetensors stores."""
+
+_T = TypeVar("_T")
 
 
 def as_half(values: Floats) -> Floats:
@@ -46,6 +49,13 @@ def number(value: float | np.floating[Any]) -> float | None:
 def batched(items: Any, size: int) -> list[Any]:
     """A list or an array, in slices of at most `size`."""
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def distinct(items: Iterable[_T]) -> tuple[list[_T], Ints]:
+    """The distinct items, as they first come, and each item's place among them."""
+    places: dict[_T, int] = {}
+    found = [places.setdefault(item, len(places)) for item in items]
+    return list(places), np.array(found, np.int64)
 
 
 def ratio(above: Any, below: Any, otherwise: float = np.nan) -> Floats:

@@ -6,20 +6,19 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
 
-from ordinate.arrays import Floats, batched
+from ordinate.arrays import batched
 from ordinate.cluster import worker
 from ordinate.cluster.parcel import Parcel
-from ordinate.encoders.backends import Backend
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.encoders.tokens import Tokens
+from ordinate.encoders.one_pass import Answers, in_order
+from ordinate.encoders.summaries import Query
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
@@ -35,7 +34,7 @@ from ordinate.settings.sections import Output
 from ordinate.settings.training import Device
 from ordinate.tables.table import Table
 
-_SEQUENCES_IN_A_TASK = 256
+_QUERIES_IN_A_TASK = 512
 
 
 @contextmanager
@@ -99,7 +98,7 @@ class Cluster:
         return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
 
     def toolkit(self, encoders: Mapping[str, Encoder], cache: VectorCache) -> Toolkit:
-        running = {name: FrozenEncoder(e, "cpu", self._backend(e)) for name, e in encoders.items()}
+        running = {name: _RemoteEncoder(each, self) for name, each in encoders.items()}
         return Toolkit(running, vector_cache=cache)
 
     def run(self, store: FeatureStore, units: Sequence[Unit], assign: Assign, keep: Keep) -> None:
@@ -107,9 +106,9 @@ class Cluster:
         for member in dict.fromkeys(u.member for u in units if not isinstance(u.member, Folded)):
             member.prepare(store)
         encoders = store.toolkit.encoders
-        data = store.inputs, store.targets, store.encoded(), store.toolkit.tagger
+        data = store.inputs, store.targets, store.encodings.known, store.toolkit.tagger
         materials = worker.Materials(uuid.uuid4().hex, *data, list(encoders), self.device)
-        parcels = [self._parcel(each.encoder) for each in encoders.values()]
+        parcels = [self.parcel(each.encoder) for each in encoders.values()]
         shared = ray.put(materials), *parcels
         assignments = map(assign, units)
         arguments = ((each, each.examples.controls.seconds_left, *shared) for each in assignments)
@@ -118,28 +117,27 @@ class Cluster:
                 keep(unit, outcome)
                 advance(1)
 
-    def _backend(self, encoder: Encoder) -> Backend:
-        return _RemoteBackend(self, self._parcel(encoder))
-
-    def _parcel(self, encoder: Encoder) -> Any:
+    def parcel(self, encoder: Encoder) -> Any:
         if encoder.fingerprint not in self._parcels:
             parcel = Parcel.of(encoder.folder, encoder.fingerprint)
             self._parcels[encoder.fingerprint] = ray.put(parcel)
         return self._parcels[encoder.fingerprint]
 
 
-@dataclass(frozen=True)
-class _RemoteBackend:
-    cluster: Cluster
-    parcel: Any
+class _RemoteEncoder(FrozenEncoder):
+    """Token vectors are large, so workers summarise them, and only the summaries come back."""
 
-    def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
-        order = sorted(range(len(sequences)), key=lambda place: len(sequences[place].ids))
-        chunks = batched(order, _SEQUENCES_IN_A_TASK)
-        device = self.cluster.device
-        arguments = ((self.parcel, device, [sequences[p] for p in chunk]) for chunk in chunks)
-        for chunk, batches in zip(chunks, self.cluster.map(worker.encode, arguments), strict=True):
-            yield from (([chunk[place] for place in places], output) for places, output in batches)
+    def __init__(self, encoder: Encoder, cluster: Cluster) -> None:
+        super().__init__(encoder, "cpu")
+        self._cluster = cluster
+
+    def answers(self, queries: Sequence[Query]) -> Answers:
+        cluster = self._cluster
+        chunks = batched(in_order(queries), _QUERIES_IN_A_TASK)
+        parcel = cluster.parcel(self.encoder)
+        arguments = ((parcel, cluster.device, [queries[p] for p in chunk]) for chunk in chunks)
+        for chunk, answers in zip(chunks, cluster.map(worker.encode, arguments), strict=True):
+            yield from ((chunk[place], summary) for place, summary in answers)
 
 
 def _run(code: str, function: Callable[..., Any], *arguments: Any) -> Any:

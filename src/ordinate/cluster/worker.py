@@ -9,8 +9,9 @@ from ordinate.arrays import Floats, Tensors
 from ordinate.cluster.parcel import Parcel
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.encoders.tokens import Tokens
-from ordinate.features.store import FeatureStore, Key
+from ordinate.encoders.summaries import Query
+from ordinate.features.encodings import Encoded, Encoding
+from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.units import Assignment, Outcome
 from ordinate.inputs.inputs import Inputs
@@ -32,7 +33,7 @@ class Materials:
     key: str
     inputs: Inputs
     targets: Sequence[str]
-    vectors: dict[Key, Any]
+    encoded: dict[Encoding, Encoded]
     tagger: tuple[Tagger, Tensors] | None
     encoders: list[str]
     """The names of the parcels that come with it."""
@@ -48,11 +49,9 @@ def rate(
         return runtime.rate(table, inputs, output)
 
 
-def encode(
-    parcel: Parcel, device: Device, sequences: Sequence[Tokens]
-) -> list[tuple[list[int], Floats]]:
+def encode(parcel: Parcel, device: Device, queries: Sequence[Query]) -> list[tuple[int, Floats]]:
     running = _last("encoder", (parcel.fingerprint, device), lambda: _running(parcel, device))
-    return list(running.backend.run(sequences))
+    return list(running.answers(queries))
 
 
 def train(task: Assignment, seconds: float, materials: Materials, *parcels: Parcel) -> Outcome:
@@ -63,7 +62,7 @@ def train(task: Assignment, seconds: float, materials: Materials, *parcels: Parc
         encoders = dict(zip(materials.encoders, running, strict=True))
         toolkit = Toolkit(encoders, materials.device, materials.tagger)
         store = FeatureStore(materials.inputs, materials.targets, toolkit)
-        store.known |= materials.vectors
+        store.encodings.known |= materials.encoded
         return store
 
     examples = task.examples

@@ -10,6 +10,7 @@ OPTIONS: dict[str, Any] = {
     "text": ["message", "reply"],
     "targets": "helpfulness..clarity",
     "id": "id",
+    "preset": "fast",  # so that the first run downloads only one small encoder
 }
 DISCLOSURE = (
     "Learning from 300 support replies. They are model-written and model-labelled: they show how\n"

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel, PositiveInt
 from tokenizers import AddedToken, Tokenizer
 
+from ordinate.arrays import Ints
 from ordinate.encoders.tokens import MARKERS, Template
 from ordinate.storage.files import file_digest
 
@@ -47,6 +49,18 @@ class Encoder:
     @cached_property
     def template(self) -> Template:
         return Template.of(self.tokenizer)
+
+    def letters(self, ids: Ints) -> Ints:
+        """The length of each token as text, and at least 1."""
+        known = self._letters
+        for token in np.unique(ids[known[ids] == 0]).tolist():
+            known[token] = max(1, len(self.tokenizer.decode([token]).strip().removeprefix("##")))
+        return known[ids]
+
+    @cached_property
+    def _letters(self) -> Ints:
+        """Filled in as tokens are met, since decoding a whole vocabulary takes a second."""
+        return np.zeros(self.tokenizer.get_vocab_size(), np.int32)
 
     def _read_tokenizer(self) -> Tokenizer:
         tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER))

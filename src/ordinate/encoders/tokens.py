@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ordinate.arrays import Ints, Mask, batched
-from ordinate.encoders.crop import crop_text, kept_spans
+from ordinate.encoders.crop import crop_text, kept_spans, share_budget
 from ordinate.settings.training import Crop
 
 _CHARACTERS_PER_TOKEN = 16
@@ -91,6 +91,14 @@ def tokenize(
 
 def crop_tokens(ids: Ints, budget: int, crop: Crop) -> Ints:
     return np.concatenate([ids[span] for span in kept_spans(len(ids), budget, crop)])
+
+
+def sharing(
+    texts: Sequence[Ints], budget: int, crop: Crop, whole: Sequence[int] = ()
+) -> list[Ints]:
+    """Texts cropped to fit one budget together. Those at the places `whole` are served first."""
+    shares = share_budget(list(map(len, texts)), budget, whole)
+    return [crop_tokens(ids, share, crop) for ids, share in zip(texts, shares, strict=True)]
 
 
 def length_batches(lengths: Sequence[int], tokens: int, slack: float) -> list[list[int]]:

@@ -1,7 +1,8 @@
 """Kinds of feature, each as a block of columns that any member can be given."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations
 from typing import NamedTuple
@@ -9,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors, nested, part
-from ordinate.encoders.frozen import BANDS
+from ordinate.encoders.alignment import FIGURES
+from ordinate.encoders.summaries import BANDS, PEAKS, Summary
 from ordinate.features.aggregates import aggregates, learn_aggregates
+from ordinate.features.encodings import Encoding
+from ordinate.features.relevance import correlations
 from ordinate.features.store import FeatureStore
-from ordinate.features.tabular import learn_tabular, tabular_block
+from ordinate.features.tabular import learn_relevance, learn_tabular, tabular_block
 from ordinate.inputs.inputs import Cuts, Inputs
 
 _MOST_PAIRS = 6
@@ -29,15 +33,26 @@ class Part(NamedTuple):
     """Whether the columns' sizes already suit each other."""
     has_gaps: bool = False
     """Whether a value can be undefined, as NaN."""
+    emphasis: Floats | float = 1.0
+    """Each column's size beside the others', once they are standardised."""
 
 
 class Block(ABC):
+    @property
+    def encodings(self) -> list[Encoding]:
+        """What it needs of frozen encoders."""
+        return []
+
     def prepare(self, store: FeatureStore) -> Cuts:
         """Do the slow work that all folds share, and say where an input was read only in part."""
-        return []
+        return [cut for each in self.encodings for cut in store.encoded(each).cuts]
 
     def learn(self, store: FeatureStore, rows: Ints) -> Tensors:
         """What it needs to know of the training rows. It never sees their ratings."""
+        return {}
+
+    def weigh(self, store: FeatureStore, rows: Ints, targets: Floats, weights: Floats) -> Tensors:
+        """How much each column matters to these ratings, for a model that cannot find that out."""
         return {}
 
     @abstractmethod
@@ -50,24 +65,31 @@ class Block(ABC):
         """Roughly, for the estimate of time."""
         return 30
 
-    def seconds(self, store: FeatureStore) -> dict[Hashable, float]:
-        """How long `prepare` will take, by a name for each piece of work that others may share."""
-        return {}
-
 
 @dataclass(frozen=True)
-class Vectors(Block):
-    """A frozen encoder's vector of each text, and the differences between them."""
+class Summaries(Block):
+    """What a frozen encoder says of some text columns, of which the last is the rated one."""
 
     encoder: str
     tokens: int
     columns: tuple[int, ...]
 
-    def prepare(self, store: FeatureStore) -> Cuts:
-        return [(each, store.vectors(self.encoder, self.tokens, each)[1]) for each in self.columns]
+    def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
+        return (Part(store.encoded(each).of(rows), 1.0) for each in self.encodings)
+
+    def _encoding(self, summary: Summary, *columns: int) -> Encoding:
+        return Encoding(self.encoder, self.tokens, summary, columns)
+
+
+class Means(Summaries):
+    """Each text's mean token vector, and the differences between them."""
+
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [self._encoding("means", column) for column in self.columns]
 
     def of(self, store: FeatureStore, rows: Ints, column: int) -> Floats:
-        return store.vectors(self.encoder, self.tokens, column)[0][rows].astype(np.float32)
+        return store.encoded(self._encoding("means", column)).of(rows)
 
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         vectors = {column: self.of(store, rows, column) for column in self.columns}
@@ -79,10 +101,54 @@ class Vectors(Block):
         parts = len(self.columns) + len(_pairs(self.columns))
         return parts * BANDS * store.toolkit.encoders[self.encoder].encoder.facts.width
 
-    def seconds(self, store: FeatureStore) -> dict[Hashable, float]:
-        running = store.toolkit.encoders[self.encoder]
-        seconds = {c: running.seconds(store.distinct(c)[0], self.tokens) for c in self.columns}
-        return {(self.encoder, self.tokens, column): each for column, each in seconds.items()}
+
+class Peaks(Summaries):
+    """Each text's most extreme tokens."""
+
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [self._encoding("peaks", column) for column in self.columns]
+
+    def width(self, store: FeatureStore) -> int:
+        return len(self.columns) * PEAKS
+
+
+class Alignment(Summaries):
+    """How the last text's tokens match those of each text before it."""
+
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [self._encoding("alignment", *self.columns)]
+
+    def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
+        values = store.encoded(self.encodings[0]).of(rows)
+        yield Part(values, 1.0, has_gaps=True, emphasis=state.get("emphasis", 1.0))
+
+    def weigh(self, store: FeatureStore, rows: Ints, targets: Floats, weights: Floats) -> Tensors:
+        """Of a question and a reference, often only one matters, and only in one direction."""
+        return {"emphasis": correlations(self.matrix(store, rows, {}), targets, weights)}
+
+    def width(self, store: FeatureStore) -> int:
+        return (len(self.columns) - 1) * BANDS * FIGURES
+
+
+class Entailment(Summaries):
+    """Whether the last text implies the one before it, to a model that was taught to judge that."""
+
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [self._encoding("entailment", self.columns[-1], self.columns[-2])]
+
+    def width(self, store: FeatureStore) -> int:
+        return store.toolkit.encoders[self.encoder].encoder.facts.width
+
+
+SUMMARIES: dict[Summary, type[Summaries]] = {
+    "means": Means,
+    "peaks": Peaks,
+    "alignment": Alignment,
+    "entailment": Entailment,
+}
 
 
 @dataclass(frozen=True)
@@ -119,6 +185,15 @@ class Cells(Block):
         state = learn_tabular(*self.given(store.inputs, rows))
         return nested(self.prefix, state) if self.prefix else state
 
+    def weigh(self, store: FeatureStore, rows: Ints, targets: Floats, weights: Floats) -> Tensors:
+        if not store.inputs.schema.features:
+            return {}
+        # Several heads learn from the same rows and ratings.
+        key = hashlib.sha256(b"".join(each.tobytes() for each in (rows, targets, weights))).digest()
+        cells = self.given(store.inputs, rows)
+        chances = store.once((self, key), lambda: learn_relevance(*cells, targets, weights))
+        return {"relevance": chances.astype(np.float32)}
+
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         own = part(self.prefix, state) if self.prefix else state
         block = tabular_block(*self.given(store.inputs, rows), own)
@@ -151,11 +226,19 @@ class Joined(Block):
 
     blocks: tuple[Block, ...]
 
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [each for block in self.blocks for each in block.encodings]
+
     def prepare(self, store: FeatureStore) -> Cuts:
         return [cut for block in self.blocks for cut in block.prepare(store)]
 
     def learn(self, store: FeatureStore, rows: Ints) -> Tensors:
         return {k: v for block in self.blocks for k, v in block.learn(store, rows).items()}
+
+    def weigh(self, store: FeatureStore, rows: Ints, targets: Floats, weights: Floats) -> Tensors:
+        weighed = (block.weigh(store, rows, targets, weights) for block in self.blocks)
+        return {name: each for state in weighed for name, each in state.items()}
 
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         return chain.from_iterable(block.parts(store, rows, state) for block in self.blocks)

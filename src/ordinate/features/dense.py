@@ -44,7 +44,7 @@ def dense_matrix(block: Block, store: FeatureStore, rows: Ints, state: Tensors) 
 
 def _scaling(columns: Part) -> tuple[Floats, Floats, Floats, float]:
     """Each column's mean, spread and gain, and what they then add to a row's squared length."""
-    values, share, is_scaled, has_gaps = columns
+    values, share, is_scaled, has_gaps, emphasis = columns
     if has_gaps:
         means = np.ma.masked_invalid(values).mean(axis=0).filled(0)
         values = np.where(np.isnan(values), means, values)
@@ -54,5 +54,6 @@ def _scaling(columns: Part) -> tuple[Floats, Floats, Floats, float]:
         return values.mean(axis=0), np.ones(len(gains)), gains, share * (variance > 0)
     spreads = values.std(axis=0)
     varies = spreads > 1e-4 * (1 + np.abs(values).max(axis=0))
-    gains = varies * np.sqrt(share / max(varies.sum(), 1))
+    sizes = varies * emphasis
+    gains = sizes * np.sqrt(share / (sizes @ sizes or 1))
     return values.mean(axis=0), np.where(varies, spreads, np.inf), gains, gains @ gains

@@ -114,3 +114,13 @@ def _has_a_partner(columns: Floats, residuals: Floats) -> Ints:
     statistics = ratio((terms.T @ columns) ** 2, (terms**2).T @ columns**2, 0)
     luckiest = 2 * np.log(count * (count + 1) / 2)
     return np.flatnonzero((statistics > luckiest + _MARGIN).any(axis=1))
+
+
+def correlations(values: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Each column's correlation with the targets, as a root mean square. NaN counts as the mean."""
+    columns = np.ma.masked_invalid(values).anom(axis=0).filled(0)
+    shares = ratio(weights, weights.sum(axis=0), 0)
+    centred = targets - (shares * targets).sum(axis=0)
+    spreads = np.outer(columns.std(axis=0), np.sqrt((shares * centred**2).sum(axis=0)))
+    each = ratio(columns.T @ (shares * centred), spreads, 0)
+    return np.sqrt(np.mean(each**2, axis=1), dtype=np.float32)

@@ -7,11 +7,10 @@ from collections.abc import Callable, Hashable, Sequence
 from threading import RLock
 from typing import Any, TypeVar
 
-import numpy as np
-
-from ordinate.arrays import Floats, Ints, Mask
+from ordinate.arrays import Floats, Ints, distinct
 from ordinate.encoders.crop import crop_text
 from ordinate.encoders.tokens import MARKERS
+from ordinate.features.encodings import Encoded, Encoding, Encodings
 from ordinate.features.markup import mark_code, mark_math
 from ordinate.features.ngrams import character_counts, word_counts
 from ordinate.features.passages import word_order
@@ -34,40 +33,23 @@ class FeatureStore:
         self.targets = targets
         """Their names, and nothing of their ratings."""
         self.toolkit = toolkit
-        self.known: dict[Key, Any] = {}
+        self.encodings = Encodings(inputs, toolkit)
+        self._known: dict[Key, Any] = {}
         self._lock = RLock()
 
     def once(self, key: Key, compute: Callable[[], _T]) -> _T:
         with self._lock:
-            if key not in self.known:
-                self.known[key] = compute()
-            return self.known[key]
+            if key not in self._known:
+                self._known[key] = compute()
+            return self._known[key]
 
     def distinct(self, column: int) -> tuple[list[str], Ints]:
         """A column's distinct texts, and each row's place among them."""
+        return self.once(("distinct", column), lambda: distinct(self.inputs.texts[column]))
 
-        def compute() -> tuple[list[str], Ints]:
-            places: dict[str, int] = {}
-            rows = [places.setdefault(text, len(places)) for text in self.inputs.texts[column]]
-            return list(places), np.array(rows, np.int64)
-
-        return self.once(("distinct", column), compute)
-
-    def vectors(self, encoder: str, tokens: int, column: int) -> tuple[Floats, Mask]:
-        """Each row's vector, and whether its text was too long to be read whole."""
-
-        def compute() -> tuple[Floats, Mask]:
-            texts, rows = self.distinct(column)
-            what = f"Encoding {self.inputs.schema.texts[column]}"
-            running = self.toolkit.encoders[encoder]
-            vectors, cut = running.vectors(texts, tokens, what, self.toolkit.vector_cache)
-            return vectors[rows], cut[rows]
-
-        return self.once(("vectors", encoder, tokens, column), compute)
-
-    def encoded(self) -> dict[Key, Any]:
-        """The entries of `known` that took an encoder to make."""
-        return {key: each for key, each in self.known.items() if key[0] == "vectors"}
+    def encoded(self, encoding: Encoding) -> Encoded:
+        with self._lock:
+            return self.encodings[encoding]
 
     def marked(self, column: int, math: bool, code: bool) -> list[str]:
         """A column's distinct texts, with formulas or code or both replaced by their markers."""

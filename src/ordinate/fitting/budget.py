@@ -1,5 +1,6 @@
 """The estimate of a fit's time, and the members and folds that fit a time limit."""
 
+import logging
 import math
 import re
 from collections.abc import Callable
@@ -87,6 +88,18 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
     return plan.with_members(with_folds(members, dataset))
 
 
+def tell_speed(trainer: Trainer) -> None:
+    """How fast the plan's model will rate rows like these. Encoders take nearly all the time."""
+    members = [member for member in trainer.plan.members if member.encoder_name]
+    is_told = log.isEnabledFor(logging.INFO) and isinstance(trainer.executor, LocalExecutor)
+    if members and is_told:
+        costs = {member: _cost(member, trainer) for member in members}
+        shared = {name: each for cost in costs.values() for name, each in cost.shared.items()}
+        seconds = sum(shared.values()) / len(trainer.store.inputs)
+        seconds += sum(len(m.held_out) * costs[m].per_row for m in members if isinstance(m, Folded))
+        log.info(f"The model will need about {duration(1000 * seconds)} to rate 1,000 such rows.")
+
+
 def scoring_seconds(dataset: Dataset, members: int) -> float:
     """After training: each row's flags, and each target's blend, decoder and figures by task."""
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
@@ -112,7 +125,10 @@ def _cost(member: Member, trainer: Trainer) -> Cost:
     learned = rated * (1 - 1 / len(dataset.split.names))
     learned += (len(trainer.store.inputs) - rated) * member.pseudo_labels
     scored = len(trainer.store.inputs) - learned + len(dataset.reference)
-    return member.cost(trainer.store, Workload(rated, learned, scored))
+    workload = Workload(rated, learned, scored)
+    # One of its models costs the same, however many folds it is given.
+    key = "cost", member.changed(folds=None) if isinstance(member, Folded) else member
+    return trainer.store.once(key, lambda: member.cost(trainer.store, workload))
 
 
 def _last_resort(trainer: Trainer, seconds: float) -> list[Member]:

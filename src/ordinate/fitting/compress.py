@@ -52,7 +52,7 @@ def compress_run(request: CompressRequest) -> None:
         dataset = teacher.on_its_folds(load_dataset(request.table, None, recipe))
         inputs = with_unlabelled(dataset, request.unlabelled, None, recipe.columns)
         name, encoder = _student_encoder(runtime.saved.encoders, request.encoder)
-        plan = make_plan(_student_recipe(recipe), dataset, name, executor.device, unlabelled=False)
+        plan = make_plan(_student_recipe(recipe), dataset, name, executor.device, dataset.inputs)
         with claim(request.out) as work, vector_cache(work) as cache:
             toolkit = executor.toolkit({**runtime.saved.encoders, name: encoder}, cache)
             toolkit = replace(toolkit, tagger=runtime.toolkit.tagger)

@@ -11,7 +11,7 @@ from ordinate.calibration.levelling import levelled
 from ordinate.controls import Controls
 from ordinate.fitting.trainer import Trainer
 from ordinate.fitting.units import Unit, units_of
-from ordinate.members.member import Folded, Member
+from ordinate.members.member import Folded, Member, announce, read_in_part
 from ordinate.progress import log, note
 
 
@@ -25,12 +25,13 @@ class Ensemble:
     states: list[list[Tensors]]
     """By member, those whose scores the model averages."""
     cut: Mask
-    """[items, inputs]: where some member read only a part."""
+    """[items, inputs]: what was read only in part."""
 
 
 def train_ensemble(trainer: Trainer, controls: Controls) -> Ensemble:
     """Past the deadline no more is started, as long as there is something to ship."""
     finished = trainer.finished
+    announce(trainer.plan.members, trainer.store)
     planned = [units_of(member, trainer.plan.folds) for member in trainer.plan.members]
     every = [unit for units in planned for unit in units]
     if count := sum(unit in finished for unit in every):
@@ -87,5 +88,6 @@ def _gather(trainer: Trainer, by_member: Sequence[list[Unit]]) -> Ensemble:
     scores = out_of_fold(trainer, by_member)
     filled = trainer.calibrator.fill_missing_folds(scores, dataset.split)
     states = [[trainer.finished.state(u) for u in units if u.ships] for units in by_member]
-    cut = np.sum([trainer.finished.read(units[-1], "cut") for units in by_member], axis=0) > 0
+    cuts = [trainer.finished.read(units[-1], "cut") > 0 for units in by_member]
+    cut = read_in_part(members, cuts, dataset.inputs.schema)
     return Ensemble(members, scores, filled, states, cut[: len(dataset.fold)])

@@ -15,7 +15,7 @@ from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import Assessment, assess
-from ordinate.fitting.budget import scoring_seconds, seconds_in, within_budget
+from ordinate.fitting.budget import scoring_seconds, seconds_in, tell_speed, within_budget
 from ordinate.fitting.ensemble import train_ensemble
 from ordinate.fitting.executor import Executor
 from ordinate.fitting.held_out import held_out_ratings
@@ -40,14 +40,14 @@ _TRAINING_SHARE = 0.9
 
 def fit_run(request: FitRequest, executor: Executor) -> None:
     start = time.monotonic()
-    recipe = requested_recipe(request)
     limit = math.inf if request.time_limit is None else seconds_in(request.time_limit)
+    recipe = requested_recipe(request, limit)
     unlabelled = recipe.unlabelled if request.unlabelled is None else request.unlabelled
     check_free(request.out)
     with collecting_notes() as notes:
         dataset = load_dataset(request.table, request.events, recipe)
         inputs = with_unlabelled(dataset, unlabelled, request.events, recipe.columns)
-        plan = make_plan(recipe, dataset, request.encoder, executor.device, unlabelled is not None)
+        plan = make_plan(recipe, dataset, request.encoder, executor.device, inputs)
         posts = read_posts(plan.tagger, plan.seed) if plan.tagger else []
         encoders = {name: fetch_encoder(name) for name in plan.encoder_names}
         with claim(request.out) as work, vector_cache(work) as cache:
@@ -61,7 +61,9 @@ def fit_run(request: FitRequest, executor: Executor) -> None:
             plan = within_budget(trainer, start + limit - time.monotonic())
             scoring = scoring_seconds(dataset, len(plan.members))
             controls = Controls(plan.seed, deadline=start + _TRAINING_SHARE * limit - scoring)
-            model, assessment = fit_plan(replace(trainer, plan=plan), controls, request.out)
+            trainer = replace(trainer, plan=plan)
+            tell_speed(trainer)
+            model, assessment = fit_plan(trainer, controls, request.out)
             write_run(model, assessment, notes=notes, seconds=round(time.monotonic() - start, 1))
 
 

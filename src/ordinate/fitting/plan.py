@@ -10,6 +10,8 @@ from ordinate.dataset.dataset import Dataset
 from ordinate.encoders.fetch import whole_name
 from ordinate.errors import OrdinateError, quoted
 from ordinate.features.language import other_language
+from ordinate.fitting.spending import affordable
+from ordinate.inputs.inputs import Inputs
 from ordinate.members.member import Encoded, Folded, Member
 from ordinate.progress import note
 from ordinate.ratings.targets import matching
@@ -18,12 +20,16 @@ from ordinate.settings.requests import FitRequest
 from ordinate.settings.sections import Rule
 from ordinate.settings.training import Device, Tagger
 
+_SECONDS_FOR_AUTO = 180
+"""Under a shorter time limit, merely loading its further encoders would take too much of it."""
 
-def requested_recipe(request: FitRequest) -> Recipe:
+
+def requested_recipe(request: FitRequest, time_limit: float) -> Recipe:
     """The recipe that a request names, with the request's settings in place of its own."""
     if request.preset and request.recipe:
         raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
-    recipe = load_recipe(request.recipe or request.preset or "fast")
+    default = "auto" if time_limit >= _SECONDS_FOR_AUTO else "fast"
+    recipe = load_recipe(request.recipe or request.preset or default)
     if "folds" in request.model_fields_set:
         recipe = recipe.changed(columns=recipe.columns.changed(fold=None))
     tagger = recipe.tagger
@@ -35,14 +41,18 @@ def requested_recipe(request: FitRequest) -> Recipe:
 
 
 def make_plan(
-    recipe: Recipe, dataset: Dataset, encoder: str | None, device: Device, unlabelled: bool
+    recipe: Recipe, dataset: Dataset, encoder: str | None, device: Device, inputs: Inputs
 ) -> Recipe:
-    """Fitting from the plan repeats the run. `encoder` replaces those that the recipe names."""
+    """Fitting from the plan repeats the run.
+
+    `encoder` replaces those that the recipe names, and `inputs` has any unlabelled rows too.
+    """
     schema = dataset.inputs.schema
-    language = cache(lambda: other_language(dataset.inputs.texts))
     usable = (m.changed(devices=()) for m in recipe.members if device in (m.devices or [device]))
     adapted = filter(None, (member.adapted(schema, dataset.targets) for member in usable))
-    members = list(dict.fromkeys(_with_encoder(member, encoder, language) for member in adapted))
+    language = cache(lambda: other_language(dataset.inputs.texts))
+    served = filter(None, (_with_encoder(member, encoder, language) for member in adapted))
+    members = list(dict.fromkeys(affordable(list(served), inputs)))
     if all(member.pseudo_labels for member in members):
         raise OrdinateError(
             f"The recipe has no member that can learn from these columns on the {device}.\n"
@@ -52,7 +62,7 @@ def make_plan(
         raise OrdinateError(
             "No member of the recipe reads --events.\nUse a preset, or dsb-history."
         )
-    members = with_folds(_with_students(members, unlabelled), dataset)
+    members = with_folds(_with_students(members, len(inputs) > len(dataset.fold)), dataset)
     return recipe.changed(
         members=tuple(members),
         tagger=_tagger(recipe.tagger, members, encoder),
@@ -76,11 +86,15 @@ def _tagger(tagger: Tagger | None, members: Sequence[Member], encoder: str | Non
 
 def _with_encoder(
     member: Member, encoder: str | None, language: Callable[[], str | None]
-) -> Member:
+) -> Member | None:
     if not isinstance(member, Encoded):
         return member
+    if encoder and not member.takes_any_encoder:
+        return None
     name = member.encoder and (encoder or member.encoder)
     if name and not encoder and member.multilingual and language():
+        if member.multilingual == "none":
+            return None
         name = member.multilingual
         note(f"Some texts are not English ({language()}), so the encoder is {name}.")
     return member.changed(encoder=name and _located(name), multilingual=None)
@@ -109,9 +123,8 @@ def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:
                     f"A member's `folds` must be places from 1 to {folds}, the number of folds."
                 )
             return member.changed(folds=places)
-        count = min(member.folds or folds, folds)
-        if member.most_rows:
-            count = max(1, min(count, member.most_rows // training_rows))
+        affordable_folds = member.affordable_rows(dataset.inputs) / training_rows
+        count = max(1, int(min(member.folds or folds, folds, affordable_folds)))
         first = turns[member.pseudo_labels]
         turns[member.pseudo_labels] += count
         return member.changed(folds=tuple((first + step) % folds + 1 for step in range(count)))

@@ -19,7 +19,7 @@ from ordinate.fitting.units import Unit
 from ordinate.folds.split import Split
 from ordinate.inputs.inputs import Inputs
 from ordinate.io.read import read_table
-from ordinate.members.member import Folded, Member
+from ordinate.members.member import Folded, Member, announce
 from ordinate.model.runtime import Runtime
 from ordinate.progress import progress
 from ordinate.ratings.targets import expected_columns
@@ -108,6 +108,7 @@ class Teacher:
         """Each fold's members are blended by weights that never saw that fold either."""
         recipe = self.runtime.spec.recipe
         calibrator = Calibrator(dataset.ratings, "rmse", recipe.decoding)
+        announce(recipe.members, store)
         trained_members = zip(recipe.members, self.runtime.saved.states, strict=True)
         scores = np.stack([self._scores(dataset, store, *each) for each in trained_members], axis=3)
         held_out = scores[dataset.fold, np.arange(len(dataset.fold))]

@@ -172,7 +172,7 @@ def _standing(ratings: Floats) -> Floats:
 
 
 def _describe(split: Split, ties: Ties) -> None:
-    shared = [*ties.names, *ties.prompt_columns * (split.holds_for == "new prompts")]
+    shared = dict.fromkeys([*ties.names, *ties.prompt_columns * (split.holds_for == "new prompts")])
     kinds = [f"rows that share {' or '.join(map(quoted, shared))}"] * bool(shared)
     kinds += ["copies and near-copies"] * bool(ties.copies)
     sizes = np.bincount(split.group)

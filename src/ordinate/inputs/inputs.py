@@ -1,5 +1,6 @@
 """The columns that a model reads, and their values."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from ordinate.tables.table import plain
 
 Cuts = list[tuple[int, Mask]]
 """Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
+
+_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,14 @@ class Inputs:
             columns.append(self.histories.lengths.tolist())
         return np.array(columns, np.int64).reshape(len(columns), len(self)).T
 
+    def rows_of(self, columns: Iterable[int]) -> Iterator[tuple[str, ...]]:
+        """Each row's texts in some columns."""
+        return zip(*(self.texts[column] for column in columns), strict=True)
+
+    def tokens(self) -> int:
+        """Roughly, in the distinct texts."""
+        return sum(tokens_in(set(column)) for column in self.texts)
+
     def cut(self, cuts: Cuts) -> Mask:
         """[rows, inputs], as `lengths` is."""
         cut = np.zeros((len(self), len(self.texts) + bool(self.histories)), bool)
@@ -117,3 +128,8 @@ class Inputs:
         task = np.append(self.task, more.task)
         histories = self.histories and more.histories and self.histories.followed_by(more.histories)
         return Inputs(self.schema, texts, numbers, categories, task, histories)
+
+
+def tokens_in(texts: Iterable[str]) -> int:
+    """Roughly, and with no tokenizer, so that a plan is made before anything is downloaded."""
+    return sum(len(text.encode()) for text in texts) // _BYTES_PER_TOKEN

@@ -21,6 +21,8 @@ class Cost(NamedTuple):
     shared: dict[Hashable, float]
     """Seconds of work that is done once, by its name, however many members need it."""
     per_unit: float
+    per_row: float = 0
+    """Seconds for one of its models to rate a row, beyond the shared work."""
 
 
 def seconds_of(operations: float = 0, calls: float = 0) -> float:

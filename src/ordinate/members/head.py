@@ -51,7 +51,7 @@ class Head(Member):
 
     def cost(self, store: FeatureStore, workload: Workload) -> Cost:
         blocks = self.blocks(store.inputs.schema)
-        shared = {name: each for block in blocks for name, each in block.seconds(store).items()}
+        shared = store.encodings.seconds(self.all_blocks(store).encodings)
         width = sum(block.width(store) for block in blocks)
         calls = self.calls * (len(store.inputs.schema.tasks) if self.per_task else 1)
         return Cost(shared, seconds_of(self.operations(store, workload.learned, width), calls))
@@ -103,14 +103,10 @@ class Head(Member):
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
         """What `design` needs to know, and the training rows' design. By default, its blocks."""
-        state = learn_dense(
-            self.all_blocks(store), store, examples.rows, self.ahead(store, examples)
-        )
-        return state, dense_matrix(self.all_blocks(store), store, examples.rows, state)
-
-    def ahead(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
-        """What its blocks are to know of the ratings."""
-        return {}
+        blocks = self.all_blocks(store)
+        weighed = blocks.weigh(store, examples.rows, examples.targets, examples.weights)
+        state = learn_dense(blocks, store, examples.rows, weighed)
+        return state, dense_matrix(blocks, store, examples.rows, state)
 
     def design(self, store: FeatureStore, rows: Ints, state: Tensors) -> Matrix:
         return dense_matrix(self.all_blocks(store), store, rows, state)

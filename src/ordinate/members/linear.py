@@ -1,52 +1,74 @@
 """Heads on a frozen encoder's vectors, the texts' counts and the feature columns."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ordinate.arrays import Tensors
-from ordinate.features.blocks import Block, Cells, Counts, Vectors
-from ordinate.features.store import FeatureStore
-from ordinate.features.tabular import learn_relevance
-from ordinate.inputs.inputs import Schema
+from ordinate.encoders.frozen import WINDOW
+from ordinate.encoders.summaries import Summary
+from ordinate.features.blocks import SUMMARIES, Block, Cells, Counts
+from ordinate.inputs.inputs import Inputs, Schema, tokens_in
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded
-from ordinate.members.training_set import TrainingSet
 
-_CELLS = Cells(with_task=False)
+_LEAST_TEXTS: dict[Summary, int] = {"means": 0, "peaks": 1, "alignment": 2, "entailment": 2}
 
 
 class Frozen(Encoded, Head):
     """A head whose encoder does not learn, so that each text is encoded only once."""
 
-    tokens: int = Field(
-        1024, ge=16, le=65536, description="Tokens read of each text, in windows of up to 512."
+    reads: Summary = Field(
+        "means",
+        description="What it is given of the token vectors: each text's means (with the counts and "
+        "features) or peaks, the last text's alignment with the others, or a pair model's verdict "
+        "on the last two.",
     )
+    tokens: int = Field(
+        8192,
+        ge=16,
+        le=65536,
+        description="Tokens read of each text, in windows of up to 512. For entailment a "
+        "pair has one window, and the member is left out where most pairs are longer than this.",
+    )
+
+    @model_validator(mode="after")
+    def _has_an_encoder(self) -> Self:
+        if self.reads != "means" and not self.encoder:
+            raise ValueError(f"to read the {self.reads}, a head needs an encoder")
+        return self
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         member = super().adapted(schema, targets)
-        return member.changed(encoder=None) if member and not member.texts else member
+        if member is None or len(member.text_columns(schema)) < _LEAST_TEXTS[self.reads]:
+            return None
+        return member if member.texts else member.changed(encoder=None)
+
+    @property
+    def takes_any_encoder(self) -> bool:
+        return self.reads != "entailment"
+
+    def suits(self, inputs: Inputs) -> bool:
+        if self.reads != "entailment":
+            return super().suits(inputs)
+        pairs = set(inputs.rows_of(self.text_columns(inputs.schema)[-2:]))
+        sizes = np.array(list(map(tokens_in, pairs)))
+        tokens = sizes.clip(max=min(self.tokens, WINDOW)).sum()
+        return bool(np.median(sizes) <= self.tokens and tokens <= (self.most_tokens or np.inf))
 
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         columns = self.text_columns(schema)
-        vectors = [Vectors(self.encoder, self.tokens, columns)] if self.encoder else []
-        return *vectors, Counts(columns), _CELLS
-
-    def ahead(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
-        if not store.inputs.schema.features:
-            return {}
-        cells = _CELLS.given(store.inputs, examples.rows)
-        rated = examples.targets, examples.weights
-        # Several heads learn from the same rows and ratings.
-        key = hashlib.sha256(b"".join(each.tobytes() for each in (examples.rows, *rated))).digest()
-        chances = store.once(("relevance", key), lambda: learn_relevance(*cells, *rated))
-        return {"relevance": chances.astype(np.float32)}
+        read = [SUMMARIES[self.reads](self.encoder, self.tokens, columns)] if self.encoder else []
+        # The other summaries measure better alone than joined with anything.
+        return (
+            (*read, Counts(columns), Cells(with_task=False)) if self.reads == "means" else (*read,)
+        )
 
     def description(self) -> list[str]:
         name, *traits = super().description()
+        if self.reads != "means":
+            name += f"'s {self.reads}"
         return [f"{self.kind} on features" if self.texts == () else name, *traits]
 
 

@@ -1,7 +1,8 @@
 """What every kind of member offers. A kind is a subclass, whose fields are its settings."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import ClassVar, Self
@@ -13,7 +14,7 @@ from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.errors import OrdinateError
 from ordinate.features.blocks import Block, Joined
 from ordinate.features.store import FeatureStore
-from ordinate.inputs.inputs import Cuts, Schema
+from ordinate.inputs.inputs import Cuts, Inputs, Schema
 from ordinate.members.cost import Cost, Workload
 from ordinate.members.training_set import TrainingSet
 from ordinate.members.views import Places
@@ -41,6 +42,11 @@ class Member(Settings, ABC):
     devices: tuple[Device, ...] = Field(
         (), description="Use the member only on these devices; by default on all."
     )
+    most_tokens: PositiveInt | None = Field(
+        None,
+        description="Use the member only where the table's distinct texts have at most this many "
+        "tokens, counted as four bytes each. For entailment, its distinct pairs count.",
+    )
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         """With its settings fitted to a table; None where it would have nothing to read."""
@@ -48,6 +54,10 @@ class Member(Settings, ABC):
 
     def text_columns(self, schema: Schema) -> tuple[int, ...]:
         return ()
+
+    def suits(self, inputs: Inputs) -> bool:
+        """Whether a table has few enough tokens for it."""
+        return not self.most_tokens or inputs.tokens() <= self.most_tokens
 
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         """The kinds of feature that it is given."""
@@ -137,8 +147,15 @@ class Encoded(Member):
         None, description="A hub name or a folder. With none, only counts and features are used."
     )
     multilingual: str | None = Field(
-        None, description="The encoder to use instead where texts are not English."
+        None,
+        description="The encoder to use instead where texts are not English. With `none`, the "
+        "member is left out there.",
     )
+
+    @property
+    def takes_any_encoder(self) -> bool:
+        """Otherwise `--encoder` leaves it out."""
+        return True
 
     @property
     def encoder_name(self) -> str | None:
@@ -161,11 +178,30 @@ class Folded(Member):
         "least one.",
     )
 
+    def affordable_rows(self, inputs: Inputs) -> float:
+        """How many rows like these all its folds together may learn from."""
+        return self.most_rows or math.inf
+
     @property
     def held_out(self) -> list[int]:
         """The folds, from 0, that its models are trained without."""
         assert isinstance(self.folds, tuple), "the plan names each one's folds"
         return [place - 1 for place in self.folds]
+
+
+def announce(members: Iterable[Member], store: FeatureStore) -> None:
+    """Tell the store what they will want of each encoder, so that one pass serves them all."""
+    store.encodings.expect(each for m in members for each in m.all_blocks(store).encodings)
+
+
+def read_in_part(members: Sequence[Member], cuts: Sequence[Mask], schema: Schema) -> Mask:
+    """[rows, inputs], from each member's own. A network may crop what a frozen encoder reads."""
+    heads = (each for each in members if each.encoder_name and not isinstance(each, Folded))
+    covered = [column for each in heads for column in each.text_columns(schema)]
+    cut = np.array(cuts, bool)
+    for member, own in zip(members, cut, strict=True):
+        own[:, covered] &= not isinstance(member, Folded)
+    return np.logical_or.reduce(cut)
 
 
 def _ranks(values: Floats, weights: Floats, human: Mask) -> Floats:

@@ -17,6 +17,7 @@ from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.gaps import Gaps
 from ordinate.inputs.inputs import Inputs
+from ordinate.members.member import announce, read_in_part
 from ordinate.model.blanks import without_basis
 from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import row_flags
@@ -61,12 +62,14 @@ class Runtime:
         members = self.spec.recipe.members
         rows = np.arange(len(store.inputs))
         scores = np.empty((len(rows), len(self.spec.targets), len(members)))
-        cuts = []
+        cuts = [store.inputs.cut([]) for _ in members]
+        announce(members, store)
         for place, member in enumerate(members if len(rows) else ()):
-            cuts += member.prepare(store)
+            cuts[place] = store.inputs.cut(member.prepare(store))
             by_state = [member.predict(store, rows, state) for state in self.saved.states[place]]
             scores[..., place] = np.mean(by_state, axis=0)
-        return calibrate(self.spec.calibrations, scores, store.inputs.task), store.inputs.cut(cuts)
+        cut = read_in_part(members, cuts, store.inputs.schema)
+        return calibrate(self.spec.calibrations, scores, store.inputs.task), cut
 
     def rate(self, batch: Table, inputs: Inputs, output: Output) -> RatedBatch:
         """The columns of predictions for one batch, of which only the rules' columns are read."""

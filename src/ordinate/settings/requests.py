@@ -70,7 +70,11 @@ class FitRequest(Request):
         "Output", "RUN", "A new folder for the run, or an unfinished one to resume.", ...
     )
     events: _Table | None = _EVENTS
-    preset: Preset | None = flag("Method", "NAME", "How much time to spend: fast by default.")
+    preset: Preset | None = flag(
+        "Method",
+        "NAME",
+        "How much time to spend. The default, auto, adds to fast on a small table.",
+    )
     recipe: _Text | None = flag(
         "Method", "NAME_OR_FILE", "A recipe, whose settings these override."
     )

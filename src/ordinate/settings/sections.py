@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ordinate.settings.base import Names, Settings, flag
 
-Preset = Literal["fast", "balanced", "best"]
+Preset = Literal["auto", "fast", "balanced", "best"]
 Metric = Literal["spearman", "qwk", "rmse"]
 DecoderName = Literal["auto", "optimal", "round", "dbscan", "anchor", "clip", "none"]
 AsOf = Annotated[

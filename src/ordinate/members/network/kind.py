@@ -9,7 +9,7 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.errors import quoted
 from ordinate.features.store import FeatureStore
-from ordinate.inputs.inputs import Cuts, Schema
+from ordinate.inputs.inputs import Cuts, Inputs, Schema, tokens_in
 from ordinate.members.cost import Cost, Workload
 from ordinate.members.network.settings import NetworkSettings
 from ordinate.members.training_set import TrainingSet
@@ -44,6 +44,18 @@ class Network(NetworkSettings):
     def text_columns(self, schema: Schema) -> tuple[int, ...]:
         return tuple(dict.fromkeys(c for t in self.towers for c in view_columns(t.texts, schema)))
 
+    def affordable_rows(self, inputs: Inputs) -> float:
+        if not self.learned_tokens:
+            return super().affordable_rows(inputs)
+        tokens = sum(
+            min(tokens_in(row), tower.tokens)
+            for tower in self.towers
+            for row in inputs.rows_of(view_columns(tower.texts, inputs.schema))
+        )
+        return min(
+            super().affordable_rows(inputs), len(inputs) * self.learned_tokens / max(tokens, 1)
+        )
+
     @property
     def finds_code(self) -> bool:
         return self.code
@@ -73,7 +85,9 @@ class Network(NetworkSettings):
         passes = workload.learned * self.training.epochs + _WITHOUT_GRADIENTS * light
         name = self.encoder, self.training.tuned_layers, self.towers, self.code
         shared = preparing / len(rows) * len(store.inputs)
-        return Cost({name: shared}, loading + second_step / len(rows) * passes)
+        per_pass = second_step / len(rows)
+        per_row = per_pass * _WITHOUT_GRADIENTS * max(len(self.average_crops), 1)
+        return Cost({name: shared}, loading + per_pass * passes, per_row)
 
     def prepare(self, store: FeatureStore) -> Cuts:
         return self._learner(store).prepare()

@@ -7,9 +7,8 @@ from itertools import product
 import numpy as np
 
 from ordinate.arrays import Ints
-from ordinate.encoders.crop import share_budget
 from ordinate.encoders.folder import Encoder
-from ordinate.encoders.tokens import Tokens, crop_tokens, tokenize
+from ordinate.encoders.tokens import Tokens, sharing, tokenize
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Cuts
@@ -42,10 +41,8 @@ def tower_sequences(
         sequences = []
         crowded = np.empty((len(store.inputs), len(columns)), bool)
         for row, parts in enumerate(zip(*by_column, strict=True)):
-            lengths = list(map(len, parts))
-            shares = share_budget(lengths, budget, whole)
-            crowded[row] = np.less(shares, lengths)
-            kept = [crop_tokens(ids, share, crop) for ids, share in zip(parts, shares, strict=True)]
+            kept = sharing(parts, budget, crop, whole)
+            crowded[row] = np.less(list(map(len, kept)), list(map(len, parts)))
             sequences.append(template.wrap(kept))
         return sequences, [*cuts, *zip(columns, crowded.T, strict=True)]
 

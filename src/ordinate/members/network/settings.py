@@ -59,6 +59,9 @@ class NetworkSettings(Folded, Encoded):
     )
     math: bool = Field(False, description="Replace each LaTeX formula by one [MATH] token.")
     code: bool = Field(False, description="Replace each block of code by one [CODE] token.")
+    learned_tokens: PositiveInt | None = Field(
+        None, description="As `most_rows`, for the tokens that its towers read of those rows."
+    )
     training: Training = Training()
 
     @model_validator(mode="after")

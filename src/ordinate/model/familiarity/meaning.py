@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.features.blocks import Vectors
+from ordinate.features.blocks import Means
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Schema
 from ordinate.model.familiarity.check import MAIN, Check, Graded, Signs
@@ -26,7 +26,7 @@ class Meaning(Check):
 
     name = "meaning"
     about = "say something unlike the rated texts"
-    vectors: Vectors
+    vectors: Means
     column: int
     context: int | None
     """The text before it, if that is encoded too."""
@@ -35,7 +35,7 @@ class Meaning(Check):
     def of(cls, recipe: Recipe, schema: Schema) -> Self | None:
         last = len(schema.texts) - 1
         for block in (each for member in recipe.members for each in member.blocks(schema)):
-            if isinstance(block, Vectors) and last in block.columns:
+            if isinstance(block, Means) and last in block.columns:
                 return cls(block, last, last - 1 if last - 1 in block.columns else None)
         return None
 
