@@ -20,10 +20,14 @@ from ordinate.model.folder import FORMAT
 OUTPUT = {"interval": 0.8, "flags": True}
 RECIPES = {
     "heads": """
+        decoding.blend = 'mean'  # so that every member shows in the predictions
         rules = [{target='mark', column='topic', values='rare', then=4}]
         members = [
-            {kind='linear', encoder='x'}, {kind='kernel', encoder='x', per_task=true},
+            {kind='linear', encoder='tiny'}, {kind='kernel', encoder='tiny', per_task=true},
             {kind='mlp', texts='last'}, {kind='ngrams'},
+            {kind='linear', encoder='tiny', reads='peaks', rank_targets=true},
+            {kind='kernel', encoder='tiny', reads='alignment'},
+            {kind='linear', encoder='tiny', reads='entailment'},
         ]""",
     "network": """
         tagger = {posts='posts.csv', shortest=2}
@@ -74,7 +78,7 @@ def main():
         "encoder": "tiny",
     }
     options = {
-        "heads": texts,
+        "heads": texts | {"encoder": None},
         "network": texts,
         "events": FLAGS | {"events": log, "event": ["what", "points", "grade"]},
     }

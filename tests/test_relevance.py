@@ -71,6 +71,6 @@ def test_a_useless_text_and_ten_useless_features_leave_a_good_feature_its_score(
     best = np.corrcoef(features["column_0"][100:], marks[100:])[0, 1]
     assert np.corrcoef(estimates, marks[100:])[0, 1] > best - 0.03
     names = [member["name"] for member in run.metrics["members"]]
-    assert names[-2:] == ["linear on features", "kernel on features"]
+    assert names[-2:] == ["linear on features, ranks", "kernel on features, ranks"]
     again = fit(table[:100], feature=features.columns, recipe=run.path / "recipe.toml")
     assert again.oof.equals(run.oof)

@@ -73,7 +73,16 @@ def test_a_named_preset_or_encoder_or_a_short_time_limit_brings_no_other_encoder
     assert encoders(plan(40, 20, 30, seconds=60)) == [SMALL]
     assert encoders(plan(40, 20, 30, preset="fast")) == [SMALL]
     own = plan(40, 20, 30, encoder="my/own")
-    assert own.members == plan(40, 20, 30, encoder="my/own", preset="fast").members
+    assert encoders(own) == ["own"]
+    assert not any(getattr(member, "reads", "") == "entailment" for member in own.members)
+
+
+def test_heads_learn_ranks_only_where_ranks_are_judged():
+    ranked = {
+        m.kind: m.rank_targets for m in plan(40, 9, preset="balanced", metric="spearman").members
+    }
+    assert ranked == {"linear": True, "kernel": True, "ngrams": True, "network": False}
+    assert not any(member.rank_targets for member in plan(40, 9, metric="qwk").members)
 
 
 def test_other_languages_get_no_english_pair_model():

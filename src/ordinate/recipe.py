@@ -21,6 +21,9 @@ class Recipe(Setup):
     unlabelled: str | None = Field(
         None, description="A table of unrated rows, for members with pseudo_labels."
     )
+    ranks_under_spearman: bool = Field(
+        False, description="Where the metric is Spearman, give every head `rank_targets`."
+    )
     tagger: Tagger | None = None
     rules: tuple[Rule, ...] = ()
     members: tuple[AnyMember, ...] = ()

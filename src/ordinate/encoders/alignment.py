@@ -32,6 +32,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Floats, letters: Ints) -> Self:
+        """It scales the `vectors` in place."""
         vectors = _unit(vectors)
         return cls(vectors, np.square(letters, dtype=np.float32), _unit(vectors.sum(axis=1)))
 
@@ -79,10 +80,11 @@ def _match(first: Words, second: Words) -> tuple[_Matches, _Matches]:
     for start in range(0, len(first.weights), _TOKENS_AT_ONCE):
         some = np.s_[:, start : start + _TOKENS_AT_ONCE]
         cosines = first.vectors[some] @ second.vectors.transpose(0, 2, 1)
-        forth.cosine[some] = cosines.max(axis=2)
         forth.place[some] = cosines.argmax(axis=2)
+        forth.cosine[some] = np.take_along_axis(cosines, forth.place[some][..., None], 2)[..., 0]
         best = cosines.max(axis=1)
-        np.copyto(back.place, start + cosines.argmax(axis=1), where=best > back.cosine)
+        places = (cosines == best[:, None]).argmax(axis=1)  # quicker than across the cosines
+        np.copyto(back.place, start + places, where=best > back.cosine)
         np.maximum(back.cosine, best, out=back.cosine)
     return forth, back
 
@@ -110,4 +112,5 @@ def _figures(matches: _Matches, weights: Floats, elsewhere: Floats | int) -> lis
 
 def _unit(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("...w,...w->...", vectors, vectors))
-    return vectors / np.maximum(lengths, 1e-12)[..., None]
+    vectors /= np.maximum(lengths, 1e-12)[..., None]
+    return vectors

@@ -53,7 +53,7 @@ class Encoder:
     def letters(self, ids: Ints) -> Ints:
         """The length of each token as text, and at least 1."""
         known = self._letters
-        for token in np.unique(ids[known[ids] == 0]).tolist():
+        for token in set(ids[known[ids] == 0].tolist()):
             known[token] = max(1, len(self.tokenizer.decode([token]).strip().removeprefix("##")))
         return known[ids]
 

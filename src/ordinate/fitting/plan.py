@@ -12,6 +12,7 @@ from ordinate.errors import OrdinateError, quoted
 from ordinate.features.language import other_language
 from ordinate.fitting.spending import affordable
 from ordinate.inputs.inputs import Inputs
+from ordinate.members.head import Head
 from ordinate.members.member import Encoded, Folded, Member
 from ordinate.progress import note
 from ordinate.ratings.targets import matching
@@ -52,7 +53,10 @@ def make_plan(
     adapted = filter(None, (member.adapted(schema, dataset.targets) for member in usable))
     language = cache(lambda: other_language(dataset.inputs.texts))
     served = filter(None, (_with_encoder(member, encoder, language) for member in adapted))
-    members = list(dict.fromkeys(affordable(list(served), inputs)))
+    members = affordable(list(served), inputs)
+    if recipe.ranks_under_spearman and dataset.metric == "spearman":
+        members = [m.changed(rank_targets=True) if isinstance(m, Head) else m for m in members]
+    members = list(dict.fromkeys(members))
     if all(member.pseudo_labels for member in members):
         raise OrdinateError(
             f"The recipe has no member that can learn from these columns on the {device}.\n"

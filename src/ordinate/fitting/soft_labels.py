@@ -24,7 +24,7 @@ def teachers_among(members: Sequence[Member], schema: Schema) -> list[Member]:
     """Those whose plain mean makes pseudo-labels: blend weights would have seen every fold."""
     others = [each for each in members if not each.pseudo_labels]
     whole = [each for each in others if len(each.text_columns(schema)) == len(schema.texts)]
-    of_texts = [each for each in whole if each.encoder_name]
+    of_texts = [each for each in whole if each.encoder_name and each.can_stand_alone]
     return [*of_texts, *(each for each in others if each.reads_log)] or others
 
 

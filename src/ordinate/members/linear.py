@@ -49,6 +49,10 @@ class Frozen(Encoded, Head):
     def takes_any_encoder(self) -> bool:
         return self.reads != "entailment"
 
+    @property
+    def can_stand_alone(self) -> bool:
+        return self.reads == "means"
+
     def suits(self, inputs: Inputs) -> bool:
         if self.reads != "entailment":
             return super().suits(inputs)

@@ -72,6 +72,11 @@ class Member(Settings, ABC):
         return False
 
     @property
+    def can_stand_alone(self) -> bool:
+        """Otherwise it sees too little to be trusted, but for the weight a blend gives it."""
+        return True
+
+    @property
     def is_easily_repeated(self) -> bool:
         """Whether a fit can afford to train it again, on other rows."""
         return not (isinstance(self, Folded) or self.pseudo_labels)
