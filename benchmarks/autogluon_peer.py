@@ -59,7 +59,7 @@ def main():
             Path(tempfile.mkdtemp()),
         )
         held, label, task = dataset.fold == 0, dataset.ratings.mean[:, 0], dataset.ratings.task
-        run = ordinate.fit(table.filter(~held), out=folder / "run", **options)
+        run = ordinate.fit(table.filter(~held), preset="fast", out=folder / "run", **options)
         new, rated = table.filter(held), []
         took = seconds(lambda: rated.append(run.predict(new)))  # noqa: B023
         plain = table.select(options["text"]).with_columns(

@@ -82,7 +82,7 @@ def one_kind(kind, sizes, folder):
     for rows in sizes:
         run = folder / f"{kind}-{rows}"
         table, _, given = files(rows)
-        show(f"fit, {kind}", rows, ["fit", *given, *LABELS, *inputs, "--out", run])
+        show(f"fit, {kind}", rows, ["fit", *given, *LABELS, *inputs, "--preset=fast", "--out", run])
         if kind == "text":
             scoring(run, table, folder)
     run = folder / f"{kind}-{sizes[0]}"

@@ -41,7 +41,11 @@ def main():
     column = each.options["text"][-1]
     table = pl.read_csv(given.data / each.file).sample(TEXTS + 1000, seed=0, shuffle=True)
     run = ordinate.fit(
-        table[TEXTS:], text=column, targets=each.options["targets"], out=folder / "run"
+        table[TEXTS:],
+        text=column,
+        targets=each.options["targets"],
+        preset="fast",
+        out=folder / "run",
     )
     table[:TEXTS].select(column).write_csv(folder / "new.csv")
     table[:1].select(column).write_csv(folder / "one.csv")

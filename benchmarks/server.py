@@ -79,7 +79,9 @@ def main():
     table = pl.read_csv(parser(__doc__).parse_args().data / SETS["asap-sas"].file)
     table = table.select(text="EssayText", score="Score1").sample(11_000, seed=0, shuffle=True)
     run, texts = (
-        ordinate.fit(table[10_000:], text="text", targets="score", out=tempfile.mkdtemp()),
+        ordinate.fit(
+            table[10_000:], text="text", targets="score", preset="fast", out=tempfile.mkdtemp()
+        ),
         table["text"].to_list(),
     )
     with serving([*ORDINATE, "serve", run.path]) as server:

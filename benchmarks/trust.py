@@ -21,7 +21,7 @@ def read(data, name):
 
 def fitted(table, options, out):
     if not (out / "metrics.json").exists():
-        ordinate.fit(table, out=out, **options)
+        ordinate.fit(table, preset="fast", out=out, **options)
     return ordinate.Run(out)
 
 
