@@ -1,5 +1,6 @@
 """Choosing the device, without loading torch where there can be no accelerator."""
 
+import os
 import platform
 import shutil
 from functools import cache
@@ -26,3 +27,7 @@ def choose_device(wanted: str) -> Device:
     if wanted == "auto":
         return "cpu"
     raise OrdinateError(f"--device {wanted}: torch finds no such device here.\nUse --device=auto.")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

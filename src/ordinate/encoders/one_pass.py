@@ -4,10 +4,11 @@ Token vectors take thousands of bytes each. Only those of some contexts are held
 the texts that are compared with them stream past.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -16,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from ordinate.arrays import Floats
 from ordinate.encoders.alignment import Contexts, Words
 from ordinate.encoders.backends import Backend
+from ordinate.encoders.device import cores
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.summaries import BANDS, OF_ONE_TEXT, Query, States, Text
 
@@ -26,21 +28,24 @@ HELD_BYTES = 256_000_000
 """The most that the token vectors of contexts take, and those of texts that are partly read."""
 
 
+_MOST_THREADS = 8
+
+_Job = Callable[[], list[tuple[int, Floats]]]
+"""Summarises one text that has been encoded."""
+
+
 def in_order(queries: Sequence[Query]) -> list[int]:
     """Those on one context together, and each text's other queries beside its first alignment."""
-    order = sorted(
-        range(len(queries)), key=lambda p: (queries[p].context_keys, queries[p].text.size)
-    )
-    first: dict[bytes, int] = {}
-    for turn, place in enumerate(order):
-        query = queries[place]
-        for text in (query.text, *query.contexts) if query.contexts else ():
-            first.setdefault(text.key, turn)
-    turns = {
-        p: t if queries[p].contexts else first.get(queries[p].text.key, t)
-        for t, p in enumerate(order)
-    }
-    return sorted(order, key=turns.__getitem__)
+    standings = [(query.context_keys, query.text.size) for query in queries]
+    aligned = sorted((standings[p], p) for p, query in enumerate(queries) if query.contexts)
+    first: dict[bytes, tuple[tuple[bytes, ...], int]] = {}
+    for standing, place in aligned:
+        for text in (queries[place].text, *queries[place].contexts):
+            first.setdefault(text.key, standing)
+    for place, query in enumerate(queries):
+        if not query.contexts:
+            standings[place] = first.get(query.text.key, standings[place])
+    return sorted(range(len(queries)), key=lambda p: (standings[p], queries[p].text.key))
 
 
 @dataclass
@@ -59,17 +64,25 @@ class OnePass:
                 self._waiting[query.text.key].append(place)
 
     def answers(self) -> Answers:
-        # The encoder has every core, so a product's own threads would only wait for each other.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            for places in self._rounds():
-                yield from self._hold(
-                    _distinct(c for p in places for c in self.queries[p].contexts)
-                )
-                yield from self._align(places)
-            self._held = {}
-            rest = [self.queries[places[0]].text for places in self._waiting.values()]
-            for text, states in self._encode(rest):
-                yield from self._of_one_text(text, states)
+        """Texts are summarised in threads, or a fast encoder would wait for that."""
+        threads = min(cores(), _MOST_THREADS)
+        running = deque[Future[list[tuple[int, Floats]]]]()
+        with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+            for job in self._jobs():
+                running.append(pool.submit(job))
+                if len(running) > 2 * threads:
+                    yield from running.popleft().result()
+            for each in running:
+                yield from each.result()
+
+    def _jobs(self) -> Iterator[_Job]:
+        for places in self._rounds():
+            yield from self._hold(_distinct(c for p in places for c in self.queries[p].contexts))
+            yield from self._align(places)
+        self._held = {}
+        rest = [self.queries[places[0]].text for places in self._waiting.values()]
+        for text, states in self._encode(rest):
+            yield self._alone(text, states)
 
     def _rounds(self) -> Iterator[list[int]]:
         """The alignments, in as few parts as let each one's contexts be held together."""
@@ -89,32 +102,33 @@ class OnePass:
         if places:
             yield places
 
-    def _hold(self, contexts: list[Text]) -> Answers:
+    def _hold(self, contexts: list[Text]) -> Iterator[_Job]:
         self._held = {each.key: self._held[each.key] for each in contexts if each.key in self._held}
         for text, states in self._encode([each for each in contexts if each.key not in self._held]):
             self._held[text.key] = self._words(text, states)
-            yield from self._of_one_text(text, states)
+            yield self._alone(text, states)
 
-    def _align(self, places: list[int]) -> Answers:
-        contexts = cache(lambda keys: Contexts([self._held[key] for key in keys]))
+    def _align(self, places: list[int]) -> Iterator[_Job]:
+        held = self._held  # a job may outlast its round
+        contexts = cache(lambda keys: Contexts([held[key] for key in keys]))
         by_text = defaultdict[bytes, list[int]](list)
         for place in places:
             by_text[self.queries[place].text.key].append(place)
 
-        def aligned(text: Text, words: Words) -> Answers:
-            for place in by_text[text.key]:
-                yield place, contexts(self.queries[place].context_keys).alignment(words)
+        def aligned(text: Text, states: States) -> list[tuple[int, Floats]]:
+            words = held[text.key] if text.key in held else self._words(text, states)
+            against = {p: contexts(self.queries[p].context_keys) for p in by_text[text.key]}
+            return [(place, each.alignment(words)) for place, each in against.items()]
 
         texts = _distinct(self.queries[place].text for place in places)
-        for text in (each for each in texts if each.key in self._held):  # a copy of a context
-            yield from aligned(text, self._held[text.key])
-        for text, states in self._encode([each for each in texts if each.key not in self._held]):
-            yield from self._of_one_text(text, states)
-            yield from aligned(text, self._words(text, states))
+        yield from (partial(aligned, text, ()) for text in texts if text.key in held)
+        for text, states in self._encode([each for each in texts if each.key not in held]):
+            yield self._alone(text, states)
+            yield partial(aligned, text, states)
 
-    def _of_one_text(self, text: Text, states: States) -> Answers:
-        for place in self._waiting.pop(text.key, ()):
-            yield place, OF_ONE_TEXT[self.queries[place].summary](states)
+    def _alone(self, text: Text, states: States) -> _Job:
+        places = self._waiting.pop(text.key, ())
+        return lambda: [(p, OF_ONE_TEXT[self.queries[p].summary](states)) for p in places]
 
     def _words(self, text: Text, states: States) -> Words:
         template = self.encoder.template

@@ -1,7 +1,7 @@
 """A table's rows as frozen encoders summarise them, with one pass for all of an encoder's heads."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -50,6 +50,14 @@ class _Read(NamedTuple):
     cuts: Cuts
 
 
+class _Asked(NamedTuple):
+    """The distinct queries of one encoding, and each row's place among them."""
+
+    queries: list[Query]
+    places: Ints
+    cuts: Cuts
+
+
 class Encodings:
     def __init__(self, inputs: Inputs, toolkit: Toolkit) -> None:
         self._inputs = inputs
@@ -81,37 +89,37 @@ class Encodings:
         return float(len(rows) * usual * running.seconds_per_token)
 
     def _encode(self, encodings: Sequence[Encoding]) -> None:
+        """They are all of one encoder."""
         name = encodings[0].encoder
         running = self._toolkit.encoders[name]
-
-        @cache
-        def read(columns: tuple[int, ...], tokens: int) -> _Read:
-            rows, places = self._distinct(columns)
-            texts, cut = _tokenised(running, rows, tokens)
-            return _Read(texts, places, [(columns[0], cut[places])])
-
-        queries: list[Query] = []
-        owners: list[tuple[Encoding, int]] = []
-        found: dict[Encoding, tuple[int, Ints, Cuts]] = {}
-        for encoding in encodings:
-            parts = [read(columns, encoding.tokens) for columns in encoding.sequences]
-            rows, places = distinct(zip(*(part.places.tolist() for part in parts), strict=True))
-            for place, row in enumerate(rows):
-                *contexts, text = (part.texts[at] for part, at in zip(parts, row, strict=True))
-                queries.append(Query(encoding.summary, text, tuple(contexts)))
-                owners.append((encoding, place))
-            found[encoding] = len(rows), places, [cut for part in parts for cut in part.cuts]
-        summaries: dict[Encoding, Floats] = {}
+        read = cache(partial(self._read, running))
+        asked = [_asked(e.summary, [read(c, e.tokens) for c in e.sequences]) for e in encodings]
+        queries = [query for each in asked for query in each.queries]
+        owners = [(n, row) for n, each in enumerate(asked) for row in range(len(each.queries))]
+        matrices: dict[int, Floats] = {}
         what = f"Reading the texts with {PurePath(name).name}"
         for place, summary in running.summaries(queries, what, self._toolkit.vector_cache):
-            encoding, line = owners[place]
-            if encoding not in summaries:
-                summaries[encoding] = np.empty((found[encoding][0], len(summary)), np.float16)
-            summaries[encoding][line] = summary
-        self.known |= {each: Encoded(summaries[each], *found[each][1:]) for each in encodings}
+            owner, row = owners[place]
+            if owner not in matrices:
+                matrices[owner] = np.empty((len(asked[owner].queries), len(summary)), np.float16)
+            matrices[owner][row] = summary
+        for owner, each in enumerate(asked):
+            self.known[encodings[owner]] = Encoded(matrices[owner], each.places, each.cuts)
+
+    def _read(self, running: FrozenEncoder, columns: tuple[int, ...], tokens: int) -> _Read:
+        rows, places = self._distinct(columns)
+        texts, cut = _tokenised(running, rows, tokens)
+        return _Read(texts, places, [(columns[0], cut[places])])
 
     def _distinct(self, columns: tuple[int, ...]) -> tuple[list[tuple[str, ...]], Ints]:
         return distinct(self._inputs.rows_of(columns))
+
+
+def _asked(summary: Summary, parts: Sequence[_Read]) -> _Asked:
+    rows, places = distinct(zip(*(part.places.tolist() for part in parts), strict=True))
+    by_row = ([part.texts[at] for part, at in zip(parts, row, strict=True)] for row in rows)
+    queries = [Query(summary, text, tuple(contexts)) for *contexts, text in by_row]
+    return _Asked(queries, places, [cut for part in parts for cut in part.cuts])
 
 
 def _tokenised(

@@ -1,6 +1,5 @@
 """Where units are trained: on this machine, or on a cluster that offers the same."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -9,6 +8,7 @@ from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
+from ordinate.encoders.device import cores
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
@@ -69,7 +69,3 @@ class LocalExecutor:
         ):
             for _ in pool.map(lambda context, unit: context.run(train, unit), contexts, units):
                 advance(1)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -12,8 +12,9 @@ from ordinate.arrays import Ints, batched
 from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
+from ordinate.encoders.device import cores
 from ordinate.features.store import FeatureStore
-from ordinate.fitting.executor import Executor, cores
+from ordinate.fitting.executor import Executor
 from ordinate.fitting.finished_units import FinishedUnits, data_digest
 from ordinate.fitting.soft_labels import Labels, distilled, teachers_among, with_pseudo_labels
 from ordinate.fitting.units import Assignment, Unit, units_of

@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from ordinate.encoders.frozen import WINDOW
 from ordinate.encoders.summaries import Summary
-from ordinate.features.blocks import SUMMARIES, Block, Cells, Counts
+from ordinate.features.blocks import Block, Cells, Counts
+from ordinate.features.encoder_blocks import SUMMARIES
 from ordinate.inputs.inputs import Inputs, Schema, tokens_in
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors
-from ordinate.features.blocks import Means
+from ordinate.features.encoder_blocks import Means
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Schema
 from ordinate.model.familiarity.check import MAIN, Check, Graded, Signs

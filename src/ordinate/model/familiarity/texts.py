@@ -117,7 +117,7 @@ class Passages(Check):
             if not new.any():
                 continue
             # A poor speller has new words all through, so also compare the text with itself.
-            own_share = new.sum() / max(len(new), 1)
+            own_share = new.mean()
             signs[place, 0] = np.log1p(densest_passage(new, _USUAL_NEW_WORDS))
             signs[place, 1] = densest_passage(new, own_share) / np.sqrt(len(new) + 20)
         yield Graded(signs, 6 * MINOR)
