@@ -15,7 +15,7 @@ def affordable(members: Sequence[Member], inputs: Inputs) -> list[Member]:
     if used := _encoders(kept):
         unused = [name for name in _encoders(members) if name not in used]
         too_slow = f" Left out, with so much to read: {listed(unused)}." if unused else ""
-        tokens = f"{float(f'{inputs.tokens():.2g}'):,.0f}"
+        tokens = f"{float(f'{inputs.tokens:.2g}'):,.0f}"
         log.info(f"Encoders for about {tokens} tokens of text: {listed(used)}.{too_slow}")
     return kept
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -84,6 +85,7 @@ class Inputs:
         """Each row's texts in some columns."""
         return zip(*(self.texts[column] for column in columns), strict=True)
 
+    @cached_property
     def tokens(self) -> int:
         """Roughly, in the distinct texts."""
         return sum(tokens_in(set(column)) for column in self.texts)

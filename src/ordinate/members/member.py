@@ -57,7 +57,7 @@ class Member(Settings, ABC):
 
     def suits(self, inputs: Inputs) -> bool:
         """Whether a table has few enough tokens for it."""
-        return not self.most_tokens or inputs.tokens() <= self.most_tokens
+        return not self.most_tokens or inputs.tokens <= self.most_tokens
 
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         """The kinds of feature that it is given."""

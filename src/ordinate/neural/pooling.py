@@ -20,10 +20,8 @@ def hidden_states(backbone: Any, ids: Tensor, types: Tensor, mask: Tensor | None
     return list(outputs.hidden_states)
 
 
-def masked_mean(states: Tensor, mask: Tensor | None) -> Tensor:
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     """[batch, tokens, width] to [batch, width], over real tokens."""
-    if mask is None:
-        return states.float().mean(dim=1)
     return (states.float() * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
