@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+Matrix = Any
+"""An ndarray or a scipy sparse array, in float32."""
 Tensors = dict[str, NDArray[Any]]
 """What was learned, by name, in the form that safetensors stores."""
 

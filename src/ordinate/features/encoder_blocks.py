@@ -74,7 +74,8 @@ class Alignment(Summaries):
 
     def weigh(self, store: FeatureStore, rows: Ints, targets: Floats, weights: Floats) -> Tensors:
         """Of a question and a reference, often only one matters, and only in one direction."""
-        return {"emphasis": correlations(self.matrix(store, rows, {}), targets, weights)}
+        centred = np.ma.masked_invalid(self.matrix(store, rows, {})).anom(axis=0).filled(0)
+        return {"emphasis": correlations(centred, targets, weights)}
 
     def width(self, store: FeatureStore) -> int:
         return (len(self.columns) - 1) * BANDS * FIGURES

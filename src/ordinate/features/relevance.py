@@ -6,7 +6,7 @@ than a good one earns. Scaled by that chance, they cost next to nothing.
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, ratio
+from ordinate.arrays import Floats, Ints, Matrix, ratio
 
 _SHARES_RELEVANT = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])[:, None, None]
 _STRENGTHS = np.geomspace(2, 512, 9)[:, None]
@@ -116,11 +116,23 @@ def _has_a_partner(columns: Floats, residuals: Floats) -> Ints:
     return np.flatnonzero((statistics > luckiest + _MARGIN).any(axis=1))
 
 
-def correlations(values: Floats, targets: Floats, weights: Floats) -> Floats:
-    """Each column's correlation with the targets, as a root mean square. NaN counts as the mean."""
-    columns = np.ma.masked_invalid(values).anom(axis=0).filled(0)
+def correlations(columns: Matrix, targets: Floats, weights: Floats) -> Floats:
+    """Each column's correlation with the targets, as a root mean square."""
     shares = ratio(weights, weights.sum(axis=0), 0)
     centred = targets - (shares * targets).sum(axis=0)
-    spreads = np.outer(columns.std(axis=0), np.sqrt((shares * centred**2).sum(axis=0)))
-    each = ratio(columns.T @ (shares * centred), spreads, 0)
-    return np.sqrt(np.mean(each**2, axis=1), dtype=np.float32)
+    scaled = ratio(shares * centred, np.sqrt((shares * centred**2).sum(axis=0)), 0)
+    covariances = columns.T @ scaled.astype(np.float32)
+    variances = (columns**2).mean(axis=0) - columns.mean(axis=0) ** 2
+    squares = ratio(np.mean(covariances**2, axis=1), variances.clip(min=0), 0)
+    return np.sqrt(squares.clip(max=1), dtype=np.float32)
+
+
+def emphasis(columns: Matrix, targets: Floats, weights: Floats) -> Floats:
+    """Gains for thousands of columns of which a few tell much, as an answer's key words do.
+
+    They rise gently with a column's correlation, and leave the matrix as large as it was.
+    """
+    by_luck = 1 / len(targets)
+    gains = (correlations(columns, targets, weights) ** 2 + by_luck) ** 0.25
+    squares = (columns**2).sum(axis=0)
+    return gains * np.sqrt(ratio(squares.sum(), squares @ gains**2, 1), dtype=np.float32)

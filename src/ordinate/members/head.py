@@ -7,13 +7,14 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.arrays import Floats, Ints, Matrix, Tensors, nested, part
 from ordinate.features.dense import dense_matrix, learn_dense
+from ordinate.features.relevance import emphasis
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Schema
 from ordinate.members.cost import Cost, Workload, seconds_of
 from ordinate.members.member import Member
-from ordinate.members.ridge import Matrix, fit_ridge
+from ordinate.members.ridge import fit_ridge
 from ordinate.members.training_set import INNER_FOLDS, TrainingSet
 from ordinate.members.views import VIEWS, View, as_places, view_columns
 
@@ -45,6 +46,11 @@ class Head(Member):
 
     def text_columns(self, schema: Schema) -> tuple[int, ...]:
         return tuple(dict.fromkeys(view_columns(self.texts, schema)))
+
+    @property
+    def seeks_key_words(self) -> bool:
+        """Whether a few of its design's columns are likely to tell much more than the rest."""
+        return False
 
     def description(self) -> list[str]:
         return [*super().description(), "per task"] if self.per_task else super().description()
@@ -99,7 +105,12 @@ class Head(Member):
 
     def solve(self, matrix: Matrix, examples: TrainingSet, state: Tensors) -> tuple[Floats, Floats]:
         folds = examples.inner_folds(INNER_FOLDS)
-        return fit_ridge(matrix, examples.targets, examples.weights, folds, self.solver_steps)
+        given = examples.targets, examples.weights
+        if not self.seeks_key_words:
+            return fit_ridge(matrix, *given, folds, self.solver_steps)
+        gains = emphasis(matrix, *given)
+        coefficients, intercepts = fit_ridge(matrix * gains, *given, folds, self.solver_steps)
+        return gains[:, None] * coefficients, intercepts
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
         """What `design` needs to know, and the training rows' design. By default, its blocks."""

@@ -79,3 +79,7 @@ class Frozen(Encoded, Head):
 
 class Linear(Frozen):
     kind: Literal["linear"]
+
+    @property
+    def seeks_key_words(self) -> bool:
+        return self.reads == "peaks"

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from ordinate.arrays import Ints, Tensors
+from ordinate.arrays import Ints, Matrix, Tensors
 from ordinate.features.store import FeatureStore
 from ordinate.features.tfidf import learn_tfidf, tfidf_matrix
 from ordinate.inputs.inputs import Cuts, Schema
 from ordinate.members.head import Head
-from ordinate.members.ridge import Matrix
 from ordinate.members.training_set import TrainingSet
 
 
@@ -21,6 +20,10 @@ class Ngrams(Head):
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
         member = super().adapted(schema, targets)
         return member if member and member.texts else None
+
+    @property
+    def seeks_key_words(self) -> bool:
+        return True
 
     def operations(self, store: FeatureStore, rows: float, width: int) -> float:
         lengths = store.lengths()[:, self.text_columns(store.inputs.schema)]

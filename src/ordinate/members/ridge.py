@@ -10,11 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, ceiling
+from ordinate.arrays import Floats, Ints, Matrix, ceiling
 from ordinate.members.training_set import inner_folds_needed
-
-Matrix = Any
-"""A float32 ndarray or scipy sparse array, scaled so that its rows have about unit length."""
 
 PENALTIES = np.logspace(-2, 3, 21)
 _SHARED = 0.3
@@ -38,10 +35,13 @@ def fit_ridge(
 ) -> tuple[Floats, Floats]:
     """Return coefficients [features, targets] and intercepts [targets].
 
-    `weights` is [rows, targets], and zero where a target is unrated. Penalties are judged on
-    held-out inner folds, of which only as many are used as it takes to choose well.
+    The rows of `features` have about unit length. `weights` is [rows, targets], and zero where a
+    target is unrated. Penalties are judged on held-out inner folds, of which only as many are used
+    as it takes to choose well.
     """
     rows, count = targets.shape
+    if not isinstance(features, np.ndarray):  # so that products jump about on the shorter side
+        features = features.tocsc() if features.shape[1] > rows else features.tocsr()
     weights = weights / weights[weights > 0].mean()
     used = inner_folds_needed(int(np.count_nonzero(weights, axis=0).min()))
     held = np.stack([np.zeros(rows, bool), *(inner_fold == fold for fold in range(used))])
@@ -91,7 +91,7 @@ def _solve(features: Matrix, targets: Floats, weights: Floats, steps: int) -> _P
     for step in range(steps):
         dual = root * vector
         dual -= weights * _mean(dual / np.maximum(weights, 1e-30), weights)[:, None]
-        predicted = np.ascontiguousarray((features @ (features.T @ dual.T)).T)
+        predicted = np.ascontiguousarray(dual @ features @ features.T)
         predicted -= _mean(predicted, weights)[:, None]
         duals[:, step] = dual
         fitted[:, step] = predicted
