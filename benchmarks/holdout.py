@@ -1,33 +1,38 @@
-"""A preset fitted on QUEST's folds 1 to 4, and its shipped model scored on fold 0."""
+"""Presets fitted without a set's first fold, and their shipped models scored on it.
+
+A run that is already in --runs is reused.
+"""
 
 from pathlib import Path
 
-import polars as pl
-from sets import QUEST_TARGETS, SETS, parser
+from sets import SETS, parser
 
 import ordinate
 
 
+def report(label, each, rated, held_out, out, **options):
+    if not (out / "metrics.json").exists():
+        ordinate.fit(rated, out=out, **each.options | {"fold": None} | options)
+    run = ordinate.Run(out)
+    metrics = ordinate.evaluate(run.predict(held_out), held_out, **each.scoring)
+    print(
+        f"{label}: undecoded {metrics['raw']:.4f}, decoded {metrics['score']:.4f}; "
+        f"fitted in {run.metrics['seconds']:.0f} s",
+        flush=True,
+    )
+
+
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--preset", default="best")
+    arguments.add_argument("--presets", nargs="+", default=["balanced", "best"])
+    arguments.add_argument("--sets", nargs="+", default=["quest", "ellipse"], choices=SETS)
     arguments.add_argument("--runs", type=Path, default=Path("runs"))
     given = arguments.parse_args()
-    table, out = (
-        pl.read_csv(given.data / SETS["quest"].file),
-        given.runs / f"quest-holdout-{given.preset}",
-    )
-    options = SETS["quest"].options | {"fold": None}  # the fit makes its own five
-    if not (out / "metrics.json").exists():
-        ordinate.fit(table.filter(pl.col("fold") != 0), out=out, preset=given.preset, **options)
-    run, held = ordinate.Run(out), table.filter(fold=0)
-    metrics = ordinate.evaluate(
-        run.predict(held), held, targets=QUEST_TARGETS, id="qa_id", group="question_title"
-    )
-    print(
-        f"{given.preset} on fold 0: undecoded {metrics['raw']:.4f}, decoded "
-        f"{metrics['score']:.4f}; fitted in {run.metrics['seconds']:.0f} s"
-    )
+    for name in given.sets:
+        each = SETS[name]
+        for preset in given.presets:
+            out = given.runs / f"{name}-holdout-{Path(preset).stem}"
+            report(f"{name}, {preset}", each, *each.split(given.data), out, recipe=preset)
 
 
 if __name__ == "__main__":

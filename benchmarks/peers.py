@@ -25,6 +25,7 @@ from ordinate.settings.requests import Request
 from ordinate.settings.sections import Decoding
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+PENALTIES = np.array([0.3, 1, 3, 10, 30])
 
 
 def ngrams(columns):
@@ -76,32 +77,31 @@ def ridge(gram, ratings, train, test, penalty):
     return gram[np.ix_(test, train)] @ duals + mean
 
 
+def tuned_ridge(gram, ratings, group, train, test):
+    """Scores of the `test` rows, with a penalty for each target chosen on held-out groups."""
+    gram, ratings = gram.astype(np.float32), ratings.astype(np.float32)
+    splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
+    inner, held = (train[i] for i in next(splitter.split(train, groups=group[train])))
+    errors = [
+        ((ridge(gram, ratings, inner, held, p) - ratings[held]) ** 2).mean(0) for p in PENALTIES
+    ]
+    chosen = PENALTIES[np.argmin(errors, axis=0)]
+    scores = np.empty((len(test), ratings.shape[1]))
+    for penalty in np.unique(chosen):
+        targets = chosen == penalty
+        scores[:, targets] = ridge(gram, ratings[:, targets], train, test, penalty)
+    return scores
+
+
 def out_of_fold(dataset, make_gram):
     scores = np.empty(dataset.ratings.mean.shape)
-    penalties = np.array([0.3, 1, 3, 10, 30])
     for task in range(len(dataset.ratings.tasks)):
         rows = np.flatnonzero(dataset.ratings.task == task)
-        ratings = dataset.ratings.mean[rows].astype(np.float32)
+        rated = dataset.ratings.mean[rows], dataset.group[rows]
         for fold in np.unique(dataset.fold):
-            train, test = (
-                np.flatnonzero(dataset.fold[rows] != fold),
-                np.flatnonzero(dataset.fold[rows] == fold),
-            )
-            gram = make_gram(rows, rows[train]).astype(np.float32)
-            splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
-            inner, held = (
-                train[i] for i in next(splitter.split(train, groups=dataset.group[rows[train]]))
-            )
-            errors = [
-                ((ridge(gram, ratings, inner, held, p) - ratings[held]) ** 2).mean(0)
-                for p in penalties
-            ]
-            chosen = penalties[np.argmin(errors, axis=0)]
-            for penalty in np.unique(chosen):
-                targets = np.flatnonzero(chosen == penalty)
-                scores[np.ix_(rows[test], targets)] = ridge(
-                    gram, ratings[:, targets], train, test, penalty
-                )
+            is_held = dataset.fold[rows] == fold
+            train, test = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+            scores[rows[test]] = tuned_ridge(make_gram(rows, rows[train]), *rated, train, test)
     return scores
 
 

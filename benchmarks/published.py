@@ -1,12 +1,10 @@
-"""A check that the published recipes run: whole with a small encoder, and in steps with their own.
-
-The rows are too few for the scores to mean anything.
-"""
+"""The published QUEST recipes: scored with a small encoder, and run briefly with their own."""
 
 import tempfile
+from pathlib import Path
 
 import numpy as np
-import polars as pl
+from holdout import report
 from networks import SMALL, Split
 from safetensors.numpy import load_file
 from sets import SETS, parser
@@ -16,23 +14,23 @@ from ordinate.encoders.fetch import fetch_encoder
 from ordinate.recipe import load_recipe
 
 RECIPES = ["quest-trio", "quest-siamese", "quest-ranked"]
+ROWS = 2000
 
 
-def end_to_end(data, name):
-    options = {key: value for key, value in SETS["quest"].options.items() if key != "fold"}
-    table, test = (
-        pl.read_csv(data / "quest/train.csv")[:24],
-        pl.read_csv(data / "quest/test.csv")[:10],
-    )
-    with tempfile.TemporaryDirectory() as out:
-        run = ordinate.fit(table, out=out, recipe=name, encoder=SMALL, folds=2, **options)
-        rated = run.predict(test, ratings_only=True)
-    assert rated.shape == (10, 31)
-    assert np.isfinite(rated.to_numpy()).all()
-    print(f"{name}: fitted {len(run.metrics['members'])} members and predicted", flush=True)
+def scores(data, name):
+    """Each member trains one fold. The rows that it holds out teach the decoder."""
+    quest = SETS["quest"]
+    rated, held_out = quest.split(data)
+    recipe = load_recipe(name)
+    recipe = recipe.with_members([member.changed(folds=(1,)) for member in recipe.members])
+    with tempfile.TemporaryDirectory() as folder:
+        file, out = Path(folder, "recipe.toml"), Path(folder, "run")
+        file.write_text(recipe.to_toml())
+        report(name, quest, rated.sample(ROWS, seed=0), held_out, out, recipe=file, encoder=SMALL)
 
 
-def two_steps(split, name):
+def two_steps(data, name):
+    split = Split(data, "quest", 2, 0)
     for member in load_recipe(name).members:
         try:
             before = load_file(fetch_encoder(member.encoder).folder / "model.safetensors")
@@ -54,8 +52,10 @@ def two_steps(split, name):
 
 
 if __name__ == "__main__":
-    data = parser(__doc__).parse_args().data
-    for recipe in RECIPES:
-        end_to_end(data, recipe)
-    for recipe in RECIPES:
-        two_steps(Split(data, "quest", 2, 0), recipe)
+    checks = {"scores": scores, "steps": two_steps}
+    arguments = parser(__doc__)
+    arguments.add_argument("check", choices=checks)
+    arguments.add_argument("--recipes", nargs="+", default=RECIPES, choices=RECIPES)
+    given = arguments.parse_args()
+    for recipe in given.recipes:
+        checks[given.check](given.data, recipe)

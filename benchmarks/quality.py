@@ -39,8 +39,7 @@ def main():
         )
         if each.test:
             test = given.data / each.test
-            columns = {key: each.options[key] for key in ("targets", "id", "task")}
-            metrics = ordinate.evaluate(run.predict(test), test, **columns)
+            metrics = ordinate.evaluate(run.predict(test), test, **each.scoring)
             print(f"{'':15} {metrics['score']:.4f} on {each.test}", flush=True)
         if name == "quest" and given.preset == "fast":
             check_submission(run, given.data)

@@ -4,6 +4,11 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
+from ordinate.dataset.dataset import load_dataset
+from ordinate.settings.requests import Request
+
 QUEST_TARGETS = "question_asker_intent_understanding..answer_well_written"
 TRAITS = ["aspect_relevance", "self_coherence", "sentiment_consistency", "readability"]
 QUALITIES = ["coherence", "consistency", "fluency", "relevance"]
@@ -22,6 +27,18 @@ class DataSet:
     options: dict
     test: str | None = None
     """A file of further rated rows, which no setting was chosen on."""
+
+    @property
+    def scoring(self):
+        """The options that `evaluate` takes."""
+        shared = ("targets", "id", "task", "group", "metric")
+        return {name: each for name, each in self.options.items() if name in shared}
+
+    def split(self, data):
+        """The rows outside its first fold, and those in it."""
+        table = pl.read_csv(data / self.file)
+        is_first = load_dataset(table, None, Request.of(**self.options)).fold == 0
+        return table.filter(~is_first), table.filter(is_first)
 
     def flags(self):
         """The options as the command line takes them."""
