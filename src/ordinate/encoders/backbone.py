@@ -57,7 +57,8 @@ def import_pretrained(name: str, folder: Path) -> None:
         raise OrdinateError(
             f"The encoder {name} cannot be loaded: "
             f"{(str(error).strip() or repr(error)).splitlines()[0]}\nCheck the "
-            "name and the network, or give --encoder a folder that holds a transformers model."
+            "name and the network, or give --encoder a folder that holds a transformers model. "
+            "--preset=fast needs only one encoder."
         ) from error
     missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
     has_words = len(tokenizer) > len(tokenizer.all_special_ids)

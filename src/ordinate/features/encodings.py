@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.inputs import Cuts, Inputs
 
 _SAMPLED_TEXTS = 200
+
+_T = TypeVar("_T")
 
 
 class Encoding(NamedTuple):
@@ -42,18 +44,10 @@ class Encoded(NamedTuple):
         return self.summaries[self.places[rows]].astype(np.float32)
 
 
-class _Read(NamedTuple):
-    """The distinct texts that an encoder reads in some columns, and each row's place among them."""
+class _Distinct(NamedTuple, Generic[_T]):
+    """The distinct texts or queries of some columns, and each row's place among them."""
 
-    texts: list[Text]
-    places: Ints
-    cuts: Cuts
-
-
-class _Asked(NamedTuple):
-    """The distinct queries of one encoding, and each row's place among them."""
-
-    queries: list[Query]
+    items: list[_T]
     places: Ints
     cuts: Cuts
 
@@ -94,32 +88,34 @@ class Encodings:
         running = self._toolkit.encoders[name]
         read = cache(partial(self._read, running))
         asked = [_asked(e.summary, [read(c, e.tokens) for c in e.sequences]) for e in encodings]
-        queries = [query for each in asked for query in each.queries]
-        owners = [(n, row) for n, each in enumerate(asked) for row in range(len(each.queries))]
+        queries = [query for each in asked for query in each.items]
+        owners = [(n, row) for n, each in enumerate(asked) for row in range(len(each.items))]
         matrices: dict[int, Floats] = {}
         what = f"Reading the texts with {PurePath(name).name}"
         for place, summary in running.summaries(queries, what, self._toolkit.vector_cache):
             owner, row = owners[place]
             if owner not in matrices:
-                matrices[owner] = np.empty((len(asked[owner].queries), len(summary)), np.float16)
+                matrices[owner] = np.empty((len(asked[owner].items), len(summary)), np.float16)
             matrices[owner][row] = summary
         for owner, each in enumerate(asked):
             self.known[encodings[owner]] = Encoded(matrices[owner], each.places, each.cuts)
 
-    def _read(self, running: FrozenEncoder, columns: tuple[int, ...], tokens: int) -> _Read:
+    def _read(
+        self, running: FrozenEncoder, columns: tuple[int, ...], tokens: int
+    ) -> _Distinct[Text]:
         rows, places = self._distinct(columns)
         texts, cut = _tokenised(running, rows, tokens)
-        return _Read(texts, places, [(columns[0], cut[places])])
+        return _Distinct(texts, places, [(columns[0], cut[places])])
 
     def _distinct(self, columns: tuple[int, ...]) -> tuple[list[tuple[str, ...]], Ints]:
         return distinct(self._inputs.rows_of(columns))
 
 
-def _asked(summary: Summary, parts: Sequence[_Read]) -> _Asked:
+def _asked(summary: Summary, parts: Sequence[_Distinct[Text]]) -> _Distinct[Query]:
     rows, places = distinct(zip(*(part.places.tolist() for part in parts), strict=True))
-    by_row = ([part.texts[at] for part, at in zip(parts, row, strict=True)] for row in rows)
+    by_row = ([part.items[at] for part, at in zip(parts, row, strict=True)] for row in rows)
     queries = [Query(summary, text, tuple(contexts)) for *contexts, text in by_row]
-    return _Asked(queries, places, [cut for part in parts for cut in part.cuts])
+    return _Distinct(queries, places, [cut for part in parts for cut in part.cuts])
 
 
 def _tokenised(

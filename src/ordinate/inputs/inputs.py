@@ -16,7 +16,7 @@ from ordinate.tables.table import plain
 Cuts = list[tuple[int, Mask]]
 """Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -134,4 +134,4 @@ class Inputs:
 
 def tokens_in(texts: Iterable[str]) -> int:
     """Roughly, and with no tokenizer, so that a plan is made before anything is downloaded."""
-    return sum(len(text.encode()) for text in texts) // _BYTES_PER_TOKEN
+    return sum(len(text.encode()) for text in texts) // BYTES_PER_TOKEN

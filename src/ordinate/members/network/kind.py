@@ -9,7 +9,7 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.errors import quoted
 from ordinate.features.store import FeatureStore
-from ordinate.inputs.inputs import Cuts, Inputs, Schema, tokens_in
+from ordinate.inputs.inputs import BYTES_PER_TOKEN, Cuts, Inputs, Schema, tokens_in
 from ordinate.members.cost import Cost, Workload
 from ordinate.members.network.settings import NetworkSettings
 from ordinate.members.training_set import TrainingSet
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ordinate.members.network.learner import FineTuner
 
 _REHEARSED_ROWS = {"cpu": 8, "cuda": 64, "mps": 32}
-_CHARACTERS_PER_TOKEN = 4
 _WITHOUT_GRADIENTS = 1 / 3
 """What a pass costs in a head epoch or a prediction, as a share of one that trains."""
 
@@ -105,7 +104,7 @@ class Network(NetworkSettings):
 
     def _usual_rows(self, store: FeatureStore, workload: Workload) -> Ints:
         """One step's worth of the rated rows whose length is nearest to the mean."""
-        longest = _CHARACTERS_PER_TOKEN * max(tower.tokens for tower in self.towers)
+        longest = BYTES_PER_TOKEN * max(tower.tokens for tower in self.towers)
         lengths = store.lengths()[: workload.rated, self.text_columns(store.inputs.schema)]
         sizes = lengths.clip(max=longest).sum(axis=1)
         step = self.training.batch * self.training.accumulate
