@@ -26,7 +26,7 @@ RECIPES = {
             {kind='linear', encoder='tiny'}, {kind='kernel', encoder='tiny', per_task=true},
             {kind='mlp', texts='last'}, {kind='ngrams'},
             {kind='linear', encoder='tiny', reads='peaks', rank_targets=true},
-            {kind='kernel', encoder='tiny', reads='alignment'},
+            {kind='kernel', encoder='tiny', reads=['means', 'alignment']},
             {kind='linear', encoder='tiny', reads='entailment'},
         ]""",
     "network": """

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 from ordinate.encoders.crop import crop_text, share_budget
 from ordinate.features.language import other_language
 from ordinate.features.ngrams import character_counts, word_counts
+from ordinate.features.relevance import emphasis
 from ordinate.members import ridge
 
 
@@ -90,3 +91,14 @@ def test_each_target_gets_its_own_penalty():
     unpenalised = np.linalg.lstsq(features, targets)[0]
     signal, noise = np.linalg.norm(coefficients, axis=0) / np.linalg.norm(unpenalised, axis=0)
     assert signal > 0.9 > 0.7 > noise
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+def test_emphasis_lifts_a_key_word_and_keeps_the_matrix_s_size(kind):
+    random = np.random.default_rng(0)
+    words = (random.random((300, 50)) < 0.2).astype(np.float32)
+    words[:, 1] = 1  # a word in every text says nothing
+    marks = words[:, :1] + random.normal(0, 0.3, (300, 1))
+    gains = emphasis(kind(words), marks, np.ones(marks.shape))
+    assert gains[0] > 2 * np.median(gains) > 2 * gains[1]
+    assert np.linalg.norm(words * gains) == pytest.approx(np.linalg.norm(words), rel=1e-4)

@@ -17,7 +17,7 @@ from ordinate.encoders.openvino_backend import OpenVinoBackend
 from ordinate.encoders.summaries import Query
 from ordinate.encoders.vector_cache import VectorCache
 
-MEAN, WEIGHTED, NOVEL, OUT_OF_ORDER, COPIED = range(5, 10)
+MEAN, WEIGHTED, NOVEL, BREAKS, WORST_BREAK = range(5, 10)
 BACK = (FIGURES - 1) // 2
 
 
@@ -70,8 +70,25 @@ def test_figures_tell_what_is_covered_from_what_is_supported():
 
 def test_figures_tell_a_copy_from_a_shuffle():
     source = words(1, 2, 3, 4)
-    assert figures(source, source)[0, [OUT_OF_ORDER, COPIED]].tolist() == [0, 0.75]
-    assert figures(words(4, 3, 2, 1), source)[0, [OUT_OF_ORDER, COPIED]].tolist() == [0.75, 0]
+    order = [BREAKS, WORST_BREAK]
+    assert figures(source, source)[0, order].tolist() == [0, 0]
+    assert figures(words(1, 2, 4, 3), source)[0, order].tolist() == [0.5, 1]
+    assert figures(words(4, 3, 2, 1), source)[0, order].tolist() == [0.75, 1]
+
+
+def test_rounding_moves_no_figure_though_a_word_has_two_equal_matches():
+    random = np.random.default_rng(0)
+
+    def rounded(*tokens):
+        exact = words(*tokens).vectors
+        return Words.of(exact + random.normal(0, 1e-4, exact.shape), np.ones(len(tokens)))
+
+    found = [figures(rounded(1, 2), rounded(2, 1, 2, 1)) for _ in range(10)]
+    assert np.ptp(found, axis=0).max() < 0.01
+
+
+def test_texts_of_one_token_have_figures():
+    assert np.isfinite([figures(words(1), words(2)), figures(words(1, 2), words(2))]).all()
 
 
 def test_repeating_the_question_covers_none_of_the_reference():
@@ -98,8 +115,8 @@ def test_a_long_text_is_matched_in_parts_to_the_same_figures(monkeypatch):
 
 def test_the_peaks_directions_never_change():
     assert np.sign(summaries._directions(4)[[0, 3], -6:]).tolist() == [
+        [-1, 1, 1, -1, 1, -1],
         [-1, -1, 1, 1, -1, -1],
-        [-1, -1, 1, -1, -1, -1],
     ]
 
 
@@ -183,6 +200,19 @@ def test_heads_on_each_summary_take_empty_and_constant_texts(fit, simulate, enco
     assert len(run.metrics["members"]) == 6
     assert run.metrics["score"] > 0.7
     assert run.predict(table)["quality_raw"].is_finite().all()
+
+
+@pytest.mark.parametrize(
+    ("text", "label"), [(["answer"], "means and peaks"), (["question", "answer"], "and alignment")]
+)
+def test_a_head_joins_the_summaries_that_the_texts_allow(
+    fit, simulate, encoder, tmp_path, text, label
+):
+    member = f"kind = 'kernel', encoder = '{encoder}', reads = ['alignment', 'peaks', 'means']"
+    (tmp_path / "r.toml").write_text(f"members = [{{{member}}}]")
+    run = fit(simulate(60), text=text, recipe=tmp_path / "r.toml", encoder=None)
+    assert run.metrics["members"][0]["name"].endswith(label)
+    assert run.metrics["score"] > 0.6
 
 
 def test_a_summary_needs_an_encoder(fit, simulate, tmp_path):

@@ -38,10 +38,12 @@ class Words(NamedTuple):
 
 
 class _Matches(NamedTuple):
-    """For each band and token of one text, its best match in another."""
+    """How alike one text's best matches in another are, in each band. The least is 0."""
 
     cosine: Floats
-    place: Ints
+    """For each token."""
+    in_pairs: Floats
+    """For each token and the next: the best sum of their cosines with two such neighbours."""
 
 
 class Contexts:
@@ -75,17 +77,18 @@ class Contexts:
 
 def _match(first: Words, second: Words) -> tuple[_Matches, _Matches]:
     """Both ways. A part of the first text is taken at a time, so that memory stays bounded."""
-    shapes = first.vectors.shape[:2], second.vectors.shape[:2]
-    forth, back = (_Matches(np.full(s, -np.inf, np.float32), np.zeros(s, int)) for s in shapes)
-    for start in range(0, len(first.weights), _TOKENS_AT_ONCE):
-        some = np.s_[:, start : start + _TOKENS_AT_ONCE]
+    bands, tokens = first.vectors.shape[:2]
+    forth, back = (
+        _Matches(np.zeros((bands, n), np.float32), np.zeros((bands, n - 1), np.float32))
+        for n in (tokens, len(second.weights))
+    )
+    for start in range(0, tokens, _TOKENS_AT_ONCE):
+        some = np.s_[:, start : start + _TOKENS_AT_ONCE + 1]  # and the last one's neighbour
         cosines = first.vectors[some] @ second.vectors.transpose(0, 2, 1)
-        forth.place[some] = cosines.argmax(axis=2)
-        forth.cosine[some] = np.take_along_axis(cosines, forth.place[some][..., None], 2)[..., 0]
-        best = cosines.max(axis=1)
-        places = (cosines == best[:, None]).argmax(axis=1)  # quicker than across the cosines
-        np.copyto(back.place, start + places, where=best > back.cosine)
-        np.maximum(back.cosine, best, out=back.cosine)
+        in_pairs = cosines[:, :-1, :-1] + cosines[:, 1:, 1:]
+        for grid, of_first, of_second in zip((cosines, in_pairs), forth, back, strict=True):
+            of_first[:, start : start + grid.shape[1]] = grid.max(axis=2, initial=0)
+            np.maximum(of_second, grid.max(axis=1, initial=0), out=of_second)
     return forth, back
 
 
@@ -97,14 +100,15 @@ def _figures(matches: _Matches, weights: Floats, elsewhere: Floats | int) -> lis
     cosine = matches.cosine
     tokens = cosine.shape[1]
     novel = weights * (1.001 - np.minimum(elsewhere, 1))
-    steps = np.diff(matches.place)
+    # What neighbours lose by keeping together. The matches' places would jump with mere rounding.
+    breaks = cosine[:, :-1] + cosine[:, 1:] - matches.in_pairs
     return [
         *np.sort(cosine)[:, (_QUANTILES * (tokens - 1)).round().astype(int)].T,
         cosine.mean(axis=1),
         cosine @ weights / weights.sum(),
         (cosine * novel).sum(axis=1) / novel.sum(axis=-1),
-        (steps < 0).sum(axis=1) / tokens,  # out of order
-        (steps == 1).sum(axis=1) / tokens,  # copied in a run
+        breaks.sum(axis=1) / tokens,
+        breaks.max(axis=1, initial=0),
         np.log1p(np.square(cosine**2).sum(axis=1)),  # how much is matched
         np.log1p((1 - cosine).sum(axis=1)),  # and how much is not
     ]

@@ -16,8 +16,9 @@ BANDS = 4
 """Layers are averaged within this many bands. Low ones see wording, and high ones meaning."""
 
 _PEAK_BANDS = 2
-_DIRECTIONS = 1024
-PEAKS = 2 * _PEAK_BANDS * _DIRECTIONS
+_SLICES = 4
+_DIRECTIONS = 256
+PEAKS = 2 * _PEAK_BANDS * _SLICES * _DIRECTIONS
 
 States = Sequence[Floats]
 """A text's token vectors: for each window, [bands, tokens, width]."""
@@ -58,10 +59,16 @@ def _means(states: States) -> Floats:
 def _peaks(states: States) -> Floats:
     """How far any token goes, both ways, along fixed directions in the upper bands.
 
-    One telling word stands out here, where a mean would dilute it.
+    One telling word stands out here, where a mean would dilute it. Each direction lies within one
+    slice of the vector, which tells as much as the whole would, for a fraction of the work.
     """
-    along = (window[-_PEAK_BANDS:] @ _directions(window.shape[-1]) for window in states)
-    return np.max([[each.max(axis=1), -each.min(axis=1)] for each in along], axis=0).ravel()
+
+    def of_window(window: Floats) -> list[list[Floats]]:
+        slices = np.array_split(window[-_PEAK_BANDS:], _SLICES, axis=-1)
+        along = (each @ _directions(each.shape[-1]) for each in slices)
+        return [[each.max(axis=1), -each.min(axis=1)] for each in along]
+
+    return np.max(list(map(of_window, states)), axis=0).ravel()
 
 
 @cache

@@ -1,7 +1,7 @@
 """Heads on a frozen encoder's vectors, the texts' counts and the feature columns."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,6 +13,7 @@ from ordinate.features.encoder_blocks import SUMMARIES
 from ordinate.inputs.inputs import Inputs, Schema, tokens_in
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded
+from ordinate.settings.base import OR_ONE
 
 _LEAST_TEXTS: dict[Summary, int] = {"means": 0, "peaks": 1, "alignment": 2, "entailment": 2}
 
@@ -20,11 +21,12 @@ _LEAST_TEXTS: dict[Summary, int] = {"means": 0, "peaks": 1, "alignment": 2, "ent
 class Frozen(Encoded, Head):
     """A head whose encoder does not learn, so that each text is encoded only once."""
 
-    reads: Summary = Field(
-        "means",
-        description="What it is given of the token vectors: each text's means (with the counts and "
-        "features) or peaks, the last text's alignment with the others, or a pair model's verdict "
-        "on the last two.",
+    reads: Annotated[tuple[Summary, ...], OR_ONE] = Field(
+        ("means",),
+        min_length=1,
+        description="One or more summaries of the token vectors: each text's `means` (with the "
+        "counts and features) or `peaks`, the last text's `alignment` with the others, or "
+        "`entailment`, a pair model's verdict on the last two.",
     )
     tokens: int = Field(
         8192,
@@ -36,26 +38,28 @@ class Frozen(Encoded, Head):
 
     @model_validator(mode="after")
     def _has_an_encoder(self) -> Self:
-        if self.reads != "means" and not self.encoder:
-            raise ValueError(f"to read the {self.reads}, a head needs an encoder")
+        if not self.encoder and (more := [each for each in self.reads if each != "means"]):
+            raise ValueError(f"to read the {more[0]}, a head needs an encoder")
         return self
 
     def adapted(self, schema: Schema, targets: Sequence[str]) -> Self | None:
+        texts = len(self.text_columns(schema))
+        reads = tuple(name for name, n in _LEAST_TEXTS.items() if name in self.reads and n <= texts)
         member = super().adapted(schema, targets)
-        if member is None or len(member.text_columns(schema)) < _LEAST_TEXTS[self.reads]:
+        if member is None or not reads:
             return None
-        return member if member.texts else member.changed(encoder=None)
+        return member.changed(reads=reads, encoder=self.encoder if texts else None)
 
     @property
     def takes_any_encoder(self) -> bool:
-        return self.reads != "entailment"
+        return "entailment" not in self.reads
 
     @property
     def can_stand_alone(self) -> bool:
-        return self.reads == "means"
+        return "means" in self.reads
 
     def suits(self, inputs: Inputs) -> bool:
-        if self.reads != "entailment":
+        if "entailment" not in self.reads:
             return super().suits(inputs)
         pairs = set(inputs.rows_of(self.text_columns(inputs.schema)[-2:]))
         sizes = np.array(list(map(tokens_in, pairs)))
@@ -64,16 +68,17 @@ class Frozen(Encoded, Head):
 
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         columns = self.text_columns(schema)
-        read = [SUMMARIES[self.reads](self.encoder, self.tokens, columns)] if self.encoder else []
-        # The other summaries measure better alone than joined with anything.
-        return (
-            (*read, Counts(columns), Cells(with_task=False)) if self.reads == "means" else (*read,)
-        )
+        read = [
+            SUMMARIES[n](self.encoder, self.tokens, columns) for n in self.reads if self.encoder
+        ]
+        # The other summaries measure better without these, unless the means are there too.
+        beside = [Counts(columns), Cells(with_task=False)] if "means" in self.reads else []
+        return (*read, *beside)
 
     def description(self) -> list[str]:
         name, *traits = super().description()
-        if self.reads != "means":
-            name += f"'s {self.reads}"
+        if self.reads != ("means",):
+            name += f"'s {' and '.join(self.reads)}"
         return [f"{self.kind} on features" if self.texts == () else name, *traits]
 
 
@@ -82,4 +87,4 @@ class Linear(Frozen):
 
     @property
     def seeks_key_words(self) -> bool:
-        return self.reads == "peaks"
+        return "peaks" in self.reads

@@ -25,10 +25,10 @@ def argument(metavar: str, text: str) -> Any:
     return flag("", metavar, text, ...)
 
 
-Names = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value),
-]
+OR_ONE = BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)
+"""Lets one value stand for a list of one."""
+
+Names = Annotated[tuple[str, ...], OR_ONE]
 
 
 class Settings(BaseModel):
