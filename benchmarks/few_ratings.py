@@ -14,8 +14,8 @@ import polars as pl
 from peers import ENCODER, sentence_transformers, tuned_ridge
 from scipy.stats import spearmanr
 from sets import SETS, parser
+from trial import trial
 
-import ordinate
 from ordinate.dataset.dataset import load_dataset
 from ordinate.settings.requests import Request
 
@@ -28,9 +28,7 @@ MOST_STEPS = 2000
 
 
 def default_fit(each, table, dataset, train, test):
-    with tempfile.TemporaryDirectory() as out:
-        run = ordinate.fit(table[train], out=out, **each.options)
-        rated = run.predict(table[test], flags=False)
+    rated, _ = trial(table[train], table[test], **each.options)
     return rated.select(f"{target}_raw" for target in dataset.targets).to_numpy()
 
 

@@ -1,14 +1,12 @@
 """What correcting for severity gains: with simulated markers, and with POPQUORN's raters."""
 
 import logging
-import tempfile
 
 import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 from sets import parser
-
-import ordinate
+from trial import trial
 
 SEEDS = 3
 ESSAYS = 400
@@ -19,10 +17,8 @@ NOISE = 0.3
 
 def fitted(table, held_out, **options):
     """The Spearman of `mark` on other texts, and the run's metrics."""
-    with tempfile.TemporaryDirectory() as out:
-        run = ordinate.fit(table, text="text", targets="mark", id="id", out=out, **options)
-        estimates = run.predict(held_out, flags=False)["mark_raw"]
-        return spearmanr(estimates, held_out["mark"])[0], run.metrics
+    rated, metrics = trial(table, held_out, text="text", targets="mark", id="id", **options)
+    return spearmanr(rated["mark_raw"], held_out["mark"])[0], metrics
 
 
 def averaged(table, column="mark"):

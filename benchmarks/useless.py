@@ -1,14 +1,12 @@
 """What a useless text, or ten useless features, cost the default fit on rows that it never saw."""
 
 import logging
-import tempfile
 
 import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 from sets import parser
-
-import ordinate
+from trial import trial
 
 HELD_OUT = 200
 NOISE = [f"noise{place}" for place in range(10)]
@@ -40,10 +38,8 @@ def tables(data):
 
 
 def score(table, inputs):
-    with tempfile.TemporaryDirectory() as out:
-        run = ordinate.fit(table[HELD_OUT:], targets="mark", out=out, **inputs)
-        estimates = run.predict(table[:HELD_OUT], flags=False)["mark_raw"]
-    return spearmanr(estimates, table["mark"][:HELD_OUT])[0]
+    rated, _ = trial(table[HELD_OUT:], table[:HELD_OUT], targets="mark", **inputs)
+    return spearmanr(rated["mark_raw"], table["mark"][:HELD_OUT])[0]
 
 
 def with_noise(table, sentences, rows, seed):
