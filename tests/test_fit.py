@@ -68,7 +68,7 @@ def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch)
 
     def watch(member, store, rows, state):
         scores = predict(member, store, rows, state)
-        if rows[0] == 0:
+        if rows.tolist() == list(range(0, 60, 2)):  # the fold that it held out
             seen[-1].setdefault(member, scores.tolist())
         return scores
 
