@@ -5,6 +5,7 @@ A run that is already in --runs is reused.
 
 from pathlib import Path
 
+import polars as pl
 from sets import SETS, parser
 
 import ordinate
@@ -30,9 +31,10 @@ def main():
     given = arguments.parse_args()
     for name in given.sets:
         each = SETS[name]
+        parts = each.split(pl.read_csv(given.data / each.file))
         for preset in given.presets:
             out = given.runs / f"{name}-holdout-{Path(preset).stem}"
-            report(f"{name}, {preset}", each, *each.split(given.data), out, recipe=preset)
+            report(f"{name}, {preset}", each, *parts, out, recipe=preset)
 
 
 if __name__ == "__main__":

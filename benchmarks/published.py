@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from holdout import report
 from networks import SMALL, Split
 from safetensors.numpy import load_file
@@ -20,7 +21,7 @@ ROWS = 2000
 def scores(data, name):
     """Each member trains one fold. The rows that it holds out teach the decoder."""
     quest = SETS["quest"]
-    rated, held_out = quest.split(data)
+    rated, held_out = quest.split(pl.read_csv(data / quest.file))
     recipe = load_recipe(name)
     recipe = recipe.with_members([member.changed(folds=(1,)) for member in recipe.members])
     with tempfile.TemporaryDirectory() as folder:

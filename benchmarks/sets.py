@@ -4,8 +4,6 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from ordinate.dataset.dataset import load_dataset
 from ordinate.settings.requests import Request
 
@@ -34,9 +32,8 @@ class DataSet:
         shared = ("targets", "id", "task", "group", "metric")
         return {name: each for name, each in self.options.items() if name in shared}
 
-    def split(self, data):
-        """The rows outside its first fold, and those in it."""
-        table = pl.read_csv(data / self.file)
+    def split(self, table):
+        """Its table's rows outside the first fold, and those in it."""
         is_first = load_dataset(table, None, Request.of(**self.options)).fold == 0
         return table.filter(~is_first), table.filter(is_first)
 

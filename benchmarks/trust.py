@@ -1,6 +1,7 @@
 """Whether intervals, flags, reviews, explanations and summaries keep their promises."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,8 @@ def fitted(table, options, out):
 def outer_split(data, name, runs):
     """A model fitted without one of five grouped folds, and the rows of that fold."""
     table, options = read(data, name), {k: v for k, v in SETS[name].options.items() if k != "fold"}
-    held = load_dataset(table, None, Request.of(**options)).fold == 0
-    return fitted(table.filter(~held), options, runs / f"{name}-outer"), table.filter(held)
+    rated, held_out = replace(SETS[name], options=options).split(table)
+    return fitted(rated, options, runs / f"{name}-outer"), held_out
 
 
 def holdout(data, runs):
