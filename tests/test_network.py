@@ -29,6 +29,7 @@ from ordinate.metrics.agreement import agreement
 from ordinate.neural import attention, loop
 from ordinate.neural.rater import Rater
 from ordinate.neural.schedule import plan_steps
+from ordinate.neural.token_pools import LearnedPool, MeanPool
 from ordinate.scale import Scale
 from ordinate.settings.sections import Reading
 from ordinate.settings.training import Training
@@ -112,13 +113,49 @@ def test_every_backbone_learns_whole_or_from_cached_lower_layers(
     )
 
 
+@pytest.mark.parametrize(("depth", "tuned_layers"), [(1, 1), (0.67, 1), (0.67, 0)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_cached_lower_layers_compute_what_the_whole_encoder_does(bench, encoders, kind):
-    cut = bench(folder=encoders(kind), training={"tuned_layers": 1})
+def test_cached_lower_layers_compute_what_the_whole_encoder_does(
+    bench, encoders, kind, depth, tuned_layers
+):
+    layout = {"folder": encoders(kind), "depth": depth}
+    cut = bench(training={"tuned_layers": tuned_layers}, **layout)
     state = cut.train()
-    assert bench(folder=encoders(kind)).predict(state) == pytest.approx(
-        cut.predict(state), abs=0.02
+    assert bench(**layout).predict(state) == pytest.approx(cut.predict(state), abs=0.02)
+
+
+def test_layers_above_the_depth_are_neither_trained_nor_shipped(bench):
+    state = bench(depth=0.67, training={"tuned_layers": 1}).train()
+    assert [LAYER.format(layer) in state for layer in range(3)] == [False, True, False]
+
+
+def test_learned_pooling_learns_on_frozen_layers_and_rates_each_row_alone(bench, simulate):
+    network = bench(
+        96,
+        towers=APART,
+        depth=0.67,
+        pooling="learned",
+        training={"epochs": 4, "tuned_layers": 0},
     )
+    state, new = network.train(), simulate(60, seed=1)
+    assert not any("encoders" in name for name in state)
+    scores = network.predict(state, new)
+    assert agreement("spearman", new["quality"].to_numpy(), scores[:, 0]) > 0.7
+    assert network.predict(state, new[:1]) == pytest.approx(
+        scores[:1], abs=0.02 * new["quality"].std()
+    )
+
+
+def test_learned_pooling_ignores_padding_and_the_scale_of_a_dimension():
+    torch.manual_seed(0)
+    pool, tokens = LearnedPool(4), torch.randn(1, 9, 4)
+    tokens[..., 3] = 1  # one that never varies
+    is_real = torch.arange(9)[None] < 6
+    pool.standardise(tokens[is_real])
+    unpadded = pool([tokens[:, :6]], is_real[:, :6])
+    stretched = tokens * torch.tensor([100, 1, 1, 1]) + 5
+    pool.standardise(stretched[is_real])
+    assert torch.allclose(pool([stretched], is_real), unpadded, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -160,6 +197,8 @@ def test_a_network_that_overflows_in_float16_predicts_as_in_float32(
     "part",
     [
         {"pooling": "first"},
+        {"pooling": "learned"},
+        {"depth": 0.67},
         {"pooled_layers": 3},
         {"dropout": 0.3},
         {"loss": "mse"},
@@ -220,7 +259,7 @@ def test_a_product_has_one_weight_for_each_element_and_target(bench):
         for f in ("concatenate", "product")
     )
     assert (joined.shape, product.shape) == ((2, 64), (2, 32))
-    rater = Rater([], torch.ones(1, 2), 2, 0, product=True, dropout=0)
+    rater = Rater([], [MeanPool(2)] * 2, torch.ones(1, 2), 0, product=True, dropout=0)
     first, second, none = torch.tensor([[2.0, 3]]), torch.tensor([[5.0, 7]]), torch.zeros(1, 0)
     assert torch.allclose(rater([first, second], none), rater.head(torch.tensor([[10.0, 21]])))
 

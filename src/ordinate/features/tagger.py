@@ -115,6 +115,6 @@ class TrainedTagger:
 def _build(settings: Tagger, encoder: Encoder, device: Device) -> TokenTagger:
     training = settings.training
     backbone = load_for_training(encoder, training.encoder_dropout, device)
-    layers = UpperLayers(backbone, 0, training.tune_embeddings)
+    layers = UpperLayers(backbone, range(encoder.facts.layers), training.tune_embeddings)
     layers_of(layers.backbone)[: training.frozen_of(encoder.facts.layers)].requires_grad_(False)
     return TokenTagger(layers, encoder.facts.width)

@@ -34,31 +34,38 @@ class LowerLayers(nn.Module):
 class UpperLayers(nn.Module):
     """The layers that learn. They start from `lower`, where some layers below them are frozen."""
 
-    def __init__(self, backbone: Any, frozen: int, tune_embeddings: bool) -> None:
+    def __init__(self, backbone: Any, tuned: range, tune_embeddings: bool) -> None:
+        """The layers above those that are `tuned` are left out."""
         super().__init__()
         self.backbone = backbone
+        self.tuned = tuned
         self._lower: Tensor | None = None
         layers = layers_of(backbone)
-        if frozen or not tune_embeddings:
+        if tuned.start or not tune_embeddings:
             backbone.requires_grad_(False)
-            layers[frozen:].requires_grad_(True)
-        if frozen:
+            layers[tuned.start :].requires_grad_(True)
+        _switch_off(backbone, slice(tuned.stop, None), lambda states: states)
+        if tuned.start:
             if backbone.config.model_type == "deberta-v2":
                 backbone.encoder.conv = None  # it follows the first layer, so `lower` includes it
             _switch_off(
-                backbone, slice(frozen), lambda x: x if self._lower is None else self._lower
+                backbone, slice(tuned.start), lambda x: x if self._lower is None else self._lower
             )
 
     def forward(
         self, ids: Tensor, types: Tensor, mask: Tensor, lower: Tensor | None = None
     ) -> list[Tensor]:
+        """The input of the tuned layers, and then each one's output."""
+        if lower is not None and not self.tuned:
+            return [lower]
         tokens_first = lower is not None and self.backbone.config.model_type == "xlnet"
         self._lower = lower.transpose(0, 1) if lower is not None and tokens_first else lower
-        return hidden_states(self.backbone, ids, types, None if mask.all() else mask)
+        states = hidden_states(self.backbone, ids, types, None if mask.all() else mask)
+        return states[self.tuned.start : self.tuned.stop + 1]
 
     def depths(self) -> dict[Tensor, int]:
         """Each learning parameter's distance from the top: 0 in the last layer."""
-        layers = layers_of(self.backbone)
+        layers = layers_of(self.backbone)[: self.tuned.stop]
         depth = {p: down for down, layer in enumerate(layers[::-1]) for p in layer.parameters()}
         return {p: depth.get(p, len(layers)) for p in self.parameters() if p.requires_grad}
 
@@ -66,6 +73,8 @@ class UpperLayers(nn.Module):
 def _switch_off(backbone: Any, which: slice, output: Callable[[Tensor], Tensor]) -> None:
     """Make layers do no work, and return `output` of their input in the form that they used to."""
     layers = layers_of(backbone)
+    if not layers[which]:
+        return
     seen = []
     with torch.no_grad(), layers[0].register_forward_hook(lambda _, __, out: seen.append(out)):
         backbone(input_ids=torch.full((1, 4), 5))

@@ -93,8 +93,9 @@ def optimise(
 
 
 def load_learned(module: nn.Module, learned: Tensors) -> None:
+    own = module.state_dict()
     for name, value in learned.items():
-        module.get_parameter(name).data.copy_(torch.tensor(value))
+        own[name].copy_(torch.tensor(value))
 
 
 def _adamw(

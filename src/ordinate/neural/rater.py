@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ordinate.neural.layers import UpperLayers
-from ordinate.neural.pooling import masked_mean
+from ordinate.neural.token_pools import Pool
 
 
 class Rater(nn.Module):
@@ -17,19 +17,20 @@ class Rater(nn.Module):
     def __init__(
         self,
         encoders: Sequence[UpperLayers],
+        pools: Sequence[Pool],
         feeds: Tensor,
-        width: int,
         features: int,
         product: bool,
         dropout: float,
     ) -> None:
-        """`feeds` is [targets, towers]: whether a tower's vector reaches a target."""
+        """Each tower has a pool. `feeds` is [targets, towers]: whether it reaches a target."""
         super().__init__()
         self.encoders = nn.ModuleList(encoders)
+        self.pools = nn.ModuleList(pools)
         self.product = product
         self.dropout = nn.Dropout(dropout)
         by_tower = torch.ones(len(feeds), 1) if product else feeds
-        of_texts = by_tower.repeat_interleave(width, dim=1)
+        of_texts = by_tower.repeat_interleave(pools[0].width, dim=1)
         reaches = torch.cat([of_texts, torch.ones(len(feeds), features)], dim=1)
         self.register_buffer("feeds", reaches, persistent=False)
         self.head = nn.Linear(reaches.shape[1], len(feeds))
@@ -39,15 +40,6 @@ class Rater(nn.Module):
         fused = reduce(torch.mul, pooled) if self.product else torch.cat(list(pooled), dim=1)
         inputs = torch.cat([self.dropout(fused), features], dim=1)
         return functional.linear(inputs, self.head.weight * self.feeds, self.head.bias)
-
-
-def pool(layers: Sequence[Tensor], mask: Tensor, token: int | None) -> Tensor:
-    """Layers of [rows, tokens, width] to [rows, width]: at the token 0 or -1, or else the mean."""
-    if token is None:
-        return torch.stack([masked_mean(states, mask) for states in layers]).mean(dim=0)
-    rows = torch.arange(len(mask), device=mask.device)
-    places = token % mask.sum(dim=1)
-    return torch.stack([states[rows, places].float() for states in layers]).mean(dim=0)
 
 
 class TokenTagger(nn.Module):

@@ -60,7 +60,11 @@ class Network(NetworkSettings):
         return self.code
 
     def description(self) -> list[str]:
-        return super().description() + [f"{len(self.towers)} towers"] * (len(self.towers) > 1)
+        traits = {
+            "learned pooling": self.pooling == "learned",
+            f"{len(self.towers)} towers": len(self.towers) > 1,
+        }
+        return [*super().description(), *filter(traits.get, traits)]
 
     def cost(self, store: FeatureStore, workload: Workload) -> Cost:
         """Train for two real steps on a few rows of the usual length, and time the second."""
@@ -82,7 +86,7 @@ class Network(NetworkSettings):
         predictions = workload.scored * max(len(self.average_crops), 1)
         light = workload.learned * self.training.head_epochs + predictions
         passes = workload.learned * self.training.epochs + _WITHOUT_GRADIENTS * light
-        name = self.encoder, self.training.tuned_layers, self.towers, self.code
+        name = self.encoder, self.depth, self.training.tuned_layers, self.towers, self.code
         shared = preparing / len(rows) * len(store.inputs)
         per_pass = second_step / len(rows)
         per_row = per_pass * _WITHOUT_GRADIENTS * max(len(self.average_crops), 1)

@@ -1,6 +1,6 @@
 """Training and running towers of a pretrained encoder under one head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -9,9 +9,10 @@ from typing import cast
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Module, functional
+from torch.nn.utils.rnn import pad_sequence
 
-from ordinate.arrays import Floats, Ints, Tensors, batched, nested, part
+from ordinate.arrays import Floats, Ints, Tensors, batched, evenly, nested, part
 from ordinate.encoders.backbone import load_for_training
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import WINDOW
@@ -27,13 +28,15 @@ from ordinate.members.training_set import TrainingSet
 from ordinate.neural.layers import UpperLayers
 from ordinate.neural.loop import load_learned, optimise
 from ordinate.neural.precision import in_mixed_precision
-from ordinate.neural.rater import Rater, pool
+from ordinate.neural.rater import Rater
+from ordinate.neural.token_pools import LearnedPool, MeanPool, Pool, TokenPool, mean_of
 from ordinate.progress import progress
 from ordinate.ratings.targets import matching
 from ordinate.settings.training import Crop, Device
 
 _PADDING = 0.25
 _ROWS_AT_ONCE = 128
+_ROWS_TO_STANDARDISE = 64
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class FineTuner:
         means = torch.tensor(examples.means())
         rater.head.bias.data.copy_(means if settings.loss == "mse" else means.logit(eps=1e-3))
         rater.head.weight.data.mul_(0.1)
+        self._standardise(rater, towers)
 
         def loss(rows: Ints, _: float) -> Tensor:
             batch = [[tower[row] for row in rows] for tower in towers]
@@ -80,7 +84,8 @@ class FineTuner:
         learned = optimise(
             rater, depths, loss, lengths, settings.training, self._device, examples.controls
         )
-        return state | nested("network", learned)
+        measured = {name: each.cpu().numpy() for name, each in rater.pools.named_buffers("pools")}
+        return state | nested("network", learned | measured)
 
     def predict(self, rows: Ints, state: Tensors) -> Floats:
         features = self._features(rows, state)
@@ -101,12 +106,13 @@ class FineTuner:
 
     def lower_states(self) -> LowerStates | None:
         """The output of the layers that do not learn, if there are any."""
-        if not self._frozen:
+        frozen = self._tuned.start
+        if not frozen:
             return None
         running = self.store.toolkit.encoders[self.settings.encoder]
         tokens = max(WINDOW, *(tower.tokens for tower in self.settings.towers))
-        backend = running.lower_layers(self._frozen, tokens)
-        key = "lower", self.settings.encoder, self._frozen, tokens
+        backend = running.lower_layers(frozen, tokens)
+        key = "lower", self.settings.encoder, frozen, tokens
         return self.store.once(key, lambda: LowerStates(backend, self._encoder.facts.width))
 
     def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
@@ -132,47 +138,67 @@ class FineTuner:
         for _ in self._weight_names:
             dropout = settings.training.encoder_dropout
             backbone = load_for_training(self._encoder, dropout, self._device)
-            encoders.append(UpperLayers(backbone, self._frozen, settings.training.tune_embeddings))
+            encoders.append(UpperLayers(backbone, self._tuned, settings.training.tune_embeddings))
         names = self.store.targets
         globs = (tower.targets or "*" for tower in settings.towers)
         fed = [{name for glob in each for name in matching(glob, names)} for each in globs]
         feeds = torch.tensor([[name in each for each in fed] for name in names])
         feeds[~feeds.any(dim=1)] = True
-        width = self._encoder.facts.width
+        pools = [self._pool() for _ in settings.towers]
         multiply = settings.fusion == "product"
-        rater = Rater(encoders, feeds.float(), width, features, multiply, settings.dropout)
+        rater = Rater(encoders, pools, feeds.float(), features, multiply, settings.dropout)
         return rater.to(self._device)
+
+    def _pool(self) -> Pool:
+        width = self._encoder.facts.width
+        if self.settings.pooling == "first":
+            return TokenPool(width, 0 if self._encoder.template.before else -1)  # XLNet's is last
+        return LearnedPool(width) if self.settings.pooling == "learned" else MeanPool(width)
+
+    @torch.no_grad()
+    def _standardise(self, rater: Rater, towers: Sequence[Sequence[Tokens]]) -> None:
+        for encoder, pool, tower in zip(self._encoders(rater), rater.pools, towers, strict=True):
+            if isinstance(pool, LearnedPool):
+                chunks = self._encoded(encoder, tower[evenly(len(tower), _ROWS_TO_STANDARDISE)])
+                pool.standardise(torch.cat([mean_of(layers)[mask] for _, layers, mask in chunks]))
 
     def _forward(
         self, rater: Rater, towers: Sequence[Sequence[Tokens]], features: Tensor
     ) -> Tensor:
         def each_tower() -> Tensor:
             """[towers, rows, width]"""
-            places = [self._weight_names.index(tower.weights) for tower in self.settings.towers]
-            encoders = [rater.encoders[place] for place in places]
-            return torch.stack(list(map(self._pooled, encoders, towers)))
+            return torch.stack(list(map(self._pooled, self._encoders(rater), rater.pools, towers)))
 
         return rater(in_mixed_precision(each_tower, self._device).unbind(), features)
 
-    def _pooled(self, encoder: torch.nn.Module, sequences: Sequence[Tokens]) -> Tensor:
-        """[sequences, width], computed in chunks of like lengths so that little is padding."""
-        facts = self._encoder.facts
-        first_token = 0 if self._encoder.template.before else -1  # XLNet's stands last
-        token = first_token if self.settings.pooling == "first" else None
+    def _pooled(self, encoder: Module, pool: Module, sequences: Sequence[Tokens]) -> Tensor:
+        """[sequences, width]"""
+        places, pooled = [], []
+        for chunk, layers, mask in self._encoded(encoder, sequences):
+            places += chunk
+            pooled.append(pool(layers, mask))
+        return torch.cat(pooled)[np.argsort(places)]
+
+    def _encoded(
+        self, encoder: Module, sequences: Sequence[Tokens]
+    ) -> Iterator[tuple[list[int], list[Tensor], Tensor]]:
+        """Chunks of like lengths, so that little is padding: their places, top layers and mask."""
         lower = self.lower_states()
         states = lower(sequences) if lower else None
-        layers = min(self.settings.pooled_layers, facts.layers - self._frozen + 1)
-        chunks = batches_for(encoder, [len(each.ids) for each in sequences], self._device, _PADDING)
-        pooled = []
-        for chunk in chunks:
+        lengths = [len(each.ids) for each in sequences]
+        for chunk in batches_for(encoder, lengths, self._device, _PADDING):
             batch = [sequences[place] for place in chunk]
-            ids, types, mask = padded_tensors(batch, facts.pad_id, self._device)
+            ids, types, mask = padded_tensors(batch, self._encoder.facts.pad_id, self._device)
             start = None
             if states:
                 rows = [torch.from_numpy(states[place]).float() for place in chunk]
-                start = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self._device)
-            pooled.append(pool(encoder(ids, types, mask, start)[-layers:], mask, token))
-        return torch.cat(pooled)[np.argsort(np.concatenate(chunks))]
+                start = pad_sequence(rows, batch_first=True).to(self._device)
+            yield chunk, encoder(ids, types, mask, start)[-self.settings.pooled_layers :], mask
+
+    def _encoders(self, rater: Rater) -> list[Module]:
+        """Each tower's."""
+        names = self._weight_names
+        return [rater.encoders[names.index(tower.weights)] for tower in self.settings.towers]
 
     def _sequences(self, crop: Crop | None) -> list[list[Tokens]]:
         """[towers][rows]. With no `crop`, each tower uses its own."""
@@ -203,5 +229,5 @@ class FineTuner:
         return self.store.toolkit.device
 
     @property
-    def _frozen(self) -> int:
-        return self.settings.training.frozen_of(self._encoder.facts.layers)
+    def _tuned(self) -> range:
+        return self.settings.tuned_of(self._encoder.facts.layers)

@@ -37,8 +37,13 @@ class NetworkSettings(Folded, Encoded):
     fusion: Literal["concatenate", "product"] = Field(
         "concatenate", description="How the towers' vectors are joined."
     )
-    pooling: Literal["first", "mean"] = Field(
-        "mean", description="The classification token, or the mean of all tokens."
+    depth: float = Field(
+        1, gt=0, le=1, description="The share of the encoder's layers, from the bottom, to use."
+    )
+    pooling: Literal["first", "mean", "learned"] = Field(
+        "mean",
+        description="The classification token, the mean of all tokens, or the mean and the peak of "
+        "what learned detectors find in each token.",
     )
     pooled_layers: PositiveInt = Field(
         1, description="The number of top layers whose pooled vectors are averaged."
@@ -63,6 +68,11 @@ class NetworkSettings(Folded, Encoded):
         None, description="As `most_rows`, for the tokens that its towers read of those rows."
     )
     training: Training = Training()
+
+    def tuned_of(self, layers: int) -> range:
+        """Which of an encoder's layers learn. Those below are frozen, and those above unused."""
+        used = max(1, round(self.depth * layers))
+        return range(self.training.frozen_of(used), used)
 
     @model_validator(mode="after")
     def _fusion_suits_towers(self) -> Self:
