@@ -79,8 +79,8 @@ def _directions(width: int) -> Floats:
 
 
 def _verdict(states: States) -> Floats:
-    """The vector from which a pair model's own classifier reads its verdict."""
-    return states[0][-1, 0]
+    """A pair's mean token in the top band. It tells more than the one that a classifier reads."""
+    return states[0][-1].mean(axis=0)
 
 
 OF_ONE_TEXT: dict[Summary, Callable[[States], Floats]] = {

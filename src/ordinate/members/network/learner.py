@@ -63,10 +63,11 @@ class FineTuner:
         towers = [[tower[row] for row in examples.rows] for tower in self._sequences(None)]
         torch.manual_seed(examples.controls.seed)
         rater = self._build(features.shape[1])
-        # Start at each target's mean, so that the first steps do not wrench the encoder towards it.
+        # Start at each target's mean, so that the first steps do not wrench the encoder towards it,
+        # and with no random part, which a short run at a low rate would never unlearn.
         means = torch.tensor(examples.means())
         rater.head.bias.data.copy_(means if settings.loss == "mse" else means.logit(eps=1e-3))
-        rater.head.weight.data.mul_(0.1)
+        rater.head.weight.data.zero_()
         self._standardise(rater, towers)
 
         def loss(rows: Ints, _: float) -> Tensor:
