@@ -1,6 +1,7 @@
 """The published QUEST recipes: scored with a small encoder, and run briefly with their own."""
 
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +19,34 @@ RECIPES = ["quest-trio", "quest-siamese", "quest-ranked"]
 ROWS = 2000
 
 
+@contextmanager
+def scratch_run(recipe):
+    """The options that fit a recipe with the small encoder, in a folder that is then deleted."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "recipe.toml")
+        file.write_text(recipe.to_toml())
+        yield {"recipe": file, "out": Path(folder, "run"), "encoder": SMALL}
+
+
 def scores(data, name):
     """Each member trains one fold. The rows that it holds out teach the decoder."""
     quest = SETS["quest"]
     rated, held_out = quest.split(pl.read_csv(data / quest.file))
     recipe = load_recipe(name)
     recipe = recipe.with_members([member.changed(folds=(1,)) for member in recipe.members])
-    with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder, "recipe.toml"), Path(folder, "run")
-        file.write_text(recipe.to_toml())
-        report(name, quest, rated.sample(ROWS, seed=0), held_out, out, recipe=file, encoder=SMALL)
+    with scratch_run(recipe) as options:
+        report(name, quest, rated.sample(ROWS, seed=0), held_out, **options)
+
+
+def short(data, name):
+    """Two easy targets of 400 rows with short texts, out of three folds."""
+    quest = SETS["quest"]
+    table = pl.read_csv(data / quest.file).sample(400, seed=0)
+    table = table.with_columns(pl.col("question_body", "answer").str.head(120))
+    easy = {"targets": "*_type_instructions", "fold": None, "folds": 3}
+    with scratch_run(load_recipe(name)) as options:
+        metrics = ordinate.fit(table, **quest.options | easy | options).metrics
+    print(f"{name}: undecoded {metrics['raw']:.3f}, decoded {metrics['score']:.3f}", flush=True)
 
 
 def two_steps(data, name):
@@ -53,7 +72,7 @@ def two_steps(data, name):
 
 
 if __name__ == "__main__":
-    checks = {"scores": scores, "steps": two_steps}
+    checks = {"scores": scores, "short": short, "steps": two_steps}
     arguments = parser(__doc__)
     arguments.add_argument("check", choices=checks)
     arguments.add_argument("--recipes", nargs="+", default=RECIPES, choices=RECIPES)

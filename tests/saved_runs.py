@@ -30,6 +30,7 @@ RECIPES = {
             {kind='linear', encoder='tiny', reads='entailment'},
         ]""",
     "network": """
+        decoding.blend = 'mean'
         tagger = {posts='posts.csv', shortest=2}
         [[members]]
         kind = 'network'
@@ -37,7 +38,13 @@ RECIPES = {
         code = true
         math = true
         towers = [{texts='context'}, {texts='last'}]
-        training = {epochs=1, tuned_layers=1}""",
+        training = {epochs=1, tuned_layers=1}
+        [[members]]
+        kind = 'network'
+        encoder = 'x'
+        depth = 0.67
+        pooling = 'learned'
+        training = {epochs=2, tuned_layers=0}""",
     "events": """
         members = [{kind='trees', most_trees=20}, {kind='history', width=16, absent='blank'}]""",
 }

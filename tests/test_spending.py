@@ -74,7 +74,7 @@ def test_a_named_preset_or_encoder_or_a_short_time_limit_brings_no_other_encoder
     assert encoders(plan(40, 20, 30, preset="fast")) == [SMALL]
     own = plan(40, 20, 30, encoder="my/own")
     assert encoders(own) == ["own"]
-    assert not any(getattr(member, "reads", "") == "entailment" for member in own.members)
+    assert not any("entailment" in getattr(member, "reads", ()) for member in own.members)
 
 
 def test_heads_learn_ranks_only_where_ranks_are_judged():

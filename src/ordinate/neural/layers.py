@@ -41,6 +41,7 @@ class UpperLayers(nn.Module):
         self.tuned = tuned
         self._lower: Tensor | None = None
         layers = layers_of(backbone)
+        self._unused = len(layers) - tuned.stop
         if tuned.start or not tune_embeddings:
             backbone.requires_grad_(False)
             layers[tuned.start :].requires_grad_(True)
@@ -61,7 +62,7 @@ class UpperLayers(nn.Module):
         tokens_first = lower is not None and self.backbone.config.model_type == "xlnet"
         self._lower = lower.transpose(0, 1) if lower is not None and tokens_first else lower
         states = hidden_states(self.backbone, ids, types, None if mask.all() else mask)
-        return states[self.tuned.start : self.tuned.stop + 1]
+        return states[: len(states) - self._unused][-len(self.tuned) - 1 :]
 
     def depths(self) -> dict[Tensor, int]:
         """Each learning parameter's distance from the top: 0 in the last layer."""
