@@ -57,7 +57,8 @@ def setfit(each, table, dataset, train, test):
     model = SetFitModel.from_pretrained(ENCODER)
     with tempfile.TemporaryDirectory() as out:
         quiet = {"show_progress_bar": False, "save_strategy": "no", "report_to": "none"}
-        settings = TrainingArguments(out, max_steps=min(steps, MOST_STEPS), **SETFIT, **quiet)
+        speed = {"max_steps": min(steps, MOST_STEPS), "use_amp": model.device.type == "cuda"}
+        settings = TrainingArguments(out, **SETFIT, **speed, **quiet)
         Trainer(model, settings, Dataset.from_dict(examples)).train()
     learned, scored = (model.encode(texts[rows].tolist()) for rows in (train, test))
     scores = []

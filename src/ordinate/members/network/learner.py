@@ -34,7 +34,9 @@ from ordinate.progress import progress
 from ordinate.ratings.targets import matching
 from ordinate.settings.training import Crop, Device
 
-_PADDING = 0.25
+_PADDING = {"cpu": 0.25, "cuda": 1.0, "mps": 0.25}
+"""On CUDA, starting a chunk costs more than its padding does."""
+
 _ROWS_AT_ONCE = 128
 _ROWS_TO_STANDARDISE = 64
 
@@ -187,13 +189,13 @@ class FineTuner:
         lower = self.lower_states()
         states = lower(sequences) if lower else None
         lengths = [len(each.ids) for each in sequences]
-        for chunk in batches_for(encoder, lengths, self._device, _PADDING):
+        for chunk in batches_for(encoder, lengths, self._device, _PADDING[self._device]):
             batch = [sequences[place] for place in chunk]
             ids, types, mask = padded_tensors(batch, self._encoder.facts.pad_id, self._device)
             start = None
             if states:
-                rows = [torch.from_numpy(states[place]).float() for place in chunk]
-                start = pad_sequence(rows, batch_first=True).to(self._device)
+                rows = (torch.from_numpy(states[place]).to(self._device) for place in chunk)
+                start = pad_sequence([row.float() for row in rows], batch_first=True)
             yield chunk, encoder(ids, types, mask, start)[-self.settings.pooled_layers :], mask
 
     def _encoders(self, rater: Rater) -> list[Module]:
