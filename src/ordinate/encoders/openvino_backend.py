@@ -94,9 +94,9 @@ def _output(request: Any) -> Floats:
 
 
 def _convert(core: Any, module: Any, encoder: Encoder, longest: int) -> Any:
-    """Convert by tracing, and check the result against torch from the shortest text to the longest.
+    """Convert, and check the result against torch from the shortest text to the longest.
 
-    A trace records only the branches that its example took. The example is as long as can be,
+    An export records only the branches that its example took. The example is as long as can be,
     because transformers leaves out a sliding window's mask where the text fits in the window.
     """
     import torch
@@ -110,15 +110,17 @@ def _convert(core: Any, module: Any, encoder: Encoder, longest: int) -> Any:
 
     shortest = max(1, encoder.template.overhead(1))
     shapes = [(3, shortest), (2, min(17, longest)), (1, longest // 3 | 1), (1, longest)]
-    logging.disable(logging.WARNING)  # tracing touches every attribute, and some of them log
+    logging.disable(logging.WARNING)  # exporting logs what no user can act on
     try:
         with (
             torch.no_grad(),
             torch.autocast("cpu", enabled=False),  # a network's forward pass may have turned it on
             warnings.catch_warnings(action="ignore"),
         ):
-            traced = example(1, longest)
-            model = openvino.convert_model(module, example_input=traced, input=[[-1, -1]] * 2)
+            any_size = [(torch.export.Dim.AUTO, torch.export.Dim.AUTO)] * 2
+            # Two rows, because a size of 1 would be taken as fixed.
+            exported = torch.export.export(module, example(2, longest), dynamic_shapes=any_size)
+            model = openvino.convert_model(exported)
             exact = core.compile_model(model, "CPU", _FLOAT32)
             probes = [example(*shape) for shape in shapes]
             outputs = (exact([each.numpy() for each in probe])[0] for probe in probes)
