@@ -25,7 +25,7 @@ format: .venv/installed
 reference: .venv/installed
 	$(BIN)/python tests/reference.py
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

@@ -120,7 +120,7 @@ def main():
     for name in given.sets:
         curves = {system: curve(given.data, name, system, given.runs) for system in given.systems}
         for system, (rows, scores) in curves.items():
-            line = ", ".join(map("{:.3f} from {:,.0f}".format, scores, rows))
+            line = ", ".join(map("{:.3f} from {:,.0f}".format, scores, rows, strict=True))
             if system != "ordinate" and "ordinate" in curves:
                 line += f"; matches our 100 with {needed(curves['ordinate'][1, 0], rows, scores)}"
             print(f"{name:9} {system:9} {line}", flush=True)

@@ -13,6 +13,8 @@ from ordinate.model import new_rows
 
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
+pytest.importorskip("ray")
+
 from ray.cluster_utils import Cluster
 
 import ordinate

@@ -16,9 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
-          cache-dependency-path: |
-            pyproject.toml
-            constraints.txt
+          cache-dependency-path: pyproject.toml
       - run: .ci/run

@@ -1,7 +1,7 @@
 """The array types that the layers pass to each other, and small steps on them."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ Matrix = Any
 """An ndarray or a scipy sparse array, in float32."""
 Tensors = dict[str, NDArray[Any]]
 """What was learned, by name, in the form that safetensors stores."""
-
-_T = TypeVar("_T")
 
 
 def as_half(values: Floats) -> Floats:
@@ -53,9 +51,9 @@ def batched(items: Any, size: int) -> list[Any]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def distinct(items: Iterable[_T]) -> tuple[list[_T], Ints]:
+def distinct[T](items: Iterable[T]) -> tuple[list[T], Ints]:
     """The distinct items, as they first come, and each item's place among them."""
-    places: dict[_T, int] = {}
+    places: dict[T, int] = {}
     found = [places.setdefault(item, len(places)) for item in items]
     return list(places), np.array(found, np.int64)
 

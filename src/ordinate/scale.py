@@ -49,7 +49,7 @@ class Scale:
 
     def __str__(self) -> str:
         if self.names:
-            return listed(map("{} = {:g}".format, self.names, self.levels))
+            return listed(map("{} = {:g}".format, self.names, self.levels, strict=True))
         steps = np.diff(self.levels)
         if len(steps) and np.allclose(steps, steps[0]):
             return f"{self.low:.4g} to {self.high:.4g} in steps of {steps[0]:.3g}"
@@ -71,7 +71,7 @@ class Scale:
         steps = np.diff(self.levels)
         return 0 < len(steps) < SHORT and bool(np.allclose(steps, steps[0], rtol=0.05))
 
-    def between(self, low: float, high: float) -> "Scale":
+    def between(self, low: float, high: float) -> Scale:
         """The part from one of its ratings to another. Given NaN, the whole."""
         if not (low > self.low or high < self.high):
             return self

@@ -51,7 +51,7 @@ def explain(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Non
     write_text(request.out, text)
 
 
-def cluster_at(address: str | None, device: str) -> "AbstractContextManager[Cluster | None]":
+def cluster_at(address: str | None, device: str) -> AbstractContextManager[Cluster | None]:
     if not address:
         return nullcontext()
     require("ray")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ordinate.outputs.destination import check_destination
 from ordinate.report.page import render
@@ -16,13 +16,11 @@ from ordinate.settings.requests import EvaluateRequest, SummariseRequest
 from ordinate.sources import Source, StrPath
 from ordinate.storage.files import write_text
 
-_R = TypeVar("_R", bound=Result)
-
 
 class Figures(dict[str, Any]):
     """A dict of what a command prints with `--json`, which shows itself as that command's table."""
 
-    def __init__(self, result: _R, table: Callable[[_R], str]) -> None:
+    def __init__[R: Result](self, result: R, table: Callable[[R], str]) -> None:
         super().__init__(result.as_dict())
         self.typed: Any = result
         self._table = table

@@ -26,7 +26,7 @@ class Blend:
         """[rows, members] to [rows]. Summed row by row, so that a batch's size changes nothing."""
         return (scores * np.array(self.weights)).sum(axis=1) + self.intercept
 
-    def scaled(self, slope: float, offset: float) -> "Blend":
+    def scaled(self, slope: float, offset: float) -> Blend:
         weights = tuple(float(slope * weight) for weight in self.weights)
         return Blend(weights, float(slope * self.intercept + offset))
 

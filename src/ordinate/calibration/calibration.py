@@ -45,7 +45,7 @@ class Predictions:
     """[rows, targets]: estimates of the mean rating."""
     rated: Floats
 
-    def without(self, cells: Mask) -> "Predictions":
+    def without(self, cells: Mask) -> Predictions:
         return Predictions(np.where(cells, np.nan, self.raw), np.where(cells, np.nan, self.rated))
 
 

@@ -108,7 +108,7 @@ def serve(**options: Any) -> None:
 ALL = [fit, predict, explain, evaluate, decode, compare, summarise, compress, serve]
 
 
-def show_run(run: "ordinate.Run", *inputs: str) -> None:
+def show_run(run: ordinate.Run, *inputs: str) -> None:
     command = shlex.join(["ordinate", "predict", str(run.path), *inputs, "--out", "rated.csv"])
     print(
         f"\nAgreement with the ratings, on rows that the model never saw:\n\n{run}\n\n"

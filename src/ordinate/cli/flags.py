@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,6 @@ from ordinate.errors import flag_of
 from ordinate.settings.options import Option, with_parameters
 from ordinate.settings.requests import Request
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 _PANELS = "Inputs", "Events", "Ratings", "Folds", "Method", "Output", "Server", "Machine", "Reading"
 """In the order of the help, which starts with whatever is required."""
 
@@ -25,7 +24,7 @@ def positional(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text, show_default=False)
 
 
-def flags_of(request: type[Request], *keywords: str) -> Callable[[_F], _F]:
+def flags_of[F: Callable[..., Any]](request: type[Request], *keywords: str) -> Callable[[F], F]:
     """Offer a request's options, or only some, in place of a command's `**options`."""
     options = [each for name, each in request.options().items() if name in keywords or not keywords]
     options.sort(key=lambda each: each.section is not None)

@@ -38,7 +38,7 @@ _QUERIES_IN_A_TASK = 512
 
 
 @contextmanager
-def connect(address: str, device: str) -> Iterator["Cluster"]:
+def connect(address: str, device: str) -> Iterator[Cluster]:
     """A connection that the caller's program already has is used, and left open."""
     ours = not ray.is_initialized()
     try:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ordinate.arrays import Floats, Tensors
 from ordinate.cluster.parcel import Parcel
@@ -22,7 +22,6 @@ from ordinate.settings.sections import Output
 from ordinate.settings.training import Device, Tagger
 from ordinate.tables.table import Table
 
-_T = TypeVar("_T")
 _kept: dict[str, tuple[Hashable, Any]] = {}
 
 
@@ -76,7 +75,7 @@ def _running(parcel: Parcel, device: Device) -> FrozenEncoder:
     return FrozenEncoder(Encoder(parcel.unpacked()), device)
 
 
-def _last(kind: str, key: Hashable, make: Callable[[], _T]) -> _T:
+def _last[T](kind: str, key: Hashable, make: Callable[[], T]) -> T:
     if kind not in _kept or _kept[kind][0] != key:
         _kept[kind] = key, make()
     return _kept[kind][1]

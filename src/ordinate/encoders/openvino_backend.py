@@ -50,7 +50,7 @@ class OpenVinoBackend:
         try:
             folder = cached_folder(f"compiled/{key}", write)
             self._model = self._core.read_model(folder / "model.xml")
-        except (OSError, RuntimeError):  # the cache only saves time: a full disk need not stop us
+        except OSError, RuntimeError:  # the cache only saves time: a full disk need not stop us
             self._model = converted()
         self._compiled = self._core.compile_model(self._model, "CPU", _SETTINGS)
 
@@ -124,7 +124,9 @@ def _convert(core: Any, module: Any, encoder: Encoder, longest: int) -> Any:
             exact = core.compile_model(model, "CPU", _FLOAT32)
             probes = [example(*shape) for shape in shapes]
             outputs = (exact([each.numpy() for each in probe])[0] for probe in probes)
-            agrees = all(map(_agree, outputs, (module(*probe).numpy() for probe in probes)))
+            agrees = all(
+                map(_agree, outputs, (module(*probe).numpy() for probe in probes), strict=True)
+            )
     except Exception as error:
         raise NotConvertibleError(type(error).__name__) from error
     finally:

@@ -68,7 +68,7 @@ def _peaks(states: States) -> Floats:
         along = (each @ _directions(each.shape[-1]) for each in slices)
         return [[each.max(axis=1), -each.min(axis=1)] for each in along]
 
-    return np.max(list(map(of_window, states)), axis=0).ravel()
+    return np.array(list(map(of_window, states))).max(axis=0).ravel()
 
 
 @cache

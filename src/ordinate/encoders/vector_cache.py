@@ -9,7 +9,6 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from ordinate.progress import log, stopwatch
 
@@ -17,8 +16,6 @@ _COMMIT_SECONDS = 2
 _CHECKSUM_BYTES = 4
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 """The last is what a damaged table or column name gives."""
-
-_T = TypeVar("_T")
 
 
 class VectorCache:
@@ -60,7 +57,7 @@ class VectorCache:
         self._unsaved = []
         self._since_saved = stopwatch()
 
-    def _use(self, action: Callable[[sqlite3.Connection], _T]) -> _T:
+    def _use[T](self, action: Callable[[sqlite3.Connection], T]) -> T:
         """Do `action` as one transaction: in a new file, if this one proves to be damaged."""
         try:
             try:

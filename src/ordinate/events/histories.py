@@ -41,7 +41,7 @@ class Events:
     def arrays(self) -> list[NDArray[Any]]:
         return [getattr(self, each.name) for each in fields(self)]
 
-    def take(self, places: Ints | Mask) -> "Events":
+    def take(self, places: Ints | Mask) -> Events:
         entity, time, session, categories, numbers = (array[places] for array in self.arrays())
         return Events(entity, time, numbered_runs(session), categories, numbers)
 
@@ -61,7 +61,7 @@ class Histories:
     def take(self, rows: Ints) -> Self:
         return replace(self, start=self.start[rows], stop=self.stop[rows], moment=self.moment[rows])
 
-    def trimmed(self) -> "Histories":
+    def trimmed(self) -> Histories:
         """The same histories, without the events that are in none of them."""
         starts, place = np.unique(np.where(self.lengths > 0, self.start, -1), return_inverse=True)
         longest = np.zeros(len(starts), np.int64)
@@ -70,12 +70,12 @@ class Histories:
         events = self.events.take(ranges(starts, longest))
         return Histories(events, start, start + self.lengths, self.moment)
 
-    def without(self, dropped: Mask) -> "Histories":
+    def without(self, dropped: Mask) -> Histories:
         kept_before = np.concatenate([[0], np.cumsum(~dropped)])
         events = self.events.take(~dropped)
         return Histories(events, kept_before[self.start], kept_before[self.stop], self.moment)
 
-    def followed_by(self, more: "Histories") -> "Histories":
+    def followed_by(self, more: Histories) -> Histories:
         size = len(self.events)
         entity = more.events.entity + self.events.entity.max(initial=0) + 1
         session = more.events.session + self.events.session.max(initial=-1) + 1

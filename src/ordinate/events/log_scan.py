@@ -96,7 +96,7 @@ class _Tally:
             busiest = self._entities[int(self._kept.argmax())]
             what = f"Events of {quoted(busiest)} in {self.last.name}"
             remedy = "Leave out its oldest."
-            limits.refuse_over(limits.EVENTS_OF_ONE, self._kept.max(), what, remedy)
+            limits.refuse_over(limits.EVENTS_OF_ONE, int(self._kept.max()), what, remedy)
 
     def conclude(self, span: str) -> None:
         log = "" if self.last is None else self.last.name

@@ -169,7 +169,7 @@ class _Totals:
     sums: Ints
 
     @classmethod
-    def of(cls, values: Floats) -> "_Totals":
+    def of(cls, values: Floats) -> _Totals:
         counts, sums = np.zeros((2, len(values) + 1), np.int64)
         missing = np.isnan(values)
         np.cumsum(~missing, out=counts[1:])

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import PurePath
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.inputs import Cuts, Inputs
 
 _SAMPLED_TEXTS = 200
-
-_T = TypeVar("_T")
 
 
 class Encoding(NamedTuple):
@@ -44,10 +42,10 @@ class Encoded(NamedTuple):
         return self.summaries[self.places[rows]].astype(np.float32)
 
 
-class _Distinct(NamedTuple, Generic[_T]):
+class _Distinct[T](NamedTuple):
     """The distinct texts or queries of some columns, and each row's place among them."""
 
-    items: list[_T]
+    items: list[T]
     places: Ints
     cuts: Cuts
 

@@ -5,7 +5,7 @@ Nothing here looks at ratings or at other rows, so training and prediction share
 
 from collections.abc import Callable, Hashable, Sequence
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from ordinate.arrays import Floats, Ints, distinct
 from ordinate.encoders.crop import crop_text
@@ -24,7 +24,6 @@ SCANNED_CHARACTERS = 100_000
 _NO_MARKERS = dict.fromkeys(map(ord, MARKERS))
 
 Key = tuple[Hashable, ...]
-_T = TypeVar("_T")
 
 
 class FeatureStore:
@@ -37,7 +36,7 @@ class FeatureStore:
         self._known: dict[Key, Any] = {}
         self._lock = RLock()
 
-    def once(self, key: Key, compute: Callable[[], _T]) -> _T:
+    def once[T](self, key: Key, compute: Callable[[], T]) -> T:
         with self._lock:
             if key not in self._known:
                 self._known[key] = compute()
@@ -57,7 +56,7 @@ class FeatureStore:
         def compute() -> list[str]:
             texts = [text.translate(_NO_MARKERS) for text in self._bounded(column)]
             if code:
-                texts = list(map(mark_code, texts, self.toolkit.find_code(texts)))
+                texts = list(map(mark_code, texts, self.toolkit.find_code(texts), strict=True))
             return [mark_math(text) for text in texts] if math else texts
 
         if not (math or code):

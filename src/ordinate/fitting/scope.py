@@ -1,7 +1,6 @@
 """Whom a fit's score holds for and, where prompts can be known or new, the score for the others."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
@@ -14,15 +13,13 @@ from ordinate.members.kinds import quickest
 from ordinate.scoring.results import Entry, Metrics, OtherPrompts
 from ordinate.scoring.scorer import Scorer
 
-_S = TypeVar("_S", Metrics, Entry)
-
 
 def with_scope(metrics: Metrics, trainer: Trainer, controls: Controls) -> Metrics:
     """The metrics with `holds_for`, and with its sentence at the end of each verdict's reason."""
     dataset = trainer.dataset
     other = dataset.other_split
 
-    def scoped(entry: _S, beside: _S | None) -> _S:
+    def scoped[S: (Metrics, Entry)](entry: S, beside: S | None) -> S:
         scope = f"The score is for {_whom(dataset, dataset.split)}."
         if beside and other:
             figures = {"score": beside.score, "interval": beside.interval, "n": beside.n}

@@ -21,11 +21,11 @@ class Gaps:
     """The rows whose rated text is blank, where the fit had no rating of such a text."""
 
     @classmethod
-    def of(cls, inputs: Inputs, cut: Mask, baseless: int = 0) -> "Gaps":
+    def of(cls, inputs: Inputs, cut: Mask, baseless: int = 0) -> Gaps:
         empty = inputs.lengths() == 0
         return cls(inputs.schema, len(inputs), empty.sum(axis=0), cut.sum(axis=0), baseless)
 
-    def __add__(self, other: "Gaps") -> "Gaps":
+    def __add__(self, other: Gaps) -> Gaps:
         counts = ("rows", "empty", "cut", "baseless")
         return replace(self, **{n: getattr(self, n) + getattr(other, n) for n in counts})
 

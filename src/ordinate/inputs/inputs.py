@@ -53,7 +53,7 @@ class Inputs:
     histories: Histories | None = None
 
     @classmethod
-    def placeholder(cls, schema: Schema) -> "Inputs":
+    def placeholder(cls, schema: Schema) -> Inputs:
         """One row with nothing in it."""
         zero = np.zeros(1, np.int64)
         histories = None
@@ -69,7 +69,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.task)
 
-    def take(self, rows: Ints) -> "Inputs":
+    def take(self, rows: Ints) -> Inputs:
         texts = [[column[row] for row in rows] for column in self.texts]
         columns = self.numbers[rows], self.categories[rows], self.task[rows]
         return Inputs(self.schema, texts, *columns, self.histories and self.histories.take(rows))
@@ -123,7 +123,7 @@ class Inputs:
         logged = map(plain, self.schema.log.categories if self.schema.log else ())
         return {column: event_code(own[name]) for column, name in enumerate(logged) if name in own}
 
-    def followed_by(self, more: "Inputs") -> "Inputs":
+    def followed_by(self, more: Inputs) -> Inputs:
         texts = [first + second for first, second in zip(self.texts, more.texts, strict=True)]
         numbers = np.vstack([self.numbers, more.numbers])
         categories = np.vstack([self.categories, more.categories])

@@ -80,7 +80,7 @@ class SystemMeans:
         variance = max(float(signs @ self.covariance[np.ix_(which, which)] @ signs), 0)
         t = stdtrit(freedom, (1 + CONFIDENCE) / 2)
         if self.ends and minus is None:
-            return value, _wilson(value, variance, freedom + 1, t, *self.ends)
+            return value, _wilson(value, variance, float(freedom) + 1, t, *self.ends)
         reach = float(t * np.sqrt(variance))
         widest = self.ends[1] - self.ends[0] if self.ends else np.inf
         return value, [max(value - reach, -widest), min(value + reach, widest)]

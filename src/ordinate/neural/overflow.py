@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
 
 from ordinate.errors import OrdinateError
 from ordinate.progress import log
 
-_T = TypeVar("_T")
 
-
-def without_overflow(
-    quickly: Callable[[], _T], in_float32: Callable[[], _T], is_finite: Callable[[_T], bool]
-) -> _T:
+def without_overflow[T](
+    quickly: Callable[[], T], in_float32: Callable[[], T], is_finite: Callable[[T], bool]
+) -> T:
     """The result of `quickly` if it is finite, and else that of `in_float32`, which must be."""
     output = quickly()
     if is_finite(output):

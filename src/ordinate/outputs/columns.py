@@ -84,7 +84,7 @@ def output_columns(rated: Rated, output: Output) -> list[pl.Series]:
         return [each.values(rated, output) for each in columns if each.is_wanted(output)]
 
     series = chain(*zip(*values(OF_EACH_TARGET), strict=True), *values(OF_THE_ROW))
-    return list(map(pl.Series.alias, series, output_names(rated.targets, output)))
+    return list(map(pl.Series.alias, series, output_names(rated.targets, output), strict=True))
 
 
 def refuse_clashes(names: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ def refuse_clashes(names: Sequence[str]) -> None:
 
 def _on_their_scales(rated: Rated, ratings: Floats) -> list[pl.Series]:
     by_target = zip(*rated.calibrations, strict=True)
-    return list(map(_on_the_scale, ratings.T, by_target))
+    return list(map(_on_the_scale, ratings.T, by_target, strict=True))
 
 
 def _on_the_scale(ratings: Floats, tasks: Sequence[Calibration]) -> pl.Series:

@@ -90,7 +90,7 @@ class Ratings:
             lowest, highest = np.full((2, len(self.tasks)), np.nan)
             np.fmin.at(lowest, task, target.ratings[kept])
             np.fmax.at(highest, task, target.ratings[kept])
-            shown.append(tuple(map(Scale.between, target.scales, lowest, highest)))
+            shown.append(tuple(map(Scale.between, target.scales, lowest, highest, strict=True)))
         return shown
 
     def cells(self) -> Iterator[tuple[int, int, Ints]]:

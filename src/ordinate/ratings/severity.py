@@ -146,7 +146,7 @@ def _variance_ratio(marks: Marks, values: Floats) -> float:
     piles = len(np.unique(marks.rater))
     within = _centred(values, marks.rater)
     between = values - within - values.mean()
-    noise = max(within @ within / (len(values) - piles), 1e-12)
+    noise = max(float(within @ within) / (len(values) - piles), 1e-12)
     return float(between @ between / (piles - 1) / noise)
 
 

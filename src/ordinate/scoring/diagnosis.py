@@ -86,10 +86,10 @@ class _Target:
         cells = list(entry.tasks.values()) or [entry]
         if len(target.items) > len(np.unique(target.items)):
             sums = np.array([self._rater_sums(rows) for rows in self.by_task])
-            cells = list(map(self._beside_raters, cells, sums[:, None], self.by_task))
+            cells = list(map(self._beside_raters, cells, sums[:, None], self.by_task, strict=True))
             if entry.tasks:
                 entry = self._beside_raters(entry, sums, np.concatenate(self.by_task))
-        cells = list(map(self._judged, cells, self.by_task, target.scales))
+        cells = list(map(self._judged, cells, self.by_task, target.scales, strict=True))
         unscored = int((~np.isnan(self.truth) & np.isnan(self.rated)).sum())
         if not entry.tasks:
             return cells[0].plus(unscored=unscored)
@@ -150,7 +150,7 @@ class _Target:
         means = ratio(*bootstrap.sums(rows, terms).T)
         errors = (self.rated - self.truth)[rows]
         interval = bootstrap.interval(means, bootstrap.blocks_in(rows))
-        difference = number(errors @ weights / weights.sum()) if len(rows) else None
+        difference = number(np.average(errors, weights=weights)) if len(rows) else None
         return Gap(smd=number(means[0]), smd_interval=interval, difference=difference)
 
     def _rater_sums(self, rows: Ints) -> Floats:

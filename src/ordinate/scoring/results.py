@@ -91,7 +91,7 @@ class Scoped(Agreement):
 class Entry(Scoped):
     """Of one target, or of one of its tasks."""
 
-    tasks: "dict[str, Entry]" = {}
+    tasks: dict[str, Entry] = {}
     n_several: int | None = None
     human_qwk: Figure = None
     single_rater_qwk: Figure = None

@@ -40,12 +40,12 @@ def doubtful_ratings(
     scales = [each.scales[task] for each, task in zip(targets, ratings.task[rows], strict=True)]
     columns = {
         "target": [target.name for target in targets],
-        "human": list(map(_spelt, ratings.mean[rows, worst], scales)),
-        "model": list(map(_spelt, predictions.rated[rows, worst], scales)),
+        "human": list(map(_spelt, ratings.mean[rows, worst], scales, strict=True)),
+        "model": list(map(_spelt, predictions.rated[rows, worst], scales, strict=True)),
         "surprise": surprise[rows, worst].round(2),
     }
     if any(target.raters for target in ratings.targets):
-        columns["raters"] = list(map(_who_gave_what, targets, rows, scales))
+        columns["raters"] = list(map(_who_gave_what, targets, rows, scales, strict=True))
     if texts:
         columns["text"] = [texts[row][:_EXCERPT] for row in rows]
     named = about[rows].rename(lambda name: f"{name} (given)" if name in columns else name)

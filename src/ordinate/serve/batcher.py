@@ -26,7 +26,7 @@ _BATCH_ROWS = 256
 class _Request:
     rows: Rows
     options: RateRequest
-    answer: "asyncio.Future[Rows]"
+    answer: asyncio.Future[Rows]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Batcher:
         self._runtime = runtime
         self._waiting: asyncio.Queue[_Request] = asyncio.Queue(most_waiting)
 
-    def submit(self, rows: Rows, options: RateRequest) -> "asyncio.Future[Rows]":
+    def submit(self, rows: Rows, options: RateRequest) -> asyncio.Future[Rows]:
         """Raises `asyncio.QueueFull` where too many requests are waiting."""
         request = _Request(rows, options, asyncio.get_running_loop().create_future())
         self._waiting.put_nowait(request)

@@ -47,7 +47,7 @@ class Settings(BaseModel):
     def changed(self, **settings: Any) -> Self:
         return self.model_copy(update=settings)
 
-    def overridden_by(self, other: "Settings") -> Self:
+    def overridden_by(self, other: Settings) -> Self:
         """With each of its settings that was given in `other`, section by section."""
         changes = {}
         for name in other.model_fields_set & type(self).model_fields.keys():

@@ -4,14 +4,13 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import Parameter
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from ordinate.errors import listed
 from ordinate.settings.base import Settings
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 _KEYWORD = Parameter.KEYWORD_ONLY
 
 
@@ -61,7 +60,7 @@ def choices_of(annotation: Any) -> list[str]:
     return [value for each in kinds if get_origin(each) is Literal for value in get_args(each)]
 
 
-def with_parameters(function: _F, parameters: Iterable[Parameter]) -> _F:
+def with_parameters[F: Callable[..., Any]](function: F, parameters: Iterable[Parameter]) -> F:
     """Show these parameters in place of a function's `**options`, unless it names them itself."""
     signature = inspect.signature(function)
     own = {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
@@ -71,10 +70,10 @@ def with_parameters(function: _F, parameters: Iterable[Parameter]) -> _F:
     return function
 
 
-def takes(options: Mapping[str, Option]) -> Callable[[_F], _F]:
+def takes[F: Callable[..., Any]](options: Mapping[str, Option]) -> Callable[[F], F]:
     """Put keywords into a function's signature and docstring, for `help` and for notebooks."""
 
-    def decorate(function: _F) -> _F:
+    def decorate(function: F) -> F:
         lines = [f"{name}: {each.help}" for name, each in options.items()]
         function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", *lines])
         return with_parameters(function, [each.parameter() for each in options.values()])

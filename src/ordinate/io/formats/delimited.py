@@ -72,7 +72,7 @@ def _write(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> N
         cells = [
             _not_formulas(c) if c.dtype == pl.String else c for c in with_texts(flattened(batch))
         ]
-        guarded = pl.DataFrame(list(map(pl.Series.alias, cells, names)))
+        guarded = pl.DataFrame(list(map(pl.Series.alias, cells, names, strict=True)))
         file.write(guarded.write_csv(separator=separator, include_header=place == 0).encode())
     file.flush()
 

@@ -60,7 +60,7 @@ def _objects(path: Path, reading: Reading) -> Iterator[tuple[int, dict[str, Any]
 def _record(path: Path, number: int, line: str) -> dict[str, Any]:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         record = None
     if not isinstance(record, dict):
         raise OrdinateError(

@@ -101,7 +101,7 @@ class Network(NetworkSettings):
     def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         return self._learner(store).predict(rows, state)
 
-    def _learner(self, store: FeatureStore) -> "FineTuner":
+    def _learner(self, store: FeatureStore) -> FineTuner:
         from ordinate.members.network.learner import FineTuner
 
         return FineTuner(self, store)

@@ -170,7 +170,9 @@ class FineTuner:
     ) -> Tensor:
         def each_tower() -> Tensor:
             """[towers, rows, width]"""
-            return torch.stack(list(map(self._pooled, self._encoders(rater), rater.pools, towers)))
+            return torch.stack(
+                list(map(self._pooled, self._encoders(rater), rater.pools, towers, strict=True))
+            )
 
         return rater(in_mixed_precision(each_tower, self._device).unbind(), features)
 

@@ -77,7 +77,7 @@ class Familiarity:
             checks, signs = zip(*_signs(store, rows, profiles), strict=True)
             over = beyond(signs, limits)
             unfamiliar[rows] = over.any(axis=1)
-            causes = np.concatenate(list(map(Check.causes, checks, signs)))
+            causes = np.concatenate(list(map(Check.causes, checks, signs, strict=True)))
             distinct = dict.fromkeys(causes.tolist())
             counts.update({c: int(over[:, causes == c].any(axis=1).sum()) for c in distinct})
         return unfamiliar, counts

@@ -74,7 +74,7 @@ def _graded_limits(signs: Sequence[Graded], fold: Ints, already: Mask) -> Floats
         candidates.append(limits)
         flagged |= alarms
     # A new row is as likely as any rated one to be the strangest, so it counts as one alarm.
-    allowed = max(FALSE_ALARMS * (len(fold) + 1) - 1, flagged[:, -1].sum())
+    allowed = max(FALSE_ALARMS * (len(fold) + 1) - 1, int(flagged[:, -1].sum()))
     return np.array(candidates)[:, np.argmax(flagged.sum(axis=0) <= allowed)]
 
 

@@ -73,7 +73,7 @@ def _directions(scaled: Floats) -> Tensors:
     """Probabilistic PCA: the main directions, their variances, and the variance in any other."""
     rows, width = scaled.shape
     count = max(1, min(_DIRECTIONS, rows // 4, width // 2))
-    sketch = np.random.default_rng(0).standard_normal((width, 2 * count), np.float32)
+    sketch: Floats = np.random.default_rng(0).standard_normal((width, 2 * count), np.float32)
     for _ in range(3):
         sketch = np.linalg.qr(scaled.T @ (scaled @ sketch))[0]
     _, sizes, turn = np.linalg.svd(scaled @ sketch, full_matrices=False)
