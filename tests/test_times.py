@@ -97,7 +97,7 @@ def test_a_time_that_the_clocks_skipped_and_a_duration():
 def test_the_order_that_a_fit_found_is_saved_with_the_model(tmp_path):
     table, log = course(40)
     written = log.with_columns(pl.col("when").dt.strftime("%d/%m/%Y %H:%M"))
-    (tmp_path / "trees.toml").write_text("members = [{kind = 'trees'}]")
+    (tmp_path / "trees.toml").write_text("members = [{kind = 'trees', most_trees = 100}]")
     run = ordinate.fit(
         table, events=written, out=tmp_path / "run", recipe=tmp_path / "trees.toml", **FLAGS
     )
