@@ -108,7 +108,7 @@ def quick_fit(tmp_path_factory):
     """`ordinate.fit` with the members that need no encoder and no torch, into a new folder."""
     recipe = tmp_path_factory.mktemp("recipe") / "quick.toml"
     recipe.write_text(
-        "members = [{kind = 'trees', most_trees = 40, rate = 0.4}, {kind = 'ngrams'}, "
+        "members = [{kind = 'trees', most_trees = 100, rate = 0.2}, {kind = 'ngrams'}, "
         "{kind = 'linear'}, {kind = 'kernel'}]"
     )
 

@@ -96,7 +96,7 @@ def test_noisy_labels_on_random_outcomes_score_about_zero(tmp_path):
         "{kind='history', noisy_labels=true, mixup=0.4, absent='blank', epochs=6, teacher_epochs=3}"
     )
     run = ordinate.fit(
-        table, events=log, out=tmp_path / "run", recipe=recipe(tmp_path, member), folds=2, **FLAGS
+        table, events=log, out=tmp_path / "run", recipe=recipe(tmp_path, member), **FLAGS
     )
     assert abs(run.metrics["score"]) < 0.15
 
