@@ -150,7 +150,7 @@ class _Target:
         means = ratio(*bootstrap.sums(rows, terms).T)
         errors = (self.rated - self.truth)[rows]
         interval = bootstrap.interval(means, bootstrap.blocks_in(rows))
-        difference = number(np.average(errors, weights=weights)) if len(rows) else None
+        difference = number(float(errors @ weights) / weights.sum()) if len(rows) else None
         return Gap(smd=number(means[0]), smd_interval=interval, difference=difference)
 
     def _rater_sums(self, rows: Ints) -> Floats:

@@ -88,11 +88,8 @@ class Scorer:
             counts[target] = np.bincount(self.ratings.task[rows], minlength=shape[1])
             ends = np.cumsum(counts[target])[:-1]
             by_task = np.split(rows, ends)
-            sums.append(
-                np.array(
-                    list(map(self.bootstrap.sums, by_task, np.split(terms, ends), strict=True))
-                )
-            )
+            resampled = map(self.bootstrap.sums, by_task, np.split(terms, ends), strict=True)
+            sums.append(np.array(list(resampled)))
             # To the last digit as `score` adds them, so that equal figures compare as equal.
             sums[-1][:, 0] = sums_by(self.ratings.task[rows], terms, shape[1])
             blocks[target] = list(map(self.bootstrap.blocks_in, by_task))

@@ -34,9 +34,7 @@ from ordinate.progress import progress
 from ordinate.ratings.targets import matching
 from ordinate.settings.training import Crop, Device
 
-_PADDING = {"cpu": 0.25, "cuda": 1.0, "mps": 0.25}
-"""On CUDA, starting a chunk costs more than its padding does."""
-
+_PADDING = 0.25
 _ROWS_AT_ONCE = 128
 _ROWS_TO_STANDARDISE = 64
 
@@ -191,7 +189,7 @@ class FineTuner:
         lower = self.lower_states()
         states = lower(sequences) if lower else None
         lengths = [len(each.ids) for each in sequences]
-        for chunk in batches_for(encoder, lengths, self._device, _PADDING[self._device]):
+        for chunk in batches_for(encoder, lengths, self._device, _PADDING):
             batch = [sequences[place] for place in chunk]
             ids, types, mask = padded_tensors(batch, self._encoder.facts.pad_id, self._device)
             start = None
