@@ -1,5 +1,6 @@
 """A recipe: every setting of a fit. Presets and the published systems are files of these."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from importlib import resources
@@ -14,6 +15,8 @@ from ordinate.members.kinds import AnyMember
 from ordinate.members.member import Member
 from ordinate.settings.sections import Preset, Rule, Setup
 from ordinate.settings.training import Tagger
+
+_INCLUDE = re.compile(r"^# include (\S+)\n", re.MULTILINE)
 
 
 class Recipe(Setup):
@@ -44,10 +47,17 @@ class Recipe(Setup):
 
 
 def bundled_recipes() -> dict[str, str]:
-    """The text of each bundled recipe by its name, presets first."""
+    """The text of each bundled recipe by its name, presets first.
+
+    Members that presets share are written once, and pasted in here, so that a copy stands alone.
+    """
     folder = resources.files("ordinate") / "recipes"
-    files = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
-    return {name: files[name].read_text("utf-8") for name in (*get_args(Preset), *sorted(files))}
+
+    def whole(file: str) -> str:
+        return _INCLUDE.sub(lambda line: whole(line[1]), (folder / file).read_text("utf-8"))
+
+    names = sorted(file.name.removesuffix(".toml") for file in folder.iterdir() if file.is_file())
+    return {name: whole(f"{name}.toml") for name in (*get_args(Preset), *names)}
 
 
 def load_recipe(name_or_file: str | Path) -> Recipe:
