@@ -59,21 +59,25 @@ def encoders(recipe):
         ((100, 400), [SMALL, BASE, MINI]),
         ((100, 20, 30), [SMALL, BASE, MINI, PAIRS]),
         ((100, 400, 60), [SMALL, BASE, MINI]),
-        ((100, 4000), [SMALL, MINI]),
+        ((100, 2500), [SMALL, f"{BASE}:8", MINI]),
+        ((100, 3500), [SMALL, f"{BASE}:6", MINI]),
+        ((100, 5500), [SMALL, f"{BASE}:4"]),
         ((100, 7000), [SMALL]),
     ],
 )
 def test_the_default_spends_by_the_tokens_to_read(size, chosen):
     planned = plan(*size)
     assert encoders(planned) == chosen
-    assert not any(member.most_tokens for member in planned.members)
+    assert not any(
+        member.most_tokens or getattr(member, "layer_choices", ()) for member in planned.members
+    )
 
 
 def test_a_named_preset_or_encoder_or_a_short_time_limit_brings_no_other_encoder():
     assert encoders(plan(40, 20, 30, seconds=60)) == [SMALL]
     assert encoders(plan(40, 20, 30, preset="fast")) == [SMALL]
     own = plan(40, 20, 30, encoder="my/own")
-    assert encoders(own) == ["own"]
+    assert encoders(own) == encoders(plan(100, 3500, encoder="my/own")) == ["own"]
     assert not any("entailment" in getattr(member, "reads", ()) for member in own.members)
 
 
@@ -96,7 +100,11 @@ def test_other_languages_get_no_english_pair_model():
 def test_each_preset_has_the_text_members_of_the_one_before():
     names = "fast", "auto", "balanced", "best"
     members = (
-        {m.changed(most_tokens=None) for m in load_recipe(name).members if not m.reads_log}
+        {
+            m.choices()[0].changed(most_tokens=None)
+            for m in load_recipe(name).members
+            if not m.reads_log
+        }
         for name in names
     )
     assert all(fewer < more for fewer, more in pairwise(members))
@@ -112,9 +120,9 @@ def test_a_network_trains_the_folds_whose_cropped_tokens_it_can_afford(tmp_path,
 def test_a_fit_says_what_it_chose_and_how_fast_that_rates(fit, simulate, caplog, monkeypatch):
     monkeypatch.setattr(log, "propagate", True)
     with caplog.at_level(logging.INFO, "ordinate"):
-        plan(100, 4000)
+        plan(100, 5500)
         fit(simulate(30))
-    assert f"{MINI}. Left out, with so much to read: {BASE}." in caplog.text
+    assert f"{BASE}:4. Left out, with so much to read: {MINI}." in caplog.text
     assert "s to rate 1,000 such rows." in caplog.text
 
 

@@ -95,6 +95,8 @@ def _with_encoder(
         return member
     if encoder and not member.takes_any_encoder:
         return None
+    if encoder:  # it is read whole anyway, so fewer layers would only add a pass
+        member = member.changed(layer_choices=())
     name = member.encoder and (encoder or member.encoder)
     if name and not encoder and member.multilingual and language():
         if member.multilingual == "none":

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from ordinate.encoders.fetch import whole_name
 from ordinate.errors import listed
 from ordinate.inputs.inputs import Inputs
 from ordinate.members.member import Member
@@ -10,10 +11,12 @@ from ordinate.progress import log
 
 
 def affordable(members: Sequence[Member], inputs: Inputs) -> list[Member]:
-    """Those for which the table has few enough tokens. It says what that came to."""
-    kept = [member.changed(most_tokens=None) for member in members if member.suits(inputs)]
+    """Each in its fullest form for which the table has few enough tokens. It says what it chose."""
+    forms = (next((f for f in member.choices() if f.suits(inputs)), None) for member in members)
+    kept = [form.changed(most_tokens=None) for form in forms if form]
     if used := _encoders(kept):
-        unused = [name for name in _encoders(members) if name not in used]
+        read = {*used, *map(whole_name, used)}
+        unused = [name for name in _encoders(members) if name not in read]
         too_slow = f" Left out, with so much to read: {listed(unused)}." if unused else ""
         tokens = f"{float(f'{inputs.tokens:.2g}'):,.0f}"
         log.info(f"Encoders for about {tokens} tokens of text: {listed(used)}.{too_slow}")

@@ -59,6 +59,10 @@ class Member(Settings, ABC):
         """Whether a table has few enough tokens for it."""
         return not self.most_tokens or inputs.tokens <= self.most_tokens
 
+    def choices(self) -> list[Self]:
+        """Itself, and then any cheaper forms of it, which suit larger tables."""
+        return [self]
+
     def blocks(self, schema: Schema) -> tuple[Block, ...]:
         """The kinds of feature that it is given."""
         return ()
@@ -156,6 +160,20 @@ class Encoded(Member):
         description="The encoder to use instead where texts are not English. With `none`, the "
         "member is left out there.",
     )
+    layer_choices: tuple[PositiveInt, ...] = Field(
+        (),
+        description="The encoder's number of layers, and smaller ones to use past `most_tokens`. "
+        "With half the layers, the member may read twice the tokens.",
+    )
+
+    def choices(self) -> list[Self]:
+        whole = self.changed(layer_choices=())
+        if not (self.encoder and self.most_tokens and self.layer_choices):
+            return [whole]
+        most, *fewer = sorted(self.layer_choices, reverse=True)
+        work = self.most_tokens * most
+        cut = (whole.changed(encoder=f"{self.encoder}:{n}", most_tokens=work // n) for n in fewer)
+        return [whole, *cut]
 
     @property
     def takes_any_encoder(self) -> bool:
