@@ -41,9 +41,9 @@ def severities(table):
     return {name: each["severity"] for name, each in raters.items()}
 
 
-def learned_from(table):
+def learned_from(table, **inputs):
     """The dataset, and the training set of the fold without every fifth item."""
-    request = Request.of(feature=FEATURES, fold="fold", **COLUMNS)
+    request = Request.of(fold="fold", **(inputs or {"feature": FEATURES}), **COLUMNS)
     dataset = load_dataset(table.with_columns(fold=pl.col("id") % 5), None, request)
     store = FeatureStore(dataset.inputs, dataset.targets, Toolkit({}))
     return dataset, Unit(None, 0).training_set(dataset, store, Controls(0))
@@ -62,6 +62,28 @@ def test_whoever_got_the_weakest_class_is_not_called_harsh():
     assert severities(apart) == dict.fromkeys(alike)
     dataset, examples = learned_from(apart)
     assert np.array_equal(examples.targets, dataset.ratings.mean[examples.rows])
+
+
+def test_a_gap_between_piles_stays_where_a_feature_explains_it_and_the_text_does_not():
+    random = np.random.default_rng(0)
+    wording, is_strong = random.integers(3, size=150), np.arange(150) % 2
+    judge = 2 * is_strong + random.normal(0, 0.5, 150)
+    table = pl.DataFrame({"id": range(150), "who": is_strong, "judge": judge}).with_columns(
+        text=np.array(["awful", "plain", "great"])[wording],
+        mark=wording + judge + random.normal(0, 0.3, 150),
+    )
+    table = table.with_columns(pl.format("{} {}", "text", pl.Series(random.permutation(150))))
+    dataset, examples = learned_from(table, text="text", feature="judge")
+    assert np.array_equal(examples.targets, dataset.ratings.mean[examples.rows])
+
+
+@pytest.mark.parametrize("twice", [0, 0.2])
+def test_review_lists_slips_before_the_marks_of_harsh_and_lenient_raters(quick_fit, twice):
+    table = marked(twice=twice)
+    slips = table.filter(pl.col("id").is_unique(), who="Bob")["id"][:5].to_list()
+    table = table.with_columns(pl.col("mark") + pl.col("id").is_in(slips))
+    run = quick_fit(table, feature=FEATURES, metric="rmse", **COLUMNS)
+    assert len(set(pl.read_csv(run.path / "review.csv")["id"][:10]) & set(slips)) >= 4
 
 
 def test_severity_is_told_only_from_shared_rows_that_have_weight_and_within_teams():

@@ -3,6 +3,7 @@
 Only items that several people rated show that: whoever got the weakest class is not harsh.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from ordinate.arrays import Floats, Ints, Mask, ratio
-from ordinate.ratings.ratings import Target
+from ordinate.ratings.ratings import Ratings, Target
 
 _ALIKE = 0.1
 """Piles count as alike unless a random deal would differ as much less often than this."""
@@ -74,20 +75,26 @@ def teams(marks: Marks) -> Ints:
     return np.asarray(connected_components(marks.links(), directed=False)[1])
 
 
-def corrections(marks: Marks, estimates: Floats) -> Floats:
-    """[raters]: what to add to each one's ratings before learning from them.
+def item_corrections(ratings: Ratings, among: Mask, estimates: Callable[[], Floats]) -> Floats:
+    """[items, targets]: what to add to each mean rating `among` these, for an average rater's.
 
     Where few items are shared and a model finds the raters' piles alike, the gaps between the piles
     are removed too. Whether they come from severity or not, they are nothing that it could learn.
-    `estimates` has each item's rating by a model that never saw it.
+    Only then is `estimates` called, for each item's ratings by a model that never saw it.
     """
-    start = _from_piles(marks, estimates[marks.item]) if needs_estimates(marks) else None
-    start = np.zeros(marks.raters) if start is None else start
-    return start + _from_shared(marks, marks.values + start[marks.rater])
-
-
-def needs_estimates(marks: Marks) -> bool:
-    return bool(marks.is_shared.sum() < len(marks.item) / 2)
+    items = len(ratings.task)
+    added = np.zeros(ratings.mean.shape)
+    for place, target in enumerate(ratings.targets):
+        if not target.raters:
+            continue
+        marks, spans = Marks.of(target, ratings.task, among), target.spans[ratings.task]
+        by_rater: Floats = np.zeros(marks.raters)
+        if marks.is_shared.sum() < len(marks.item) / 2:
+            by_rater = _from_piles(marks, (estimates()[:, place] / spans)[marks.item])
+        by_rater = by_rater + _from_shared(marks, marks.values + by_rater[marks.rater])
+        totals = np.bincount(marks.item, by_rater[marks.rater], items)
+        added[:, place] = spans * ratio(totals, np.bincount(marks.item, minlength=items), 0)
+    return added
 
 
 def _from_shared(marks: Marks, values: Floats) -> Floats:
@@ -120,18 +127,18 @@ def _from_shared(marks: Marks, values: Floats) -> Floats:
     return np.asarray(cg(links + penalty * sparse.eye_array(marks.raters), totals, rtol=1e-9)[0])
 
 
-def _from_piles(marks: Marks, estimates: Floats) -> Floats | None:
-    """How far each pile's ratings lie below its estimates, shrunk. None unless piles look alike."""
+def _from_piles(marks: Marks, estimates: Floats) -> Floats:
+    """How far each pile's ratings lie below its estimates, shrunk. 0 unless piles look alike."""
     counts = marks.by_rater()
     piles = np.count_nonzero(counts)
     if piles < 2 or len(estimates) < 2 * piles or np.isnan(estimates).any():
-        return None
+        return np.zeros(marks.raters)
     guess = _centred(estimates, marks.task)
     within = _centred(marks.values, marks.rater)
     has_skill = guess @ within > _SKILL * np.sqrt(guess @ guess * within.var())
     by_luck = fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess))
     if not has_skill or by_luck < _ALIKE:
-        return None
+        return np.zeros(marks.raters)
     slope = guess @ within / (guess @ guess)
     below = slope * guess - marks.values
     usual_count = (len(below) - counts @ counts / len(below)) / (piles - 1)

@@ -122,7 +122,8 @@ def severity(metrics: Metrics) -> list[str]:
         )
     if metrics.folds and unknown:
         lines.append(
-            f"Nothing shows how harsh {listed(map(quoted, sorted(unknown)), 3)} may be. "
+            f"No shared row shows how harsh {listed(map(quoted, sorted(unknown)), 3)} may be, so "
+            "their ratings were corrected only if all raters' rows look alike. "
             "Have some of their rows rated by someone else too."
         )
     return lines

@@ -8,6 +8,7 @@ import polars as pl
 from ordinate.arrays import Floats, Mask
 from ordinate.calibration.calibration import Predictions
 from ordinate.ratings.ratings import Ratings, Target
+from ordinate.ratings.severity import item_corrections
 from ordinate.scale import Scale
 from ordinate.scoring.results import Referral
 from ordinate.scoring.scorer import Scorer
@@ -27,10 +28,15 @@ def doubtful_ratings(
     errors: Floats,
     texts: list[str] | None,
 ) -> pl.DataFrame:
-    """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate."""
+    """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate.
+
+    A harsh marker's low mark is no surprise, so ratings are first corrected for severity.
+    """
     spans = np.column_stack([target.spans for target in ratings.targets])
     errors = np.maximum(errors, _LEAST_ERROR * spans[ratings.task])
-    surprise = np.abs(ratings.mean - predictions.raw) / errors
+    estimated = ~np.isnan(predictions.raw).all(axis=1) & (ratings.weight > 0)
+    fair = ratings.mean + item_corrections(ratings, estimated, lambda: predictions.raw)
+    surprise = np.abs(fair - predictions.raw) / errors
     surprise = np.where(np.isnan(surprise + predictions.rated), -1, surprise)
     count = int(np.clip(len(surprise) * _REVIEWED_SHARE, *_REVIEWED_ROWS))
     rows = np.argsort(-surprise.max(axis=1), kind="stable")[:count]
