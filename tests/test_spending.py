@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 
 from ordinate.dataset.dataset import load_dataset
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.errors import OrdinateError
 from ordinate.fitting.plan import make_plan, requested_recipe
 from ordinate.progress import log
 from ordinate.recipe import load_recipe
@@ -124,6 +126,40 @@ def test_a_fit_says_what_it_chose_and_how_fast_that_rates(fit, simulate, caplog,
         fit(simulate(30))
     assert f"{BASE}:4. Left out, with so much to read: {MINI}." in caplog.text
     assert "s to rate 1,000 such rows." in caplog.text
+
+
+def test_an_encoder_that_no_blend_uses_is_not_run(fit, simulate, tmp_path, monkeypatch):
+    table = simulate(40).with_columns(judge="quality", same=1)
+    heads = "{kind = 'linear', texts = []}, {kind = 'linear', encoder = 'x', reads = 'peaks'}"
+    (tmp_path / "r.toml").write_text(f"members = [{heads}]")
+    monkeypatch.setattr(
+        "ordinate.calibration.blend._weights", lambda gram, *_: np.eye(len(gram))[0]
+    )
+    run = fit(table, feature=["judge", "same"], recipe=tmp_path / "r.toml")
+    assert any('from "same": every row' in note for note in run.metrics["notes"])
+    monkeypatch.setattr(FrozenEncoder, "answers", lambda *_: pytest.fail("it was run"))
+    assert run.predict(table)["quality"].to_list() == table["quality"].to_list()
+
+
+def test_long_pairs_are_told_apart_from_a_large_table(caplog, monkeypatch):
+    monkeypatch.setattr(log, "propagate", True)
+    with caplog.at_level(logging.INFO, "ordinate"):
+        plan(20, 400, 60)
+    assert f"{MINI}. The texts are too long for {PAIRS}." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("most_tokens = 100", "Raise their `most_tokens`"),
+        ("most_tokens = 100, layer_choices = [3]", "two or more numbers"),
+        ("layer_choices = [6, 3]", "needs most_tokens"),
+    ],
+)
+def test_limits_that_cannot_work_are_named(tmp_path, settings, message):
+    (tmp_path / "r.toml").write_text(f"members = [{{kind = 'linear', encoder = 'x', {settings}}}]")
+    with pytest.raises(OrdinateError, match=message):
+        plan(20, 30, recipe=tmp_path / "r.toml")
 
 
 def test_a_networks_crop_is_no_loss_where_a_frozen_encoder_reads_the_text(fit, simulate, tmp_path):

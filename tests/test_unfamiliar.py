@@ -250,6 +250,15 @@ def test_tricks_are_flagged_in_any_script(alphabet):
     assert unfamiliar(inputs([prompts, answers])).mean() < FEW
 
 
+@pytest.mark.parametrize("blanks", [0, 20])
+def test_a_blank_context_is_unfamiliar_unless_rated_rows_had_some(blanks):
+    write = writer("latin", subject=1)
+    contexts = [""] * blanks + write(50, 2) + write(50 - blanks, 30)
+    unfamiliar = learned(inputs([contexts, write(100, 30)]))
+    share = unfamiliar(inputs([[""] * 40, write(40, 30)])).mean()
+    assert share < 0.2 if blanks else share == 1
+
+
 def test_quoting_the_prompt_is_familiar_where_rated_answers_did():
     write = writer("latin", subject=1)
     prompts = write(300, 8)

@@ -5,7 +5,10 @@ import math
 import re
 from collections.abc import Callable
 
+from rich import filesize
+
 from ordinate.dataset.dataset import Dataset
+from ordinate.encoders.folder import WEIGHTS
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.fitting.executor import LocalExecutor
 from ordinate.fitting.plan import with_folds
@@ -89,7 +92,7 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
 
 
 def tell_speed(trainer: Trainer) -> None:
-    """How fast the plan's model will rate rows like these. Encoders take nearly all the time."""
+    """How large the plan's model will be, and how fast. Encoders account for nearly all of both."""
     members = [member for member in trainer.plan.members if member.encoder_name]
     is_told = log.isEnabledFor(logging.INFO) and isinstance(trainer.executor, LocalExecutor)
     if members and is_told:
@@ -97,7 +100,12 @@ def tell_speed(trainer: Trainer) -> None:
         shared = {name: each for cost in costs.values() for name, each in cost.shared.items()}
         seconds = sum(shared.values()) / len(trainer.store.inputs)
         seconds += sum(len(m.held_out) * costs[m].per_row for m in members if isinstance(m, Folded))
-        log.info(f"The model will need about {duration(1000 * seconds)} to rate 1,000 such rows.")
+        encoders = (trainer.store.toolkit.encoders[name] for name in trainer.plan.encoder_names)
+        size = sum((each.encoder.folder / WEIGHTS).stat().st_size for each in encoders)
+        log.info(
+            f"The model will hold {filesize.decimal(size)} of encoders, and need about "
+            f"{duration(1000 * seconds)} to rate 1,000 such rows."
+        )
 
 
 def scoring_seconds(dataset: Dataset, members: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
-from ordinate.errors import listed
+from ordinate.errors import listed, quoted
 from ordinate.events.histories import Histories
 from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.progress import note
@@ -28,6 +28,8 @@ def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...],
     if names:
         kinds = (f"{name} ({'numbers' if name in numeric else 'categories'})" for name in names)
         note(f"Features: {listed(kinds, most=40)}.")
+    if constant := [quoted(name) for name in names if table.cells(name).n_unique() == 1]:
+        note(f"Nothing can be learned from {listed(constant)}: every row has the same value.")
     return tuple(numeric), tuple(name for name in names if name not in numeric)
 
 

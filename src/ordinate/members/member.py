@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors
 from ordinate.errors import OrdinateError
@@ -165,6 +165,12 @@ class Encoded(Member):
         description="The encoder's number of layers, and smaller ones to use past `most_tokens`. "
         "With half the layers, the member may read twice the tokens.",
     )
+
+    @model_validator(mode="after")
+    def _has_a_choice(self) -> Self:
+        if self.layer_choices and not (self.most_tokens and len(set(self.layer_choices)) > 1):
+            raise ValueError("layer_choices needs most_tokens, and two or more numbers")
+        return self
 
     def choices(self) -> list[Self]:
         whole = self.changed(layer_choices=())

@@ -45,6 +45,9 @@ class Runtime:
         tagger = saved.spec.recipe.tagger
         trained = (tagger, saved.tagger) if tagger and saved.tagger else None
         self.toolkit = Toolkit(encoders, device, trained)
+        weights = [each.blend.weights for task in self.spec.calibrations for each in task]
+        self._weighted: list[int] = np.flatnonzero(np.any(weights, axis=0)).tolist() or [0]
+        """The members that some blend uses. An encoder that only the others read is never run."""
 
     @classmethod
     def load(cls, path: StrPath, device: str) -> Self:
@@ -61,14 +64,15 @@ class Runtime:
         """By the members, blends and decoders; and where an input was read only in part."""
         members = self.spec.recipe.members
         rows = np.arange(len(store.inputs))
-        scores = np.empty((len(rows), len(self.spec.targets), len(members)))
-        cuts = [store.inputs.cut([]) for _ in members]
+        scores = np.zeros((len(rows), len(self.spec.targets), len(members)))
+        cuts = {place: store.inputs.cut([]) for place in self._weighted}
         announce(members, store)
-        for place, member in enumerate(members if len(rows) else ()):
+        for place in self._weighted if len(rows) else ():
+            member = members[place]
             cuts[place] = store.inputs.cut(member.prepare(store))
             by_state = [member.predict(store, rows, state) for state in self.saved.states[place]]
             scores[..., place] = np.mean(by_state, axis=0)
-        cut = read_in_part(members, cuts, store.inputs.schema)
+        cut = read_in_part([members[p] for p in cuts], list(cuts.values()), store.inputs.schema)
         return calibrate(self.spec.calibrations, scores, store.inputs.task), cut
 
     def rate(self, batch: Table, inputs: Inputs, output: Output) -> RatedBatch:

@@ -19,7 +19,14 @@ from ordinate.model.familiarity.check import Check, Signs, beyond
 from ordinate.model.familiarity.histories import Age, EventKinds, EventNumbers
 from ordinate.model.familiarity.limits import learn_limits
 from ordinate.model.familiarity.meaning import Meaning
-from ordinate.model.familiarity.texts import Copies, Lengths, Letters, Passages, Prompts
+from ordinate.model.familiarity.texts import (
+    BlankContexts,
+    Copies,
+    Lengths,
+    Letters,
+    Passages,
+    Prompts,
+)
 from ordinate.model.familiarity.units import usual_sizes
 from ordinate.recipe import Recipe
 
@@ -49,6 +56,7 @@ class Familiarity:
             schema.log and Age(),
             schema.log and EventNumbers(),
             len(schema.texts) > 1 and Prompts(),
+            len(schema.texts) > 1 and BlankContexts(),
         ]
         return cls(tuple(each for each in checks if isinstance(each, Check)))
 

@@ -93,6 +93,16 @@ class Prompts(Check):
             yield Rare(~is_known[:, None])
 
 
+class BlankContexts(Check):
+    """A missing question or reference, where the rated rows had theirs."""
+
+    name = "blanks"
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        names = store.inputs.schema.texts[:-1]
+        yield Rare(store.lengths()[rows, : len(names)] == 0, about=of_columns("no", names))
+
+
 class Passages(Check):
     """A passage on another subject: it is rich in words new to the rated texts and the context."""
 
