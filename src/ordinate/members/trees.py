@@ -1,6 +1,7 @@
 """Boosted trees on a history's aggregates, the row's features and its texts' surface counts."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from ordinate.members.training_set import INNER_FOLDS, TrainingSet, inner_folds_
 _OPERATIONS_PER_ROW = 60_000_000
 _OPERATIONS_PER_EVENT = 100_000
 _PATIENCE = 60
+_TREES_AT_ONCE = 5
 _LEAST_ROWS = 8
 _ROWS_FOR_THREADS = 50_000
 _CELLS = Cells(prefix="context")
@@ -97,18 +99,34 @@ class Trees(Member):
         held = [fold == each for each in np.unique(fold[fold >= 0])]
         held = held[: inner_folds_needed(len(matrix))]
         splits = [(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if not out.all()]
-        rounds = 1
-        if splits:
-            errors: Any = xgboost.cv(
-                settings,
-                data,
-                self.most_trees,
-                folds=splits,
-                early_stopping_rounds=_PATIENCE,
-                as_pandas=False,
-            )
-            rounds = len(errors["test-rmse-mean"])
+        folds = [(data.slice(learned), data.slice(scored)) for learned, scored in splits]
+        rounds = max(_best_rounds(settings, folds, self.most_trees), 1)
         return xgboost.train(settings, data, rounds + rounds // 5)  # more rows bear more trees
+
+
+def _best_rounds(settings: dict[str, Any], folds: Sequence[tuple[Any, Any]], most: int) -> int:
+    """By the error on each fold's second part. `xgboost.cv` would spend most of a small table's
+    time on scoring, since it scores both parts after every tree.
+    """
+    import xgboost
+
+    def error(scored: Any, scores: Floats | float) -> float:
+        return np.average((scored.get_label() - scores) ** 2, weights=scored.get_weight()) ** 0.5
+
+    boosters = [xgboost.Booster(settings, fold) for fold in folds]
+    errors = {0: sum(error(scored, 0) for _, scored in folds)}
+    best = 0
+    for done in range(0, most, _TREES_AT_ONCE):
+        rounds = min(done + _TREES_AT_ONCE, most)
+        errors[rounds] = 0
+        for booster, (learned, scored) in zip(boosters, folds, strict=True):
+            for number in range(done, rounds):
+                booster.update(learned, number)
+            errors[rounds] += error(scored, booster.predict(scored, validate_features=False))
+        best = min(best, rounds, key=errors.__getitem__)
+        if rounds - best >= _PATIENCE:
+            break
+    return best
 
 
 def _threads(rows: int) -> dict[str, Any]:

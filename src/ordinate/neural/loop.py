@@ -51,9 +51,11 @@ def optimise(
     averaged = sum(step.averaged for step in steps[:done])
     batch = settings.batch
     since_saved = stopwatch()
+    # Seeding an accelerator that is not in use records a stack trace, which is slow.
+    seed = torch.default_generator.manual_seed if device == "cpu" else torch.manual_seed
     with progress(controls.label, len(steps) - done) as advance:
         for number, step in enumerate(steps[done:], start=done + 1):
-            torch.manual_seed(controls.seed * 1_000_003 + number)  # so a resumed run draws the same
+            seed(controls.seed * 1_000_003 + number)  # so that a resumed run draws the same
             for parameter in depths:
                 parameter.requires_grad_(not step.head_only)
             for group in optimiser.param_groups:

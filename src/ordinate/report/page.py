@@ -1,5 +1,6 @@
 """Self-contained pages. They hold no script, and users' text is escaped."""
 
+from functools import cache
 from operator import getitem
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,6 +12,11 @@ MOST_DETAILED = 300
 
 
 def render(page: str, **figures: object) -> str:
+    return _templates().get_template(f"{page}.html").render(figures)
+
+
+@cache
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("ordinate.report"),
         autoescape=True,
@@ -21,4 +27,4 @@ def render(page: str, **figures: object) -> str:
     templates.filters |= {"decimal": summary.decimal, "span": summary.span, "count": "{:,}".format}
     templates.filters |= {"percent": "{:.0%}".format, "item": getitem, "rating": summary.rating}
     templates.globals |= {"summary": summary, "charts": charts, "most_detailed": MOST_DETAILED}
-    return templates.get_template(f"{page}.html").render(figures)
+    return templates
