@@ -1,5 +1,7 @@
 """Raters who differ: their severity is recovered, and the model learns from fair ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +12,7 @@ from ordinate.dataset.dataset import load_dataset
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.units import Unit
+from ordinate.members.linear import Linear
 from ordinate.settings.requests import Request
 
 SEVERITY = {"Ann": 0.75, "Bob": 0.0, "Cat": -0.75}
@@ -84,6 +87,19 @@ def test_review_lists_slips_before_the_marks_of_harsh_and_lenient_raters(quick_f
     table = table.with_columns(pl.col("mark") + pl.col("id").is_in(slips))
     run = quick_fit(table, feature=FEATURES, metric="rmse", **COLUMNS)
     assert len(set(pl.read_csv(run.path / "review.csv")["id"][:10]) & set(slips)) >= 4
+
+
+def test_small_corrections_stay_small_among_the_ranks_of_tied_ratings(monkeypatch):
+    dataset, examples = learned_from(marked())
+    given = np.where(examples.rows % 5 == 1, 4.0, 2.0)[:, None]
+    nudges = np.random.default_rng(0).normal(0, 0.01, given.shape)
+    monkeypatch.setattr(Linear, "train_scaled", lambda _, store, each: {"ranks": each.targets})
+    store = FeatureStore(dataset.inputs, dataset.targets, Toolkit({}))
+    corrected = replace(examples, targets=given + nudges, given=given)
+    ranks = Linear(kind="linear", rank_targets=True).train(store, corrected, dataset.scales)[
+        "ranks"
+    ]
+    assert 0 < np.ptp(ranks[given == 2]) < 0.05
 
 
 def test_severity_is_told_only_from_shared_rows_that_have_weight_and_within_teams():

@@ -19,7 +19,9 @@ def with_fair_ratings(examples: TrainingSet, dataset: Dataset, store: FeatureSto
         return examples
     key = "corrections", examples.rows.tobytes()
     added = store.once(key, lambda: _by_item(examples.rated(), dataset, store))
-    return replace(examples, targets=examples.targets + added[examples.rows])
+    return replace(
+        examples, targets=examples.targets + added[examples.rows], given=examples.targets
+    )
 
 
 def _by_item(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> Floats:

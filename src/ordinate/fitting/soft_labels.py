@@ -42,5 +42,5 @@ def distilled(examples: TrainingSet, unlabelled: Ints, labels: Floats) -> Traini
     taught = labels[examples.rows]
     targets = np.where(np.isnan(taught), examples.targets, (examples.targets + taught) / 2)
     new = labels[unlabelled]
-    examples = replace(examples, targets=targets)
+    examples = replace(examples, targets=targets, given=None)
     return examples.with_unrated(unlabelled, np.nan_to_num(new), np.isfinite(new).astype(float))

@@ -125,15 +125,18 @@ class Member(Settings, ABC):
         slopes = np.array([[scale.span for scale in of_target] for of_target in scales], float).T
         is_rated = examples.weights > 0
         targets = is_rated * ((examples.targets - offsets[task]) / slopes[task]).clip(0, 1)
+        given = examples.targets if examples.given is None else examples.given
         for each, target in np.ndindex(offsets.shape) if self.rank_targets else ():
             rated = (task == each) & is_rated[:, target]
-            values = examples.targets[rated, target]
+            values, fair = given[rated, target], examples.targets[rated, target]
             human = examples.group[rated] >= 0
             if len(np.unique(values[human])) > 1:
                 ranks = _ranks(values, examples.weights[rated, target], human)
-                targets[rated, target] = ranks
-                slopes[each, target] = values.std() / ranks.std()
-                offsets[each, target] = values.mean() - slopes[each, target] * ranks.mean()
+                slope = values.std() / ranks.std()
+                # Ranking corrected ratings would blow small corrections up wherever many tie.
+                targets[rated, target] = (ranks + (fair - values) / slope).clip(0, 1)
+                slopes[each, target] = slope
+                offsets[each, target] = values.mean() - slope * ranks.mean()
         state = self.train_scaled(store, replace(examples, targets=targets))
         return state | {"offsets": offsets, "slopes": slopes}
 

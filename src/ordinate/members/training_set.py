@@ -31,6 +31,8 @@ class TrainingSet:
     group: Ints
     """Each row's group; -1 where a model gave its ratings."""
     controls: Controls
+    given: Floats | None = None
+    """Where `targets` are corrected for their raters' severity, the ratings before that."""
 
     @classmethod
     def for_rehearsal(cls, rows: Ints, targets: int, after_step: Callable[[], object]) -> Self:
@@ -40,7 +42,8 @@ class TrainingSet:
 
     def only(self, kept: Mask) -> Self:
         rated = self.targets[kept], self.weights[kept]
-        return type(self)(self.rows[kept], *rated, self.group[kept], self.controls)
+        given = None if self.given is None else self.given[kept]
+        return type(self)(self.rows[kept], *rated, self.group[kept], self.controls, given)
 
     def rated(self) -> Self:
         return self.only(self.weights.sum(axis=1) > 0)
@@ -53,6 +56,7 @@ class TrainingSet:
             targets=np.vstack([self.targets, labels]),
             weights=np.vstack([self.weights, weights]),
             group=np.append(self.group, np.full(len(rows), -1)),
+            given=None if self.given is None else np.vstack([self.given, labels]),
         )
 
     def inner_folds(self, count: int) -> Ints:
