@@ -121,12 +121,30 @@ def test_published_decoders_on_worked_examples():
     ]
 
 
+def evidence_of(truth, members):
+    return Evidence.of(np.column_stack(members), truth, np.ones(len(truth)), 0)
+
+
 def test_the_blend_follows_the_evidence():
     truth, noise, more = np.random.default_rng(0).normal(size=(3, 5000))
-    evidence = Evidence.of(
-        np.column_stack([truth + 0.1 * more, noise, -truth]), truth, np.ones(5000), 0
-    )
+    evidence = evidence_of(truth, [truth + 0.1 * more, noise, -truth])
     assert stacked_blends([evidence])[0].weights == pytest.approx([1, 0, 0], abs=0.03)
+
+
+def test_on_few_rows_members_that_know_nothing_get_no_weight_by_luck():
+    for seed in range(10):
+        signal, error, *noise = np.random.default_rng(seed).normal(size=(10, 100))
+        [blend] = stacked_blends([evidence_of(signal + error, [signal, *noise])])
+        assert blend.weights[0] > 0.5
+        assert not any(blend.weights[1:])
+
+
+def test_a_weak_member_keeps_its_weight_once_the_rows_show_it_even_for_one_target_of_many():
+    strong, weak, *errors = np.random.default_rng(0).normal(size=(32, 1000))
+    truths = [strong + error / 2 for error in errors]
+    truths[0] += weak / 4
+    blends = stacked_blends([evidence_of(truth, [strong, weak]) for truth in truths])
+    assert blends[0].weights == pytest.approx([1, 0.25], abs=0.05)
 
 
 @pytest.mark.parametrize("arrays", [([1, 2], [1]), ([], []), ([1, np.inf], [1, 2]), (["a"], [1])])

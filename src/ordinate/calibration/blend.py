@@ -1,12 +1,12 @@
 """Blending members' scores into an estimate of the mean rating, by out-of-fold evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask, ratio
 
 _TO_SHARED = 20.0
 _TO_EQUAL = 3.0
@@ -15,6 +15,10 @@ _TO_EQUAL = 3.0
 _LEAST_SLOPE = 0.05
 _CLEAR = 4.0
 """The t statistic from which a blend has surely learned something."""
+
+_CLEAR_ALONE = 3.0
+_NEAR_THE_BEST = 0.7
+"""A member gets weight only if its own t statistic reaches the first, or that share of the best."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,12 @@ class Evidence:
         weighted = centred.T * (shares * len(ratings) / variance)
         return cls(weighted @ centred, weighted @ wanted, len(ratings), score_means, rating_mean)
 
+    @property
+    def credible(self) -> Mask:
+        """The members that know something alone. On few rows, the others earn weight by luck."""
+        statistics = ratio(self.cross.clip(min=0), np.sqrt(self.gram.diagonal()), 0)
+        return np.asarray(statistics >= min(_CLEAR_ALONE, _NEAR_THE_BEST * statistics.max()))
+
     def blend(self, weights: Floats) -> Blend:
         return Blend(tuple(weights.tolist()), float(self.rating_mean - weights @ self.score_means))
 
@@ -66,12 +76,17 @@ def stacked_blends(evidence: Sequence[Evidence]) -> list[Blend]:
 
     Members are much alike, so one target's rows alone give noisy weights.
     """
-    members = len(evidence[0].cross)
-    rows = sum(e.rows for e in evidence)
-    gram = np.sum([e.gram for e in evidence], 0)
-    cross = np.sum([e.cross for e in evidence], 0)
-    shared = _weights(gram, cross, rows, np.full(members, 1 / members), _TO_EQUAL)
-    return [e.blend(_weights(e.gram, e.cross, e.rows, shared, _TO_SHARED)) for e in evidence]
+    pooled = replace(
+        evidence[0],
+        gram=np.sum([e.gram for e in evidence], 0),
+        cross=np.sum([e.cross for e in evidence], 0),
+        rows=sum(e.rows for e in evidence),
+    )
+    equal = np.full(len(pooled.cross), 1 / len(pooled.cross))
+    shared = _weights(pooled, pooled.credible, equal, _TO_EQUAL)
+    return [
+        e.blend(_weights(e, e.credible | pooled.credible, shared, _TO_SHARED)) for e in evidence
+    ]
 
 
 def mean_blend(evidence: Evidence) -> Blend:
@@ -83,7 +98,7 @@ def mean_blend(evidence: Evidence) -> Blend:
     return evidence.blend(np.full(len(evidence.cross), slope))
 
 
-def _weights(gram: Floats, cross: Floats, rows: float, prior: Floats, strength: float) -> Floats:
+def _weights(evidence: Evidence, among: Mask, prior: Floats, strength: float) -> Floats:
     """Non-negative least squares, or the prior where the best blend is no clearer than luck.
 
     A member that is lucky on four folds is lucky on the fifth too, since each fold's models learned
@@ -91,8 +106,10 @@ def _weights(gram: Floats, cross: Floats, rows: float, prior: Floats, strength: 
     """
     from scipy.optimize import nnls
 
-    root = np.linalg.cholesky(gram + strength * np.eye(len(cross)))
-    weights: Floats = nnls(root.T, np.linalg.solve(root, cross + strength * prior))[0]
+    gram, cross, rows = evidence.gram, evidence.cross, evidence.rows
+    root = np.linalg.cholesky(gram[np.ix_(among, among)] + strength * np.eye(among.sum()))
+    weights = np.zeros(len(cross))
+    weights[among] = nnls(root.T, np.linalg.solve(root, (cross + strength * prior)[among]))[0]
     agreement = max(float(weights @ cross), 0)
     spread = weights @ gram @ weights
     explained = agreement**2 / spread if spread > 0 else 0

@@ -9,8 +9,11 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, Matrix, ratio
 
 _SHARES_RELEVANT = np.array([0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95])[:, None, None]
-_STRENGTHS = np.geomspace(2, 512, 9)[:, None]
-"""How far a relevant feature's expected statistic exceeds noise's. The table says which fit."""
+_STRENGTHS = np.geomspace(16, 512, 6)[:, None]
+"""How far a relevant feature's expected statistic exceeds noise's. The table says which fit.
+
+Weaker ones cannot be told from noise, so allowing for them would give noise a fair chance too.
+"""
 
 _MOST_ROWS = 5000
 _MOST_COLUMNS = 300
