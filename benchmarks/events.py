@@ -39,8 +39,11 @@ def oulad(data):
         pl.read_parquet(data / OULAD_LOG),
     )
     active = table.join(log, "enrolment").filter(pl.col("time") < pl.col("as_of"))["enrolment"]
-    fast = [each.model_dump(mode="json", exclude_none=True) for each in load_recipe("fast").members]
-    for name, members in {"default": None, "trees": fast[:1], "network": fast[1:2]}.items():
+    trees, network = (
+        each.model_dump(mode="json", exclude_none=True)
+        for each in load_recipe("balanced").members[:2]
+    )
+    for name, members in {"both": [trees, network], "trees": [trees], "network": [network]}.items():
         metrics, oof = fit(table, log, OULAD.options, members)
         scored = {key: OULAD.options[key] for key in ("targets", "levels", "id")}
         among = ordinate.evaluate(

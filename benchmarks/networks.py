@@ -10,6 +10,7 @@ from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.ranges import with_ranges
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.members.training_set import TrainingSet
@@ -39,7 +40,8 @@ class Split:
 
     def store(self, member):
         if member.encoder not in self._stores:
-            running = {member.encoder: FrozenEncoder(fetch_encoder(member.encoder), "cpu")}
+            encoder = with_ranges(fetch_encoder(member.encoder), "cpu")
+            running = {member.encoder: FrozenEncoder(encoder, "cpu")}
             self._stores[member.encoder] = FeatureStore(
                 self.inputs, self.dataset.targets, Toolkit(running)
             )

@@ -1,91 +1,142 @@
-"""A whole `ordinate predict` of 3,000 texts, beside a peer that only encodes them."""
+"""A whole `ordinate predict`, beside peers that only encode the same texts with the same encoder.
 
+The peers have loaded their models before they are timed.
+"""
+
+import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import onnxruntime
 import polars as pl
+from huggingface_hub import hf_hub_download
 from sets import SETS, parser
 from timing import seconds, timed
 
 import ordinate
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.threads import cores
 
-TEXTS = 3000
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+IN_INT8 = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
+"""The same encoder, as ONNX Runtime's own tool quantises it."""
+
+TEXTS = {"asap-sas": 3000, "ellipse": 400}
+RATED = 200
+COMPARED = 100
+ON_OPENVINO = """
+import sys, time, polars
+sys.modules["openvino_telemetry"] = None
+from sentence_transformers import SentenceTransformer
+
+model = SentenceTransformer(sys.argv[1], backend="openvino", model_kwargs={"export": True})
+model.max_seq_length = 512
+texts = polars.read_csv(sys.argv[2]).to_series().to_list()
+for batch in 32, 8:
+    start = time.time()
+    model.encode(texts, batch_size=batch)
+    print(time.time() - start)
+"""
 
 
-def operations(encoder, texts):
-    """The floating-point operations in the matrix products of one pass."""
-    width, layers = encoder.facts.width, encoder.facts.layers
-    tokens = np.array([len(each) for each in encoder.tokenizer.encode_batch(texts)]).clip(max=512)
-    return layers * float((24 * width**2 * tokens + 4 * width * tokens**2).sum()), tokens.mean()
+def in_int8(encoder):
+    """Gives each text's mean top vector. It is quickest with a text for each call and core."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(hf_hub_download(*IN_INT8), options)
+
+    def mean(tokens):
+        ids = np.int64(tokens.ids[None])
+        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        return session.run(None, inputs)[0][0].mean(axis=0)
+
+    def encode(texts):
+        with ThreadPoolExecutor(cores()) as pool:
+            return np.array(list(pool.map(mean, windows(encoder, texts))))
+
+    return encode
 
 
-def peak():
-    import torch
+def windows(encoder, texts):
+    """Each text's first 512 tokens. Ordinate reads the rest too, and the peers do not."""
+    encoded = encoder.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+    return [encoder.template.wrap([each.ids[:510]]) for each in encoded]
 
-    matrix = torch.randn(2048, 2048, dtype=torch.bfloat16)
-    return 2 * 2048**3 / min(seconds(torch.matmul, matrix, matrix) for _ in range(20))
+
+def top_means(encoder, texts):
+    backend = FrozenEncoder(encoder, "cpu").lower_layers(encoder.facts.layers)
+    means = np.empty((len(texts), encoder.facts.width))
+    for places, batch in backend.run(windows(encoder, texts)):
+        means[places] = batch[:, 0].mean(axis=1)
+    return means
+
+
+def error(got, wanted):
+    return np.linalg.norm(got - wanted) / np.linalg.norm(wanted - wanted.mean(axis=0))
+
+
+def backend(name):
+    return patch.dict(os.environ, ORDINATE_BACKEND=name)
+
+
+def measure(data, name, openvino, folder):
+    from sentence_transformers import SentenceTransformer
+
+    each, count = SETS[name], TEXTS[name]
+    table = pl.read_csv(data / each.file).sample(count + RATED, seed=0, shuffle=True)
+    options = {key: each.options[key] for key in ("text", "targets")}
+    run = ordinate.fit(table[count:], preset="fast", encoder=ENCODER, out=folder / "run", **options)
+    (encoder,) = run.model._runtime.saved.encoders.values()
+    new = table[:count].select(options["text"])
+    new.write_csv(folder / "new.csv")
+    new[:1].write_csv(folder / "one.csv")
+    texts = new.to_series().to_list()
+
+    def predict(out):
+        return timed("predict", run.path, folder / "new.csv", "--out", folder / out)[0]
+
+    ours = predict("int8.csv")
+    one = np.median([timed("predict", run.path, folder / "one.csv")[0] for _ in range(5)])
+    print(f"{name}: ordinate predict {ours:.1f} s, and one row {one:.2f} s", flush=True)
+
+    def report(label, theirs):
+        print(f"  {label}: {theirs:.1f} s, {theirs / ours:.2f} times", flush=True)
+
+    quantised = in_int8(encoder)
+    report("ONNX Runtime in int8", seconds(quantised, texts))
+    with backend("float"):
+        report("the same command in float32", predict("float.csv"))
+        exact = top_means(encoder, texts[:COMPARED])
+    peer = SentenceTransformer(ENCODER, device="cpu")
+    peer.max_seq_length = 512
+    report("sentence-transformers", seconds(peer.encode, texts))
+    if openvino:
+        words = [openvino, "-c", ON_OPENVINO, ENCODER, folder / "new.csv"]
+        report("the same on OpenVINO", min(map(float, subprocess.check_output(words).split())))
+    own = error(top_means(encoder, texts[:COMPARED]), exact)
+    theirs = error(quantised(texts[:COMPARED]), exact)
+    print(f"  error in the vectors: {own:.3f}, and ONNX Runtime's {theirs:.3f}")
+    estimates = [pl.read_csv(folder / f).select("^.*_raw$") for f in ("int8.csv", "float.csv")]
+    apart = np.abs(np.subtract(*estimates)) / table.select(run.model.targets).std().to_numpy()
+    print(
+        f"  estimates in float32 differ by {apart.mean():.3f} deviations, at most {apart.max():.3f}"
+    )
 
 
 def main():
-    from sentence_transformers import SentenceTransformer
-
     arguments = parser(__doc__)
-    arguments.add_argument("--set", default="asap-sas", choices=["asap-sas", "quest"])
+    arguments.add_argument("--sets", nargs="+", default=list(TEXTS), choices=TEXTS)
     arguments.add_argument(
         "--openvino", help="the Python of an environment with sentence-transformers[openvino]"
     )
     given = arguments.parse_args()
-    each, folder = SETS[given.set], Path(tempfile.mkdtemp())
-    column = each.options["text"][-1]
-    table = pl.read_csv(given.data / each.file).sample(TEXTS + 1000, seed=0, shuffle=True)
-    run = ordinate.fit(
-        table[TEXTS:],
-        text=column,
-        targets=each.options["targets"],
-        preset="fast",
-        out=folder / "run",
-    )
-    table[:TEXTS].select(column).write_csv(folder / "new.csv")
-    table[:1].select(column).write_csv(folder / "one.csv")
-    ours = min(timed("predict", run.path, folder / "new.csv")[0] for _ in range(2))
-    texts, ((name, encoder),) = (
-        table[:TEXTS][column].to_list(),
-        run.model._runtime.saved.encoders.items(),
-    )
-    work, tokens = operations(encoder, texts)
-    print(
-        f"ordinate predict: {ours:.1f} s for texts of {tokens:.0f} tokens, "
-        f"{work / ours / 1e9:.0f} GFLOP/s of {peak() / 1e9:.0f}"
-    )
-    for label, words in {
-        "one row": ["predict", run.path, folder / "one.csv"],
-        "--help": ["--help"],
-    }.items():
-        print(f"{label}: {np.median([timed(*words)[0] for _ in range(5)]):.2f} s", flush=True)
-    for label, dtype, batch in (
-        ("defaults", "float32", 32),
-        ("bf16", "bfloat16", 32),
-        ("bf16, batches of 8", "bfloat16", 8),
-    ):
-        peer = SentenceTransformer(name, device="cpu", model_kwargs={"dtype": dtype})
-        theirs = seconds(peer.encode, texts, batch_size=batch)
-        print(
-            f"sentence-transformers, {label}: {theirs:.1f} s, {theirs / ours:.2f} times", flush=True
-        )
-    if given.openvino:
-        code = (
-            "import sys, time, polars; sys.modules['openvino_telemetry'] = None\n"
-            "from sentence_transformers import SentenceTransformer\n"
-            f"model = SentenceTransformer({name!r}, device='cpu', backend='openvino', "
-            f"model_kwargs={{'export': True}})\n"
-            f"texts = polars.read_csv({str(folder / 'new.csv')!r}).to_series().to_list()\n"
-            "for batch in 32, 8: start = time.time(); model.encode(texts, batch_size=batch); "
-            "print(time.time() - start)"
-        )
-        theirs = min(map(float, subprocess.check_output([given.openvino, "-c", code]).split()))
-        print(f"sentence-transformers, OpenVINO: {theirs:.1f} s, {theirs / ours:.2f} times")
+    for name in given.sets:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(given.data, name, given.openvino, Path(folder))
 
 
 if __name__ == "__main__":

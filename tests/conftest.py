@@ -87,7 +87,8 @@ def run(simulate, encoder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def event_run(tmp_path_factory):
     table, log = course()
-    return ordinate.fit(table, events=log, out=tmp_path_factory.mktemp("events"), folds=3, **FLAGS)
+    out = tmp_path_factory.mktemp("events")
+    return ordinate.fit(table, events=log, out=out, preset="balanced", folds=3, **FLAGS)
 
 
 @pytest.fixture

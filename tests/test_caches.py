@@ -11,7 +11,7 @@ import pytest
 from tiny import means
 
 from ordinate.cluster.parcel import Parcel
-from ordinate.encoders import backbone, openvino_backend
+from ordinate.encoders import openvino_backend, pretrained, ranges
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.folder import FILES
 from ordinate.encoders.frozen import FrozenEncoder
@@ -22,7 +22,9 @@ ENTRIES = {bytes([n]) * 16: np.random.default_rng(n).bytes(300) for n in range(6
 
 
 def vectors(encoder, cache=None):
-    return means(FrozenEncoder(fetch_encoder(str(encoder)), "cpu"), TEXTS, cache)
+    return means(
+        FrozenEncoder(ranges.with_ranges(fetch_encoder(str(encoder)), "cpu"), "cpu"), TEXTS, cache
+    )
 
 
 def write_zeros(file):
@@ -37,7 +39,7 @@ def cut_short(file):
 
 @pytest.fixture(scope="module")
 def filled(encoder, tmp_path_factory):
-    """A cache that holds the encoder and its conversion, and the vectors that they give."""
+    """A cache that holds the encoder and its ranges, and the vectors that they give."""
     folder = tmp_path_factory.mktemp("filled")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ORDINATE_CACHE", str(folder))
@@ -66,12 +68,17 @@ def read_only(request, cache, monkeypatch):
     monkeypatch.setattr(os, "open", refusing(os.open))
 
 
-def test_zeros_in_a_conversion_are_noticed_and_it_is_rebuilt_once(
-    cache, filled, encoder, monkeypatch
-):
+def test_zeros_in_a_conversion_are_noticed_and_it_is_rebuilt_once(cache, encoders, monkeypatch):
+    unusual = encoders("modernbert")
+    wanted = vectors(unusual)
     write_zeros(*cache.glob("compiled/*/model.bin"))
-    assert np.array_equal(vectors(encoder), filled[1])
+    assert np.array_equal(vectors(unusual), wanted)
     monkeypatch.setattr(openvino_backend, "_convert", None)
+    assert np.array_equal(vectors(unusual), wanted)
+
+
+def test_damaged_ranges_are_measured_again(cache, filled, encoder):
+    write_zeros(*cache.glob("ranges/*/ranges.safetensors"))
     assert np.array_equal(vectors(encoder), filled[1])
 
 
@@ -93,7 +100,7 @@ def test_a_folder_from_before_there_were_checksums_is_not_trusted(cache, encoder
 @pytest.mark.usefixtures("cache")
 def test_a_damaged_parcel_is_unpacked_again(encoder):
     sent = fetch_encoder(str(encoder))
-    parcel = Parcel.of(sent.folder, sent.fingerprint)
+    parcel = Parcel.of(sent.files, sent.fingerprint)
     write_zeros(parcel.unpacked() / "model.safetensors")
     for name in FILES:
         assert (parcel.unpacked() / name).read_bytes() == (sent.folder / name).read_bytes()
@@ -101,8 +108,8 @@ def test_a_damaged_parcel_is_unpacked_again(encoder):
 
 @pytest.mark.usefixtures("read_only")
 def test_a_read_only_cache_gives_what_it_holds(filled, encoder, monkeypatch):
-    monkeypatch.setattr(backbone, "import_pretrained", None)
-    monkeypatch.setattr(openvino_backend, "_convert", None)
+    monkeypatch.setattr(pretrained, "import_pretrained", None)
+    monkeypatch.setattr(ranges, "_measured", None)
     assert np.array_equal(vectors(encoder), filled[1])
 
 

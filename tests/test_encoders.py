@@ -14,12 +14,15 @@ from transformers import AutoModel
 from ordinate import OrdinateError
 from ordinate.encoders import openvino_backend
 from ordinate.encoders.backbone import load_backbone
+from ordinate.encoders.bands import Bands
 from ordinate.encoders.config import first_layers, only_data, with_dropout
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.onnx_backend import OnnxBackend
 from ordinate.encoders.openvino_backend import NotConvertibleError, OpenVinoBackend
 from ordinate.encoders.tokens import Template, Tokens, tokenize
+from ordinate.encoders.torch_backend import TorchBackend
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.members.network.lower_states import LowerStates
 
@@ -63,7 +66,7 @@ def sliding(tmp_path_factory):
     return write_encoder(tmp_path_factory.mktemp("sliding"), "modernbert", **SLIDING)
 
 
-@pytest.mark.parametrize("backend", ["openvino", "torch"])
+@pytest.mark.parametrize("backend", ["", "torch"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_vectors_are_the_layer_means_of_transformers_in_any_batch(
     encoders, kind, backend, monkeypatch
@@ -72,7 +75,8 @@ def test_vectors_are_the_layer_means_of_transformers_in_any_batch(
     encoder = frozen(encoders(kind))
     texts = ["good water " * 9, "river stone " * 10, ""]
     vectors = means(encoder, texts)
-    assert isinstance(encoder.backend, OpenVinoBackend) == (backend == "openvino")
+    on_cpu = OnnxBackend if kind in ("bert", "roberta", "xlm-roberta") else OpenVinoBackend
+    assert isinstance(encoder.backend, TorchBackend if backend else on_cpu)
     ids = torch.tensor([encoder.encoder.tokenizer.encode(texts[0]).ids])
     types = {"token_type_ids": 2 * (ids == 0)} if kind == "xlnet" else {}
     with torch.no_grad():
@@ -109,7 +113,7 @@ def test_a_conversion_that_is_right_at_only_some_lengths_is_refused(sliding, thr
             return (ids + types).float() * (2 if ids.shape[1] > threshold else 1)
 
     with pytest.raises(NotConvertibleError, match="differ"):
-        OpenVinoBackend(fetch_encoder(str(sliding)), "branching", Branching, 512)
+        OpenVinoBackend(fetch_encoder(str(sliding)), Bands(((0,),), 512), Branching)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +204,7 @@ def test_openvino_runs_again_in_float32_what_overflows(sliding, monkeypatch, ove
         assert error(batch[0], wanted[place]) < 1e-4
 
 
-@pytest.mark.parametrize("backend", ["openvino", "torch"])
+@pytest.mark.parametrize("backend", ["", "torch"])
 def test_an_encoder_that_fails_in_float32_is_an_error_and_nothing_is_cached(
     tmp_path, monkeypatch, backend
 ):

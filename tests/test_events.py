@@ -71,9 +71,8 @@ def test_a_later_row_of_the_same_person_changes_nothing_for_an_earlier_one(event
 
 def test_a_fit_learns_nothing_from_the_future(event_run, tmp_path):
     past = LOG.filter(pl.col("when") < AS_OF).reverse()
-    assert ordinate.fit(TABLE, events=past, out=tmp_path, folds=3, **FLAGS).oof.equals(
-        event_run.oof
-    )
+    run = ordinate.fit(TABLE, events=past, out=tmp_path, preset="balanced", folds=3, **FLAGS)
+    assert run.oof.equals(event_run.oof)
 
 
 def test_strangers_new_kinds_of_event_and_empty_logs_are_rated(event_run):
@@ -114,8 +113,9 @@ def test_the_published_recipe_fits_and_predicts(tmp_path):
 
 
 def test_only_the_network_sees_order(tmp_path):
-    table, log = ordered(240)
-    run = ordinate.fit(table, events=log, out=tmp_path, folds=2, **FLAGS | {"event": "what"})
+    table, log = ordered(400)
+    options = FLAGS | {"event": "what", "preset": "balanced"}
+    run = ordinate.fit(table, events=log, out=tmp_path, folds=2, **options)
     trees, network = (each["raw"] for each in run.metrics["members"])
     assert network > 0.7 > 0.2 > trees
 
@@ -235,7 +235,9 @@ def test_a_model_asks_for_its_log(event_run, run):
         run.predict(TABLE, events=LOG)
 
 
-def test_texts_features_events_and_unlabelled_rows_work_together(fit, simulate):
+def test_texts_features_events_and_unlabelled_rows_work_together(fit, simulate, tmp_path):
+    kinds = "{kind='trees'}, {kind='history'}, {kind='ngrams'}, {kind='linear', encoder='x'}"
+    (tmp_path / "r.toml").write_text(f"members = [{kinds}]")
     table = TABLE.hstack(simulate(len(TABLE)).select("answer", "noise")).rename({"who": "pupil"})
     run = fit(
         table,
@@ -243,6 +245,7 @@ def test_texts_features_events_and_unlabelled_rows_work_together(fit, simulate):
         feature="noise",
         folds=2,
         unlabelled=table[:20],
+        recipe=tmp_path / "r.toml",
         **FLAGS | {"entity": "pupil=who"},
     )
     assert {"trees", "ngrams", "history network, pseudo-labels"} <= {

@@ -92,7 +92,10 @@ def forged(run, folder, change=lambda manifest: None, **config):
 @pytest.mark.parametrize(
     "config", [{"model_type": "timm_wrapper"}, {"text_config": {"model_type": "bert"}}]
 )
-def test_a_strangers_encoder_can_only_be_a_plain_text_model(run, simulate, tmp_path, config):
+def test_a_strangers_encoder_can_only_be_a_plain_text_model(
+    run, simulate, tmp_path, monkeypatch, config
+):
+    monkeypatch.setenv("ORDINATE_BACKEND", "torch")  # only transformers can fetch or run more
     with pytest.raises(OrdinateError, match="no plain text encoder"):
         ordinate.load(forged(run, tmp_path / "model", **config)).predict(simulate(3))
 
@@ -113,4 +116,4 @@ def test_a_manifest_that_contradicts_itself_is_refused(run, tmp_path, change):
 def test_a_link_in_a_model_sends_no_outside_file_to_a_cluster(run, tmp_path):
     (tmp_path / "secret").write_text("secret")
     (forged(run, tmp_path / "model") / "extra").symlink_to(tmp_path / "secret")
-    assert "extra" not in Parcel.of(tmp_path / "model", "").files
+    assert "extra" not in Parcel.of_folder(tmp_path / "model", "").files

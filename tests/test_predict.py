@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import ordinate
 from ordinate import OrdinateError
-from ordinate.encoders.openvino_backend import OpenVinoBackend
+from ordinate.encoders.onnx_backend import OnnxBackend
 from ordinate.encoders.torch_backend import TorchBackend
 from ordinate.model import new_rows
 
@@ -49,16 +49,18 @@ def test_a_row_is_rated_the_same_alone_and_in_any_batch(run, simulate, monkeypat
     assert_frame_equal(run.predict(table), together, abs_tol=1e-3)
 
 
-def test_openvino_and_torch_predict_alike(run, simulate, monkeypatch):
+def test_int8_floats_and_torch_predict_alike(run, simulate, monkeypatch):
     table = simulate(seed=5)
     estimates = []
-    for name, kind in (("openvino", OpenVinoBackend), ("torch", TorchBackend)):
+    for name, kind in (("", OnnxBackend), ("float", OnnxBackend), ("torch", TorchBackend)):
         monkeypatch.setenv("ORDINATE_BACKEND", name)
         model = ordinate.load(run.path, device="cpu")
         estimates.append(model.predict(table)["quality_raw"])
         (encoder,) = model._runtime.toolkit.encoders.values()
         assert isinstance(encoder.backend, kind)
-    assert (estimates[0] - estimates[1]).abs().max() < 0.02 * table["quality"].std()
+    int8, floats, by_torch = estimates
+    assert (floats - by_torch).abs().max() < 0.02 * table["quality"].std()
+    assert 0 < (floats - int8).abs().max() < 0.05 * table["quality"].std()
 
 
 def test_a_moved_model_needs_no_network_and_no_cache(run, simulate, copy, tmp_path, monkeypatch):
@@ -89,7 +91,13 @@ def test_the_model_holds_no_training_text(run, simulate):
 
 
 @pytest.mark.parametrize(
-    "file", ["model.json", "members/0-0.safetensors", "encoders/0/model.safetensors"]
+    "file",
+    [
+        "model.json",
+        "members/0-0.safetensors",
+        "encoders/0/model.safetensors",
+        "encoders/0/ranges.safetensors",
+    ],
 )
 def test_a_damaged_model_is_named(copy, file):
     (copy / file).write_bytes((copy / file).read_bytes()[:-9])
@@ -125,11 +133,9 @@ def without_torch(code, cache, *arguments):
     return subprocess.run(words, env=environment, capture_output=True, text=True)
 
 
-def test_an_encoder_needs_torch_only_until_it_is_converted(copy, simulate, tmp_path, monkeypatch):
+def test_a_copied_model_needs_neither_torch_nor_a_cache(copy, simulate, tmp_path):
     simulate(9).write_csv(table := tmp_path / "t.csv")
     code = "print(ordinate.load(run, device='cpu').predict(table)['quality'].to_list())"
-    assert "torch" in without_torch(code, tmp_path / "cache", copy, table).stderr
-    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path / "cache"))
     wanted = ordinate.load(copy, device="cpu").predict(table)["quality"].to_list()
     assert without_torch(code, tmp_path / "cache", copy, table).stdout == f"{wanted}\n"
 

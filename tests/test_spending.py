@@ -133,7 +133,7 @@ def test_an_encoder_that_no_blend_uses_is_not_run(fit, simulate, tmp_path, monke
     heads = "{kind = 'linear', texts = []}, {kind = 'linear', encoder = 'x', reads = 'peaks'}"
     (tmp_path / "r.toml").write_text(f"members = [{heads}]")
     monkeypatch.setattr(
-        "ordinate.calibration.blend._weights", lambda gram, *_: np.eye(len(gram))[0]
+        "ordinate.calibration.blend._weights", lambda evidence, *_: np.eye(len(evidence.cross))[0]
     )
     run = fit(table, feature=["judge", "same"], recipe=tmp_path / "r.toml")
     assert any('from "same": every row' in note for note in run.metrics["notes"])

@@ -13,7 +13,7 @@ from ordinate.encoders import alignment, one_pass, summaries
 from ordinate.encoders.alignment import FIGURES, Contexts, Words
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
-from ordinate.encoders.openvino_backend import OpenVinoBackend
+from ordinate.encoders.onnx_backend import OnnxBackend
 from ordinate.encoders.summaries import Query
 from ordinate.encoders.vector_cache import VectorCache
 
@@ -35,13 +35,13 @@ def figures(text, *contexts):
 def encoded(monkeypatch):
     """Counts how often each sequence of tokens is encoded."""
     counts = Counter()
-    usual = OpenVinoBackend.run
+    usual = OnnxBackend.run
 
     def run(backend, sequences):
         counts.update(sequence.key() for sequence in sequences)
         return usual(backend, sequences)
 
-    monkeypatch.setattr(OpenVinoBackend, "run", run)
+    monkeypatch.setattr(OnnxBackend, "run", run)
     monkeypatch.setattr(FrozenEncoder, "seconds_per_token", 1e-4)
     return counts
 

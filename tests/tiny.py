@@ -57,6 +57,9 @@ KINDS = list(_CONFIGS)
 SLIDING = {"local_attention": 320, "max_position_embeddings": 1024, "initializer_range": 0.3}
 """A window that short texts never leave, and weights large enough that attention matters."""
 
+DEBERTA_V3 = {"position_biased_input": False, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
+"""What sets it apart from other encoders of the kind deberta-v2."""
+
 
 def write_encoder(folder, kind, **settings):
     """`settings` go into the config. A kind that is not among KINDS has BERT's sizes."""

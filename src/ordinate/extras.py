@@ -4,12 +4,21 @@ from importlib.util import find_spec
 
 from ordinate.errors import OrdinateError
 
-_MODULES = {"serve": ("fastapi", "uvicorn"), "ray": ("ray",), "sklearn": ("sklearn",)}
+_MODULES = {
+    "ray": ("ray",),
+    "serve": ("fastapi", "uvicorn"),
+    "sklearn": ("sklearn",),
+    "torch": ("torch", "transformers", "openvino"),
+}
 
 
-def require(extra: str) -> None:
-    if not all(map(find_spec, _MODULES[extra])):
+def is_installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
+def require(extra: str, what: str = "This") -> None:
+    if not is_installed(extra):
         raise OrdinateError(
-            f"This needs Ordinate's extra `{extra}`.\n"
+            f"{what} needs Ordinate's extra `{extra}`.\n"
             f"Install it from Ordinate's folder: pip install '.[{extra}]'"
         )

@@ -11,6 +11,7 @@ from ordinate.fitting.fit import fit_run
 from ordinate.settings.options import takes
 from ordinate.settings.requests import CompressRequest, FitRequest
 from ordinate.sources import Source, StrPath
+from ordinate.threads import limit_threads
 
 
 @takes(FitRequest.options())
@@ -24,6 +25,7 @@ def fit(table: Source, *, out: StrPath, **options: Any) -> Run:
         run = fit("marks.xlsx", text=["question", "answer"], targets="mark", out="runs/marks")
     """
     request = FitRequest.of(table=table, out=out, **options)
+    limit_threads(request.threads)
     with cluster_at(request.ray, request.device) as cluster:
         fit_run(request, cluster or LocalExecutor(choose_device(request.device)))
     return Run(out, request.device)
@@ -33,5 +35,6 @@ def fit(table: Source, *, out: StrPath, **options: Any) -> Run:
 def compress(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Run:
     """Distil a text run into one small student. `metrics["compression"]` says what that kept."""
     request = CompressRequest.of(run=run, table=table, out=out, **options)
+    limit_threads(request.threads)
     compress_run(request)
     return Run(out, request.device)

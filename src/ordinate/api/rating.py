@@ -12,16 +12,18 @@ from ordinate.model.runtime import Runtime
 from ordinate.model.streaming import rate_here
 from ordinate.outputs.destination import check_destination
 from ordinate.settings.options import takes
-from ordinate.settings.requests import ExplainRequest, PredictRequest
+from ordinate.settings.requests import ExplainRequest, LoadRequest, PredictRequest
 from ordinate.sources import Source, StrPath
 from ordinate.storage.files import as_json, write_text
+from ordinate.threads import limit_threads
 
 if TYPE_CHECKING:
     from ordinate.cluster.driver import Cluster
 
 
-def load(path: StrPath, *, device: str = "auto") -> Model:
+def load(path: StrPath, *, device: str = "auto", threads: int | None = None) -> Model:
     """Open a run folder or a model folder. This needs no network."""
+    limit_threads(LoadRequest.of(threads=threads).threads)
     return Model(path, device)
 
 
@@ -32,6 +34,7 @@ def predict(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Non
     "-" is standard output. In a folder, shards that are already rated are skipped.
     """
     request = PredictRequest.of(run=run, table=table, out=out, **options)
+    limit_threads(request.threads)
     runtime = Runtime.load(run, "cpu" if request.ray else request.device)
     with cluster_at(request.ray, request.device) as cluster:
         rate_corpus(runtime, request, cluster.rate if cluster else rate_here)
@@ -43,6 +46,7 @@ def explain(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Non
     from ordinate.report.page import render
 
     request = ExplainRequest.of(run=run, table=table, out=out, **options)
+    limit_threads(request.threads)
     runtime = Runtime.load(run, request.device)
     check_destination(request.out, [table, request.events], [".html", ".json"])
     found = explain_rows(runtime, table, request)

@@ -65,7 +65,7 @@ class Evidence:
     def credible(self) -> Mask:
         """The members that know something alone. On few rows, the others earn weight by luck."""
         statistics = ratio(self.cross.clip(min=0), np.sqrt(self.gram.diagonal()), 0)
-        return np.asarray(statistics >= min(_CLEAR_ALONE, _NEAR_THE_BEST * statistics.max()))
+        return np.asarray(statistics >= min(_CLEAR_ALONE, _NEAR_THE_BEST * float(statistics.max())))
 
     def blend(self, weights: Floats) -> Blend:
         return Blend(tuple(weights.tolist()), float(self.rating_mean - weights @ self.score_means))

@@ -15,6 +15,8 @@ from typer.core import TyperCommand
 import ordinate
 from ordinate.cli import commands, starting
 from ordinate.errors import OrdinateError
+from ordinate.settings.requests import LoadRequest
+from ordinate.threads import limit_threads
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 """At Python's 700, the collector keeps searching the imported libraries, which hold no garbage."""
@@ -32,6 +34,12 @@ class _Command(TyperCommand):
             if count > 1 and not flag.multiple:
                 raise OrdinateError(f"{flag.opts[0]} is given {count} times.\nGive it once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """polars takes its limit only before it is imported."""
+        if "threads" in ctx.params:
+            limit_threads(LoadRequest.of(threads=ctx.params["threads"]).threads)
+        return super().invoke(ctx)
 
 
 app = typer.Typer(

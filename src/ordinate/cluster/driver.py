@@ -94,7 +94,7 @@ class Cluster:
     def rate(
         self, runtime: Runtime, batches: Iterable[tuple[Table, Inputs]], output: Output
     ) -> Iterator[RatedBatch]:
-        parcel = ray.put(Parcel.of(runtime.saved.folder, runtime.saved.fingerprint))
+        parcel = ray.put(Parcel.of_folder(runtime.saved.folder, runtime.saved.fingerprint))
         return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
 
     def toolkit(self, encoders: Mapping[str, Encoder], cache: VectorCache) -> Toolkit:
@@ -119,7 +119,7 @@ class Cluster:
 
     def parcel(self, encoder: Encoder) -> Any:
         if encoder.fingerprint not in self._parcels:
-            parcel = Parcel.of(encoder.folder, encoder.fingerprint)
+            parcel = Parcel.of(encoder.files, encoder.fingerprint)
             self._parcels[encoder.fingerprint] = ray.put(parcel)
         return self._parcels[encoder.fingerprint]
 

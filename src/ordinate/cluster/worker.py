@@ -72,7 +72,7 @@ def train(task: Assignment, seconds: float, materials: Materials, *parcels: Parc
 
 
 def _running(parcel: Parcel, device: Device) -> FrozenEncoder:
-    return FrozenEncoder(Encoder(parcel.unpacked()), device)
+    return FrozenEncoder(Encoder.holding(parcel.unpacked(), parcel.files), device)
 
 
 def _last[T](kind: str, key: Hashable, make: Callable[[], T]) -> T:

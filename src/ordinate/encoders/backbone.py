@@ -1,15 +1,10 @@
 """The only use of transformers: turning a pretrained model into files, and files into a module."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-# Read when the libraries load. Ordinate downloads a model, and asks nothing else of the hub.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 import torch
 import transformers
@@ -24,7 +19,6 @@ from transformers.models.auto.modeling_auto import (
 
 from ordinate.encoders.config import names_other_models, only_data, with_dropout
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder, Facts
-from ordinate.encoders.tokens import MARKERS
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.neural.attention import attention_in_cache
 from ordinate.neural.precision import cpu_has_bf16
@@ -39,27 +33,17 @@ _PLAIN_MODELS = {*_TEXT_MODELS, *_MASKED_MODELS} - _FETCH_KERNELS
 """Other architectures can name further models, which transformers would then fetch."""
 
 
-def import_pretrained(name: str, folder: Path) -> None:
+def import_unusual(name: str, folder: Path) -> None:
     """Write the encoder that a hub name or a transformers folder holds as Ordinate's four files."""
-    try:
-        with _quiet():
-            model, loading = transformers.AutoModel.from_pretrained(
-                name,
-                dtype=torch.float32,
-                trust_remote_code=False,
-                attn_implementation="eager",  # a config could name a kernel to download and run
-                output_loading_info=True,
-            )
-            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
-            )
-    except Exception as error:  # a damaged file, a refused pickle and no network all differ
-        raise OrdinateError(
-            f"The encoder {name} cannot be loaded: "
-            f"{(str(error).strip() or repr(error)).splitlines()[0]}\nCheck the "
-            "name and the network, or give --encoder a folder that holds a transformers model. "
-            "--preset=fast needs only one encoder."
-        ) from error
+    with _quiet():
+        model, loading = transformers.AutoModel.from_pretrained(
+            name,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            attn_implementation="eager",  # a config could name a kernel to download and run
+            output_loading_info=True,
+        )
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
     has_words = len(tokenizer) > len(tokenizer.all_special_ids)
     is_fast = hasattr(tokenizer, "backend_tokenizer")
@@ -113,14 +97,9 @@ def load_for_training(encoder: Encoder, dropout: str, device: Device) -> Any:
 
 
 def add_markers(backbone: Any, encoder: Encoder) -> None:
-    """Give each marker token the embedding of its word. New rows would start almost identical."""
-    tokenizer = encoder.marked_tokenizer
-    if tokenizer.get_vocab_size() > backbone.get_input_embeddings().num_embeddings:
-        backbone.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False)
-    embeddings = backbone.get_input_embeddings().weight.data
-    for marker, word in MARKERS.items():
-        pieces = tokenizer.encode(f" {word}", add_special_tokens=False).ids
-        embeddings[tokenizer.token_to_id(marker)] = embeddings[pieces].mean(dim=0)
+    table = encoder.with_markers(backbone.get_input_embeddings().weight.data.numpy())
+    backbone.resize_token_embeddings(len(table), mean_resizing=False)
+    backbone.get_input_embeddings().weight.data.copy_(torch.from_numpy(table))
 
 
 @contextmanager

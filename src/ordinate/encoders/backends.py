@@ -1,42 +1,50 @@
-"""Running a frozen module over many token sequences, on the fastest back end there is."""
+"""Running a frozen encoder over many token sequences, on the fastest back end there is."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from ordinate.arrays import Floats
+from ordinate.encoders.bands import Bands
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
+from ordinate.extras import require
 from ordinate.progress import note
 from ordinate.settings.training import Device
-
-Build = Callable[[], Any]
-"""Makes a torch module of (ids, types, mask). It is called only where torch is needed."""
 
 
 class Backend(Protocol):
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
-        """Yield batches in any order: the sequences' places, and the module's output for them.
+        """Yield batches in any order: the sequences' places, and their `Bands`.
 
         Every output is finite.
         """
         ...
 
 
-def open_backend(
-    encoder: Encoder, name: str, build: Build, longest: int, device: Device
-) -> Backend:
-    """A back end for sequences of up to `longest` tokens.
+def open_backend(encoder: Encoder, bands: Bands, device: Device) -> Backend:
+    def module() -> Any:
+        from ordinate.encoders.backbone import add_markers, load_backbone
+        from ordinate.neural.layers import LayerBands
 
-    `name` tells this module from the encoder's others in the cache of compiled models.
-    """
-    if device == "cpu" and os.environ.get("ORDINATE_BACKEND") != "torch":
+        backbone = load_backbone(encoder)
+        if bands.has_markers:
+            add_markers(backbone, encoder)
+        return LayerBands(backbone, bands.layers).eval()
+
+    may_avoid_torch = device == "cpu" and os.environ.get("ORDINATE_BACKEND") != "torch"
+    if may_avoid_torch and encoder.architecture:
+        from ordinate.encoders.onnx_backend import OnnxBackend
+
+        return OnnxBackend(encoder, bands)
+    require("torch", "This encoder" if may_avoid_torch else "Running an encoder with torch")
+    if may_avoid_torch:
         from ordinate.encoders.openvino_backend import NotConvertibleError, OpenVinoBackend
 
         try:
-            return OpenVinoBackend(encoder, name, build, longest)
+            return OpenVinoBackend(encoder, bands, module)
         except NotConvertibleError as error:
             note(f"OpenVINO cannot run this encoder ({error}), so torch does, more slowly.")
     from ordinate.encoders.torch_backend import TorchBackend
 
-    return TorchBackend(build(), encoder.facts.pad_id, device)
+    return TorchBackend(module(), encoder.facts.pad_id, device)

@@ -7,6 +7,8 @@ from functools import cache
 from typing import get_args
 
 from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.extras import is_installed, require
+from ordinate.progress import log, note
 from ordinate.settings.training import Device
 
 
@@ -18,16 +20,36 @@ def choose_device(wanted: str) -> Device:
     apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
     if wanted == "cpu" or (wanted == "auto" and not (apple or shutil.which("nvidia-smi"))):
         return "cpu"
+    if wanted != "auto":
+        require("torch", f"--device {wanted}")
+    elif not is_installed("torch"):
+        log.info("The CPU is used. This machine's GPU would need Ordinate's extra `torch`.")
+        return "cpu"
+    devices: tuple[Device, ...] = "cuda", "mps"
+    faults = []
+    for device in (each for each in devices if wanted in (each, "auto")):
+        if not (fault := _fault_of(device)):
+            return device
+        faults.append(fault)
+    if wanted != "auto":
+        raise OrdinateError(f"--device {wanted}: {faults[0]}.\nUse --device=auto.")
+    note(f"The CPU is used, though this machine seems to have a GPU: {faults[apple]}.")
+    return "cpu"
+
+
+def _fault_of(device: Device) -> str | None:
+    """A GPU that is older than torch's kernels counts as available, so one is tried."""
     import torch
 
-    if wanted != "mps" and torch.cuda.is_available():
-        return "cuda"
-    if wanted != "cuda" and torch.backends.mps.is_available():
-        return "mps"
-    if wanted == "auto":
-        return "cpu"
-    raise OrdinateError(f"--device {wanted}: torch finds no such device here.\nUse --device=auto.")
+    if not getattr(torch, device).is_available():
+        return "torch finds no such device here"
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        return f"torch cannot compute on it ({str(error).splitlines()[0]})"
+    return None
 
 
-def cores() -> int:
-    return os.process_cpu_count() or 1
+def wants_int8(device: Device) -> bool:
+    """An accelerator's 16-bit floats are quick enough."""
+    return device == "cpu" and os.environ.get("ORDINATE_BACKEND") not in ("float", "torch")

@@ -19,7 +19,7 @@ _LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
 
 
 def fetch_encoder(name: str) -> Encoder:
-    """`NAME:6` is the first six layers. After one call, a name needs neither network nor torch."""
+    """`NAME:6` is the first six layers. After one call, a name needs no network."""
     if depth := _DEPTH.search(name):
         return cut_down(fetch_encoder(whole_name(name)), int(depth[1]))
     source = Path(name).expanduser()
@@ -32,7 +32,7 @@ def fetch_encoder(name: str) -> Encoder:
         raise OrdinateError(f"The encoder folder {name} does not exist.\nCheck --encoder.")
 
     def fetch(folder: Path) -> None:
-        from ordinate.encoders.backbone import import_pretrained
+        from ordinate.encoders.pretrained import import_pretrained
 
         log.info(f"Fetching the encoder {name}. This happens once.")
         import_pretrained(name, folder)

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ordinate.arrays import Mask, as_half, ceiling
 from ordinate.encoders.backends import Backend, open_backend
+from ordinate.encoders.bands import Bands
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.one_pass import Answers, OnePass
 from ordinate.encoders.summaries import BANDS, Query, Text
@@ -24,44 +24,30 @@ class FrozenEncoder:
     def __init__(self, encoder: Encoder, device: Device) -> None:
         self.encoder = encoder
         self.device = device
-        self._lower: dict[tuple[int, int], Backend] = {}
+        self._lower: dict[Bands, Backend] = {}
 
     @cached_property
     def backend(self) -> Backend:
         """Gives each token's vector in each band, on the fastest back end of this machine."""
-
-        def build() -> Any:
-            from ordinate.encoders.backbone import load_backbone
-            from ordinate.neural.pooling import LayerBands
-
-            return LayerBands(load_backbone(self.encoder), self.bands).eval()
-
-        return open_backend(self.encoder, "bands", build, self._window(WINDOW), self.device)
+        parts = np.array_split(np.arange(self.encoder.facts.layers + 1), self.bands)
+        bands = Bands(tuple(tuple(each.tolist()) for each in parts), self._window(WINDOW))
+        return open_backend(self.encoder, bands, self.device)
 
     @property
     def bands(self) -> int:
         return min(BANDS, self.encoder.facts.layers + 1)
 
     def lower_layers(self, count: int, tokens: int = WINDOW) -> Backend:
-        """Gives the token vectors after the first `count` layers, for a network's tuned ones.
+        """Gives one band: the token vectors after `count` layers, for a network's tuned ones.
 
         No sequence may be longer than `tokens`.
         """
-
-        def build() -> Any:
-            from ordinate.encoders.backbone import add_markers, load_backbone
-            from ordinate.neural.layers import LowerLayers
-
-            backbone = load_backbone(self.encoder)
-            add_markers(backbone, self.encoder)
-            return LowerLayers(backbone, count).eval()
-
-        # All towers of up to a window share one conversion.
+        # All towers of up to a window share one back end.
         longest = min(max(tokens, WINDOW), self.encoder.facts.positions)
-        if (count, longest) not in self._lower:
-            backend = open_backend(self.encoder, f"lower-{count}", build, longest, self.device)
-            self._lower[count, longest] = backend
-        return self._lower[count, longest]
+        bands = Bands(((count,),), longest, has_markers=True)
+        if bands not in self._lower:
+            self._lower[bands] = open_backend(self.encoder, bands, self.device)
+        return self._lower[bands]
 
     @cached_property
     def seconds_per_token(self) -> float:

@@ -4,9 +4,8 @@ Token vectors take thousands of bytes each. Only those of some contexts are held
 the texts that are compared with them stream past.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
@@ -17,9 +16,9 @@ from threadpoolctl import ThreadpoolController
 from ordinate.arrays import Floats
 from ordinate.encoders.alignment import Contexts, Words
 from ordinate.encoders.backends import Backend
-from ordinate.encoders.device import cores
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.summaries import BANDS, OF_ONE_TEXT, Query, States, Text
+from ordinate.threads import cores, in_threads
 
 Answers = Iterator[tuple[int, Floats]]
 """Each query's place and its summary, in any order."""
@@ -65,15 +64,9 @@ class OnePass:
 
     def answers(self) -> Answers:
         """Texts are summarised in threads, or a fast encoder would wait for that."""
-        threads = min(cores(), _MOST_THREADS)
-        running = deque[Future[list[tuple[int, Floats]]]]()
-        with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-            for job in self._jobs():
-                running.append(pool.submit(job))
-                if len(running) > 2 * threads:
-                    yield from running.popleft().result()
-            for each in running:
-                yield from each.result()
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            for answers in in_threads(self._jobs(), min(cores(), _MOST_THREADS)):
+                yield from answers
 
     def _jobs(self) -> Iterator[_Job]:
         for places in self._rounds():

@@ -1,5 +1,6 @@
-"""The back end for CPUs: an encoder converted once, cached, and run without torch."""
+"""The back end for unusual encoders on a CPU: converted from torch once, and cached."""
 
+import hashlib
 import logging
 import sys
 import warnings
@@ -12,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from ordinate.arrays import Floats, Ints
+from ordinate.encoders.bands import Bands
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens, length_batches, pad
 from ordinate.neural.overflow import without_overflow
 from ordinate.storage.cache import cached_folder
+from ordinate.threads import cores
 
 # Importing OpenVINO sends usage statistics, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -38,15 +41,18 @@ class NotConvertibleError(Exception):
 
 
 class OpenVinoBackend:
-    def __init__(self, encoder: Encoder, name: str, build: Callable[[], Any], longest: int) -> None:
-        self._longest = longest
+    def __init__(self, encoder: Encoder, bands: Bands, build: Callable[[], Any]) -> None:
+        """`build` makes the torch module, and is called only if the cache lacks its conversion."""
+        self._longest = bands.longest
         self._core = openvino.Core()
-        converted = cache(lambda: _convert(self._core, build(), encoder, longest))
+        self._core.set_property("CPU", {"INFERENCE_NUM_THREADS": cores()})
+        converted = cache(lambda: _convert(self._core, build(), encoder, bands.longest))
 
         def write(folder: Path) -> None:
             openvino.save_model(converted(), folder / "model.xml", compress_to_fp16=False)
 
-        key = f"{encoder.fingerprint}-{name}-{longest}-{openvino.__version__.split('-')[0]}"
+        made_of = repr((encoder.fingerprint, bands, openvino.__version__))
+        key = hashlib.sha256(made_of.encode()).hexdigest()[:24]
         try:
             folder = cached_folder(f"compiled/{key}", write)
             self._model = self._core.read_model(folder / "model.xml")

@@ -12,6 +12,7 @@ from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset, load_dataset, with_unlabelled
 from ordinate.encoders.fetch import cut_down, fetch_encoder, whole_name
 from ordinate.encoders.folder import Encoder
+from ordinate.encoders.ranges import with_ranges
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.executor import LocalExecutor
@@ -52,6 +53,7 @@ def compress_run(request: CompressRequest) -> None:
         dataset = teacher.on_its_folds(load_dataset(request.table, None, recipe))
         inputs = with_unlabelled(dataset, request.unlabelled, None, recipe.columns)
         name, encoder = _student_encoder(runtime.saved.encoders, request.encoder)
+        encoder = with_ranges(encoder, executor.device)
         plan = make_plan(_student_recipe(recipe), dataset, name, executor.device, dataset.inputs)
         with claim(request.out) as work, vector_cache(work) as cache:
             toolkit = executor.toolkit({**runtime.saved.encoders, name: encoder}, cache)

@@ -8,7 +8,6 @@ from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
-from ordinate.encoders.device import cores
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.vector_cache import VectorCache
@@ -17,6 +16,7 @@ from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.units import Assignment, Outcome, Unit
 from ordinate.progress import progress
 from ordinate.settings.training import Device
+from ordinate.threads import cores
 
 _ROWS_IN_FLIGHT = 100_000
 _MOST_THREADS = 4

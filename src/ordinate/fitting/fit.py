@@ -12,6 +12,7 @@ from ordinate.calibration.spread import Uncertainty, fit_spreads
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset, with_unlabelled
 from ordinate.encoders.fetch import fetch_encoder
+from ordinate.encoders.ranges import with_ranges
 from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import Assessment, assess
@@ -49,7 +50,9 @@ def fit_run(request: FitRequest, executor: Executor) -> None:
         inputs = with_unlabelled(dataset, unlabelled, request.events, recipe.columns)
         plan = make_plan(recipe, dataset, request.encoder, executor.device, inputs)
         posts = read_posts(plan.tagger, plan.seed) if plan.tagger else []
-        encoders = {name: fetch_encoder(name) for name in plan.encoder_names}
+        encoders = {
+            name: with_ranges(fetch_encoder(name), executor.device) for name in plan.encoder_names
+        }
         with claim(request.out) as work, vector_cache(work) as cache:
             toolkit = executor.toolkit(encoders, cache)
             if plan.tagger:

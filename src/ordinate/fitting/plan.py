@@ -9,6 +9,7 @@ from pathlib import Path
 from ordinate.dataset.dataset import Dataset
 from ordinate.encoders.fetch import whole_name
 from ordinate.errors import OrdinateError, quoted
+from ordinate.extras import require
 from ordinate.features.language import other_language
 from ordinate.fitting.spending import affordable
 from ordinate.inputs.inputs import Inputs
@@ -66,6 +67,8 @@ def make_plan(
         raise OrdinateError(
             "No member of the recipe reads --events.\nUse a preset, or dsb-history."
         )
+    for member in (each for each in members if each.uses_torch):
+        require("torch", f"The recipe's {member.label(schema)}")
     members = with_folds(_with_students(members, len(inputs) > len(dataset.fold)), dataset)
     return recipe.changed(
         members=tuple(members),

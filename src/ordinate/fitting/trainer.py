@@ -12,7 +12,6 @@ from ordinate.arrays import Ints, batched
 from ordinate.calibration.cross_fitting import Calibrator
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset
-from ordinate.encoders.device import cores
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.executor import Executor
 from ordinate.fitting.finished_units import FinishedUnits, data_digest
@@ -22,6 +21,7 @@ from ordinate.members.member import Member
 from ordinate.members.training_set import TrainingSet
 from ordinate.progress import note
 from ordinate.recipe import Recipe
+from ordinate.threads import cores
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Member(Settings, ABC):
 
     uses_torch: ClassVar[bool] = False
     """In training."""
+    predicts_with_torch: ClassVar[bool] = False
     reads_log: ClassVar[bool] = False
     """Then it is left out where there is no log, and needs no text."""
 

@@ -15,6 +15,7 @@ from ordinate.inputs.inputs import Schema
 from ordinate.members.cost import Cost, Workload, seconds_of
 from ordinate.members.member import Member
 from ordinate.members.training_set import INNER_FOLDS, TrainingSet, inner_folds_needed
+from ordinate.threads import cores
 
 _OPERATIONS_PER_ROW = 60_000_000
 _OPERATIONS_PER_EVENT = 100_000
@@ -134,4 +135,4 @@ def _threads(rows: int) -> dict[str, Any]:
 
     On macOS, torch brings a second OpenMP runtime, and threads of both are reported to crash.
     """
-    return {"nthread": 1} if rows < _ROWS_FOR_THREADS or sys.platform == "darwin" else {}
+    return {"nthread": 1 if rows < _ROWS_FOR_THREADS or sys.platform == "darwin" else cores()}

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from ordinate.arrays import Tensors
 from ordinate.calibration.calibration import Calibration
 from ordinate.calibration.spread import Spread
-from ordinate.encoders.folder import FILES, Encoder
+from ordinate.encoders.folder import Encoder
 from ordinate.errors import OrdinateError
 from ordinate.inputs.inputs import Schema
 from ordinate.recipe import Recipe
@@ -101,8 +101,8 @@ def save_model(model: SavedModel) -> None:
     with atomic(model.folder) as partial:
         for place, encoder in enumerate(model.encoders.values()):
             _encoder_folder(partial, place).mkdir(parents=True)
-            for name in FILES:
-                shutil.copyfile(encoder.folder / name, _encoder_folder(partial, place) / name)
+            for name, file in encoder.files.items():
+                shutil.copyfile(file, _encoder_folder(partial, place) / name)
         manifest = _Manifest(
             format=FORMAT,
             model=model.spec,
@@ -133,8 +133,8 @@ def load_model(path: Path) -> SavedModel:
     manifest = _read_manifest(folder)
     encoders = {}
     for place, (name, digests) in enumerate(manifest.encoders.items()):
-        encoder = encoders[name] = Encoder(_encoder_folder(folder, place))
-        files = [_inside(folder, encoder.folder / file) for file in FILES]
+        encoder = encoders[name] = Encoder.holding(_encoder_folder(folder, place), digests)
+        files = [_inside(folder, file) for file in encoder.files.values()]
         for file in files:
             _check_digest(file, encoder.digests[file.name], digests.get(file.name))
     states = [

@@ -13,6 +13,7 @@ from ordinate.calibration.calibration import Predictions, calibrate
 from ordinate.calibration.spread import Uncertainty
 from ordinate.encoders.device import choose_device
 from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.extras import require
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.gaps import Gaps
@@ -48,6 +49,9 @@ class Runtime:
         weights = [each.blend.weights for task in self.spec.calibrations for each in task]
         self._weighted: list[int] = np.flatnonzero(np.any(weights, axis=0)).tolist() or [0]
         """The members that some blend uses. An encoder that only the others read is never run."""
+        for member in (self.spec.recipe.members[place] for place in self._weighted):
+            if member.predicts_with_torch:
+                require("torch", f"The model's {member.label(self.spec.inputs)}")
 
     @classmethod
     def load(cls, path: StrPath, device: str) -> Self:

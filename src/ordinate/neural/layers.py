@@ -4,7 +4,7 @@ Layers are switched off and not removed. The backbone still builds its own masks
 which differ from one architecture to the next.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -18,17 +18,20 @@ def layers_of(backbone: Any) -> nn.ModuleList:
     return next(m for m in backbone.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
 
 
-class LowerLayers(nn.Module):
-    """The token vectors after the first `count` layers: [batch, tokens, width]."""
+class LayerBands(nn.Module):
+    """Each token's vector, averaged within bands of layers: [batch, bands, tokens, width]."""
 
-    def __init__(self, backbone: Any, count: int) -> None:
+    def __init__(self, backbone: Any, bands: Sequence[Sequence[int]]) -> None:
         super().__init__()
         self.backbone = backbone
-        self.count = count
-        _switch_off(backbone, slice(count, None), lambda states: states)
+        self.bands = bands
+        if (depth := bands[-1][-1]) < backbone.config.num_hidden_layers:
+            _switch_off(backbone, slice(depth, None), lambda states: states)
 
     def forward(self, ids: Tensor, types: Tensor, mask: Tensor | None = None) -> Tensor:
-        return hidden_states(self.backbone, ids, types, mask)[self.count]
+        layers = hidden_states(self.backbone, ids, types, mask)
+        means = [sum(layers[place].float() for place in band) / len(band) for band in self.bands]
+        return torch.stack(means, dim=1)  # type: ignore[arg-type]
 
 
 class UpperLayers(nn.Module):

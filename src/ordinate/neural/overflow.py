@@ -17,12 +17,16 @@ def without_overflow[T](
     del output  # in training it holds every layer's activations
     output = in_float32()
     if not is_finite(output):
-        raise OrdinateError(
-            "The encoder gives numbers that are not finite, even in float32.\nIts weights may be "
-            "damaged: try another --encoder. If it is being fine-tuned, lower `rate` in the recipe."
-        )
+        raise not_finite()
     _say_once()
     return output
+
+
+def not_finite() -> OrdinateError:
+    return OrdinateError(
+        "The encoder gives numbers that are not finite, even in float32.\nIts weights may be "
+        "damaged: try another --encoder. If it is being fine-tuned, lower `rate` in the recipe."
+    )
 
 
 @cache

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 
 def hidden_states(backbone: Any, ids: Tensor, types: Tensor, mask: Tensor | None) -> list[Tensor]:
@@ -23,17 +21,3 @@ def hidden_states(backbone: Any, ids: Tensor, types: Tensor, mask: Tensor | None
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     """[batch, tokens, width] to [batch, width], over real tokens."""
     return (states.float() * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-
-
-class LayerBands(nn.Module):
-    """Each token's vector, averaged within bands of layers: [batch, bands, tokens, width]."""
-
-    def __init__(self, backbone: Any, bands: int) -> None:
-        super().__init__()
-        self.backbone = backbone
-        self.bands = np.array_split(np.arange(backbone.config.num_hidden_layers + 1), bands)
-
-    def forward(self, ids: Tensor, types: Tensor, mask: Tensor | None = None) -> Tensor:
-        layers = hidden_states(self.backbone, ids, types, mask)
-        means = [sum(layers[place].float() for place in band) / len(band) for band in self.bands]
-        return torch.stack(means, dim=1)  # type: ignore[arg-type]

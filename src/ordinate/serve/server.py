@@ -11,6 +11,7 @@ from ordinate.model.runtime import Runtime
 from ordinate.progress import log, quiet
 from ordinate.serve.app import make_app
 from ordinate.settings.requests import ServeRequest
+from ordinate.threads import limit_threads
 
 TOKEN = "ORDINATE_TOKEN"
 
@@ -25,6 +26,7 @@ def serve(request: ServeRequest) -> None:
             f"Other machines can reach {host}, so the server needs a token.\nSet the environment "
             f"variable {TOKEN} to a long secret, and send it as `Authorization: Bearer SECRET`."
         )
+    limit_threads(request.threads)
     runtime = Runtime.load(request.run, request.device)
     name, family = (f"[{host}]", socket.AF_INET6) if ":" in host else (host, socket.AF_INET)
     try:

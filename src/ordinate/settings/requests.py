@@ -26,6 +26,7 @@ _RUN = argument("RUN", "A run folder, or its model folder.")
 _EVENTS = flag("Events", "LOG", "A table with a row for each event.")
 _ENCODER = flag("Method", "NAME_OR_DIR", "A pretrained model to use in place of the recipe's.")
 _DEVICE = flag("Machine", "auto|cpu|cuda|mps", "Where the encoder runs.", "auto")
+_THREADS = flag("Machine", "N", "The most cores to use. By default, all that are allowed.", ge=1)
 _RAY = flag("Machine", "ADDRESS", "Share the work over the Ray cluster at this address.")
 _PREDICTION = flag(
     "Ratings", "TARGET=COL", "A target's column of predictions, if named otherwise.", ()
@@ -86,6 +87,7 @@ class FitRequest(Request):
         "Method", "TABLE", "HTML posts to train a recipe's code tagger on."
     )
     device: str = _DEVICE
+    threads: int | None = _THREADS
     time_limit: float | str | None = flag("Machine", "30m", "Plan the fit to end within this time.")
     ray: str | None = _RAY
 
@@ -98,6 +100,12 @@ class CompressRequest(Request):
     unlabelled: _Table | None = flag("Method", "TABLE", "Unrated rows for the run to label.")
     encoder: _Text | None = _ENCODER
     device: str = _DEVICE
+    threads: int | None = _THREADS
+
+
+class LoadRequest(Request):
+    uses = ()
+    threads: int | None = _THREADS
 
 
 class RowsRequest(Request):
@@ -119,6 +127,7 @@ class PredictRequest(RateRequest):
     table: _Table = argument("TABLE", "The rows to rate: a file, a folder or a quoted glob.")
     out: _Text | None = flag("Output", "PATH", "A table or a folder. By default, standard output.")
     device: str = _DEVICE
+    threads: int | None = _THREADS
     ray: str | None = _RAY
 
 
@@ -127,6 +136,7 @@ class ExplainRequest(RowsRequest):
     table: _Table = argument("TABLE", "The rows to explain.")
     out: _Path = flag("Output", "FILE", "A page (.html), or the figures (.json).", ...)
     device: str = _DEVICE
+    threads: int | None = _THREADS
 
 
 class EvaluateRequest(Request):
@@ -164,3 +174,4 @@ class ServeRequest(Request):
     max_megabytes: int = flag("Server", "N", "The size of a request.", 16, ge=1)
     max_waiting: int = flag("Server", "N", "Requests in the queue.", 64, ge=1)
     device: str = _DEVICE
+    threads: int | None = _THREADS

@@ -21,6 +21,7 @@ _REHEARSED_STEPS = 4
 
 class History(HistorySettings):
     uses_torch = True
+    predicts_with_torch = True
     reads_log = True
 
     kind: Literal["history"]

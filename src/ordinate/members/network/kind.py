@@ -27,6 +27,7 @@ _WITHOUT_GRADIENTS = 1 / 3
 
 class Network(NetworkSettings):
     uses_torch = True
+    predicts_with_torch = True
 
     kind: Literal["network"]
 

@@ -49,7 +49,7 @@ class LowerStates:
         tokens = sum(len(each.ids) for each in sequences)
         with progress("Running the frozen layers", tokens) as advance:
             for places, batch in self._backend.run(sequences):
-                for place, states in zip(places, batch, strict=True):
+                for place, states in zip(places, batch[:, 0], strict=True):
                     length = len(sequences[place].ids)
                     yield place, _compact(states[:length])
                     advance(length)

@@ -1,0 +1,61 @@
+"""Measuring the ranges that let an encoder run in int8, and checking that it then still works."""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from ordinate.arrays import Tensors
+from ordinate.encoders.device import wants_int8
+from ordinate.encoders.folder import RANGES, WEIGHTS, Encoder
+from ordinate.encoders.tokens import Tokens
+from ordinate.settings.training import Device
+from ordinate.storage.cache import cached_folder
+
+_PROBE_LENGTHS = 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192
+_MOST_ERROR = 0.25
+"""In the probes' token vectors, as a share of their spread."""
+
+
+def with_ranges(encoder: Encoder, device: Device) -> Encoder:
+    """The encoder as a new model should run it: in int8, where that suits it and the device."""
+
+    def write(folder: Path) -> None:
+        if ranges := _measured(encoder):
+            (folder / RANGES).write_bytes(save(ranges))
+
+    floats = Encoder(encoder.folder) if encoder.ranges else encoder
+    if not (encoder.architecture and wants_int8(device)):
+        return floats
+    file = cached_folder(f"ranges/{floats.fingerprint}", write) / RANGES
+    return Encoder(encoder.folder, file) if file.exists() else floats
+
+
+def _measured(encoder: Encoder) -> Tensors | None:
+    """None where int8 would be too coarse."""
+    from ordinate.encoders.graph import feed
+    from ordinate.encoders.int8 import Int8Graph, WatchedGraph
+
+    assert encoder.architecture
+    weights = load_file(encoder.folder / WEIGHTS)
+    probes = [feed([each]) for each in _probes(encoder)]
+    watched = WatchedGraph(encoder.architecture, weights)
+    top = watched.hidden_states(encoder.facts.layers)[-1]
+    session = watched.op.session([top, *watched.ranges.values()])
+    exact, *by_module = zip(*(session.run(None, each) for each in probes), strict=True)
+    ranges = dict(zip(watched.ranges, (np.max(each, axis=0) for each in by_module), strict=True))
+    graph = Int8Graph(encoder.architecture, weights, ranges)
+    session = graph.op.session(graph.hidden_states(encoder.facts.layers)[-1:])
+    wanted = np.hstack(exact)[0]
+    got = np.hstack([session.run(None, each)[0] for each in probes])[0]
+    error = np.linalg.norm(got - wanted) / np.linalg.norm(wanted - wanted.mean(axis=0))
+    return ranges if error <= _MOST_ERROR else None
+
+
+def _probes(encoder: Encoder) -> list[Tokens]:
+    """Random tokens, the earlier ones more often. They give the ranges that real texts do."""
+    random = np.random.default_rng(0)
+    words = encoder.tokenizer.get_vocab_size()
+    room = encoder.facts.positions - encoder.template.overhead(1)
+    draws = (words ** random.random(min(length, room)) for length in _PROBE_LENGTHS)
+    return [encoder.template.wrap([each.astype(np.int32)]) for each in draws]

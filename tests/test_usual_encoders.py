@@ -1,0 +1,159 @@
+"""BERT, RoBERTa and DeBERTa-v3: read and run without torch, in floats and in int8."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.numpy import load_file, save_file
+from tiny import DEBERTA_V3, write_encoder
+
+from ordinate import OrdinateError
+from ordinate.encoders import backbone, ranges
+from ordinate.encoders.fetch import fetch_encoder
+from ordinate.encoders.frozen import FrozenEncoder
+from ordinate.encoders.graph import IDS, feed
+from ordinate.encoders.int8 import Int8Graph
+from ordinate.encoders.onnx_backend import OnnxBackend
+from ordinate.encoders.ranges import with_ranges
+from ordinate.encoders.tokens import MARKERS, Tokens
+
+USUAL = {"bert": {}, "roberta": {}, "deberta-v2": DEBERTA_V3 | {"max_position_embeddings": 64}}
+LENGTHS = [1, 2, 9, 9, 9, 17, 40, 64]
+
+
+@pytest.fixture(scope="module", params=USUAL)
+def usual(request, tmp_path_factory):
+    """Its weights are large enough that attention matters, and no bias is zero."""
+    kind = request.param
+    folder = tmp_path_factory.mktemp(kind)
+    file = write_encoder(folder, kind, initializer_range=0.15, **USUAL[kind]) / "model.safetensors"
+    random = np.random.default_rng(0)
+    weights = load_file(file)
+    for name in (each for each in weights if weights[each].ndim == 1):
+        weights[name] = weights[name] + random.normal(0, 0.2, len(weights[name])).astype("f")
+    save_file(weights, file)
+    return folder
+
+
+@pytest.fixture
+def sequences():
+    random = np.random.default_rng(0)
+    return [Tokens(random.integers(2, 37, n), np.arange(n) * 2 // n) for n in LENGTHS]
+
+
+def outputs(backend, sequences):
+    """[bands, all their tokens, width]"""
+    found = {}
+    for places, batch in backend.run(sequences):
+        found |= zip(places, batch, strict=True)
+    return np.hstack([found[place][:, : len(each.ids)] for place, each in enumerate(sequences)])
+
+
+def error(got, wanted):
+    return np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
+
+
+def running(folder):
+    return FrozenEncoder(fetch_encoder(str(folder)), "cpu")
+
+
+def in_int8(folder):
+    return FrozenEncoder(with_ranges(fetch_encoder(str(folder)), "cpu"), "cpu")
+
+
+def test_the_graph_computes_what_transformers_does(usual, sequences):
+    backend = running(usual).backend
+    assert isinstance(backend, OnnxBackend)
+    model = transformers.AutoModel.from_pretrained(usual).requires_grad_(False)
+    segments = max(1, model.config.type_vocab_size)
+    wanted = [
+        model(
+            torch.tensor(ids[None]),
+            token_type_ids=torch.tensor(types[None] % segments),
+            output_hidden_states=True,
+        ).hidden_states
+        for ids, types in sequences
+    ]
+    wanted = np.hstack([torch.cat(each).numpy() for each in wanted])
+    assert error(outputs(backend, sequences), wanted) < 1e-5
+
+
+def test_lower_layers_read_markers_as_torch_does(usual, monkeypatch):
+    markers = map(running(usual).encoder.marked_tokenizer.token_to_id, MARKERS)
+    sequences = [Tokens(np.array([0, 5, *markers, 2]), np.zeros(5, int))]
+    ours = outputs(running(usual).lower_layers(2), sequences)
+    monkeypatch.setenv("ORDINATE_BACKEND", "torch")
+    assert error(ours, outputs(running(usual).lower_layers(2), sequences)) < 0.02
+
+
+def test_int8_is_close_to_floats_and_no_sequence_affects_another(usual, sequences):
+    backend = in_int8(usual).backend
+    together = outputs(backend, sequences)
+    assert 1e-4 < error(together, outputs(running(usual).backend, sequences)) < 0.05
+    assert np.array_equal(together, np.hstack([outputs(backend, [each]) for each in sequences]))
+
+
+def test_int8_copes_with_huge_channels_huge_tokens_and_zeros():
+    random = np.random.default_rng(0)
+    usual = np.where(np.arange(64) == 7, 100, 1).astype("f")
+    sizes = np.array([0, 1e-3, 1, 1e4], "f")[:, None]
+    tokens = random.uniform(-1, 1, (4, 64)).astype("f") * usual * sizes
+    weight = random.normal(size=(48, 64)).astype("f") / usual
+    graph = Int8Graph(None, {"m.weight": weight, "m.bias": np.zeros(48, "f")}, {"m": usual})
+    session = graph.op.session(graph.dense(graph.op("Gather", tokens, IDS), ["m"]))
+    [[got]] = session.run(None, feed([Tokens(np.arange(4), np.zeros(4, int))]))
+    assert not got[0].any()
+    assert max(map(error, got[1:], tokens[1:] @ weight.T, strict=True)) < 0.02
+
+
+def test_an_encoder_stays_in_floats_where_int8_is_too_coarse_or_not_wanted(
+    encoder, encoders, tmp_path, monkeypatch
+):
+    fetched = fetch_encoder(str(encoder))
+    quick = with_ranges(fetched, "cpu")
+    assert quick.fingerprint != fetched.fingerprint
+    assert with_ranges(quick, "cuda") == fetched
+    assert not with_ranges(fetch_encoder(str(encoders("xlnet"))), "cpu").ranges
+    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path))
+    monkeypatch.setattr(ranges, "_MOST_ERROR", 1e-6)
+    assert not with_ranges(fetched, "cpu").ranges
+
+
+def test_a_checkpoint_is_copied_from_under_a_head_with_old_names_and_in_half_precision(
+    encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(backbone, "import_unusual", None)
+    wanted = load_file(fetch_encoder(str(encoder)).folder / "model.safetensors")
+    stored = {"cls.predictions.bias": np.zeros(37, np.float32)}
+    for name, each in wanted.items():
+        name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        stored[f"bert.{name}"] = each.astype(np.float16)
+    save_file(stored, shutil.copytree(encoder, tmp_path / "old") / "model.safetensors")
+    got = load_file(fetch_encoder(str(tmp_path / "old")).folder / "model.safetensors")
+    assert got.keys() == wanted.keys()
+    assert all(got[name].dtype == np.float32 for name in got)
+    assert all(np.allclose(got[name], wanted[name], atol=1e-3) for name in got)
+
+
+def test_weights_that_only_torch_reads_still_run_as_a_graph(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "bf16")
+    transformers.AutoModel.from_pretrained(encoder).bfloat16().save_pretrained(folder)
+    assert in_int8(folder).encoder.ranges
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"hidden_act": "relu"}, {"is_decoder": True}, {"position_embedding_type": "relative_key"}],
+)
+def test_a_setting_that_the_graph_does_not_know_makes_an_encoder_unusual(tmp_path, setting):
+    assert not fetch_encoder(str(write_encoder(tmp_path, "bert", **setting))).architecture
+
+
+def test_weights_that_are_not_as_the_config_says_are_an_error(encoder, tmp_path):
+    file = shutil.copytree(encoder, tmp_path / "deeper") / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"num_hidden_layers": 4}))
+    with pytest.raises(OrdinateError, match="lacks the weights"):
+        fetch_encoder(str(file.parent))
