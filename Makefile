@@ -1,13 +1,22 @@
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test test-real lint format reference
+.PHONY: demo test test-plain test-real lint format reference
 
 demo: .venv/installed
 	$(BIN)/ordinate demo
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# With no extra, other versions of some libraries are installed.
+test-plain: export PYTHONWARNINGS := error::FutureWarning
+test-plain: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/plain
+	$(BIN)/uv pip install --quiet --python .venv/plain --editable .
+	.venv/plain/$(SCRIPTS)/ordinate demo --encoder tests/format_1/heads/model/encoders/0 --out .venv/plain/texts
+	.venv/plain/$(SCRIPTS)/ordinate demo events --out .venv/plain/events
 
 test-real: .venv/installed
 	$(BIN)/pytest -m real

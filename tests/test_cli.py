@@ -4,6 +4,7 @@ import shlex
 from functools import partial
 
 import polars as pl
+import pytest
 from reference import PAGES
 
 from ordinate.demo import game
@@ -77,3 +78,13 @@ def test_the_events_demo_declares_its_data(command, tmp_path, monkeypatch):
     code, out, _ = command("demo", "events", "--out", tmp_path / "run")
     assert (code, "simulated game log" in out) == (0, True)
     assert command(*shlex.split(out.splitlines()[-1])[4:-2])[0] == 0
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory. Tried to")])
+def test_running_out_of_memory_anywhere_is_one_message(command, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr("ordinate.api.rating.Runtime.load", fail)
+    code, _, message = command("predict", "run", "rows.csv")
+    assert (code, message.splitlines()[0]) == (2, "error: the machine ran out of memory.")

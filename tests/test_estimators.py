@@ -10,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.utils import get_tags
 
 from ordinate.estimators import RatingDecoder, TextRater
 
@@ -58,3 +59,10 @@ def test_frames_named_levels_and_pickling(simulate, encoder):
     with pytest.raises(ValueError, match="same order"):
         copy.predict(texts[["answer", "question"]])
     assert len(copy.predict(texts[:0])) == 0
+
+
+def test_the_tags_say_what_each_takes():
+    assert get_tags(RatingDecoder(Ridge())).input_tags.sparse
+    assert not get_tags(RatingDecoder()).input_tags.sparse
+    assert get_tags(TextRater()).input_tags.string
+    assert get_tags(TextRater()).target_tags.multi_output

@@ -124,6 +124,22 @@ def test_cached_lower_layers_compute_what_the_whole_encoder_does(
     assert bench(**layout).predict(state) == pytest.approx(cut.predict(state), abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("albert", {"embedding_size": 16}), ("longformer", {"attention_window": [4] * 3})],
+)
+def test_an_encoder_that_cannot_be_cut_is_tuned_whole_or_refused(bench, tmp_path, kind, settings):
+    write_encoder(tmp_path, kind, **settings)
+    assert any("encoders" in name for name in bench(16, tmp_path).train())
+    with pytest.raises(OrdinateError, match=f"only some layers of {kind}"):
+        bench(16, tmp_path, training={"tuned_layers": 1}).train()
+
+
+def test_the_first_deberta_runs_where_others_use_16_bits(bench, tmp_path, monkeypatch):
+    compute_in(torch.bfloat16, monkeypatch)
+    assert np.ptp(bench(16, write_encoder(tmp_path, "deberta")).scores()[:, 0]) > 0
+
+
 def test_layers_above_the_depth_are_neither_trained_nor_shipped(bench):
     state = bench(depth=0.67, training={"tuned_layers": 1}).train()
     assert [LAYER.format(layer) in state for layer in range(3)] == [False, True, False]
@@ -161,7 +177,7 @@ def test_learned_pooling_ignores_padding_and_the_scale_of_a_dimension():
 @pytest.mark.parametrize(
     ("kind", "settings", "backend"),
     [
-        ("modernbert", SLIDING, "openvino"),
+        ("modernbert", SLIDING, ""),
         ("deberta-v2", {"conv_kernel_size": 3, "max_position_embeddings": 1024}, "torch"),
     ],
 )

@@ -1,5 +1,7 @@
 """What works without the extra `torch`, and how the rest says that it needs it."""
 
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,7 +59,7 @@ def test_a_preset_with_networks_is_refused_before_any_encoder_is_fetched(
     with pytest.raises(OrdinateError, match=f"network.*{NEEDS_IT}"):
         ordinate.fit(simulate(30), text="answer", targets="quality", **options)
     table, log = course(30)
-    with pytest.raises(OrdinateError, match=f"history network {NEEDS_IT}"):
+    with pytest.raises(OrdinateError, match=f"history member, which {NEEDS_IT}"):
         ordinate.fit(table, events=log, **FLAGS, **options)
     assert not options["out"].exists()
 
@@ -92,3 +94,34 @@ def test_a_gpu_that_is_too_old_for_torch_is_passed_over_with_the_reason(gpu, mon
     assert "no kernel image" in capsys.readouterr().err
     with pytest.raises(OrdinateError, match="cannot compute on it"):
         gpu("cuda")
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "reason"),
+    [
+        ("tokenizer.json", None, "gives no tokenizer.json"),
+        ("model.safetensors", None, "gives no model.safetensors"),
+        ("config.json", {"num_hidden_layers": 4}, "lacks weights .* encoder.layer.3"),
+        ("config.json", {"num_attention_heads": 5}, "no plain BERT"),
+        ("config.json", {"vocab_size": 9}, "more tokens than the model has"),
+    ],
+)
+def test_a_folder_that_cannot_be_copied_says_why(plain, encoder, tmp_path, file, change, reason):
+    file = shutil.copytree(encoder, tmp_path / "encoder") / file
+    if change:
+        file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    else:
+        file.unlink()
+    with pytest.raises(OrdinateError, match=reason):
+        fetch_encoder(str(file.parent))
+
+
+def test_others_can_read_a_fetched_encoder_as_they_can_any_file(encoder):
+    assert len({file.stat().st_mode for file in fetch_encoder(str(encoder)).files.values()}) == 1
+
+
+@pytest.mark.parametrize(("name", "reason"), [("float32", "float or torch"), ("torch", NEEDS_IT)])
+def test_a_back_end_that_cannot_be_had_is_refused(plain, run, monkeypatch, name, reason):
+    monkeypatch.setenv("ORDINATE_BACKEND", name)
+    with pytest.raises(OrdinateError, match=reason):
+        ordinate.load(run.path)

@@ -25,8 +25,8 @@ print(max(cores(), polars.thread_pool_size(), *pools), os.environ["OMP_WAIT_POLI
 
 @pytest.mark.parametrize(
     ("variables", "flags"),
-    [({}, ["--threads=1"]), ({"OMP_NUM_THREADS": "1,1"}, []), ({"POLARS_MAX_THREADS": "1"}, [])],
-    ids=["option", "OpenMP's variable", "a quota, as polars reports it"],
+    [({}, ["--threads=1"]), ({"OMP_NUM_THREADS": "1,1"}, [])],
+    ids=["option", "OpenMP's variable"],
 )
 def test_a_limit_reaches_every_library(run, simulate, tmp_path, variables, flags):
     simulate(3).write_csv(table := tmp_path / "t.csv")
@@ -35,6 +35,16 @@ def test_a_limit_reaches_every_library(run, simulate, tmp_path, variables, flags
     words = [sys.executable, "-c", AFTER_A_COMMAND, "predict", run.path, table, *flags]
     lines = subprocess.check_output(words, env=others | variables, text=True).splitlines()
     assert (len(lines), lines[-1]) == (5, "1 PASSIVE")
+
+
+def test_a_containers_quota_is_a_limit_and_a_setting_for_polars_alone_is_not(monkeypatch):
+    for name in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
+    monkeypatch.setattr("polars.thread_pool_size", lambda: 3)
+    assert cores() == 3
+    monkeypatch.setenv("POLARS_MAX_THREADS", "3")
+    assert cores() == 64
 
 
 def test_more_threads_than_cores_are_not_started_and_none_is_an_error(run, monkeypatch):

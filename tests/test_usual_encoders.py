@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from tiny import DEBERTA_V3, write_encoder
 
 from ordinate import OrdinateError
-from ordinate.encoders import backbone, ranges
+from ordinate.encoders import backbone, pretrained, ranges
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.graph import IDS, feed
@@ -157,3 +157,17 @@ def test_weights_that_are_not_as_the_config_says_are_an_error(encoder, tmp_path)
     file.write_text(json.dumps(json.loads(file.read_text()) | {"num_hidden_layers": 4}))
     with pytest.raises(OrdinateError, match="lacks the weights"):
         fetch_encoder(str(file.parent))
+
+
+def test_a_revision_is_pinned_and_no_telemetry_is_sent(encoder, tmp_path, monkeypatch):
+    asked = set()
+
+    def download(name, file, revision):
+        asked.add((name, revision, pretrained.constants.HF_HUB_DISABLE_TELEMETRY))
+        return encoder / file
+
+    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path))
+    monkeypatch.setattr(pretrained.constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    monkeypatch.setattr(pretrained, "hf_hub_download", download)
+    assert fetch_encoder("some/model@refs/pr/3:2").facts.layers == 2
+    assert asked == {("some/model", "refs/pr/3", True)}

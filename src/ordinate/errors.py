@@ -30,6 +30,12 @@ class OrdinateError(ValueError):
         return _FLAG.sub(_as_flag, super().__str__())
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """torch and ONNX Runtime raise no `MemoryError`, and say so only in words."""
+    words = "out of memory|can't allocate memory|Failed to allocate memory|bad.alloc"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error)))
+
+
 def flag_of(keyword: str) -> str:
     return "--target" if keyword == "targets" else f"--{keyword.replace('_', '-')}"
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -26,6 +27,7 @@ require("sklearn")
 
 from sklearn.base import BaseEstimator, RegressorMixin, clone  # noqa: E402
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict  # noqa: E402
+from sklearn.utils import InputTags, get_tags  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 
@@ -53,6 +55,14 @@ class RatingDecoder(RegressorMixin, BaseEstimator):
         self.method = method
         self.levels = levels
         self.cv = cv
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.estimator is None:
+            tags.input_tags.one_d_array = True
+        else:
+            tags.input_tags = replace(get_tags(self.estimator).input_tags)
+        return tags
 
     def fit(self, X: Any, y: ArrayLike, groups: Any = None, sample_weight: Any = None) -> Self:
         y = column_or_1d(y, warn=True)
@@ -108,6 +118,12 @@ class TextRater(RegressorMixin, BaseEstimator):
         self.folds = folds
         self.seed = seed
         self.device = device
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = InputTags(one_d_array=True, string=True, allow_nan=True)
+        tags.target_tags.multi_output = True
+        return tags
 
     def fit(self, X: Any, y: ArrayLike, groups: Any = None, sample_weight: Any = None) -> Self:
         texts = self._texts(X, reset=True)

@@ -16,11 +16,13 @@ _READ_AT_START = _OPENMP, "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_N
 
 def cores() -> int:
     """As many as OMP_NUM_THREADS says, or else as the machine or its container allows."""
+    machine = os.process_cpu_count() or 1
     if given := re.match(r"[1-9]\d*", os.environ.get(_OPENMP, "")):
-        return min(int(given[0]), os.process_cpu_count() or 1)
+        return min(int(given[0]), machine)
     import polars as pl
 
-    return pl.thread_pool_size()  # unlike Python, it knows of a container's quota
+    # Unlike Python, polars knows of a container's quota, unless it has been given a number.
+    return machine if "POLARS_MAX_THREADS" in os.environ else pl.thread_pool_size()
 
 
 def limit_threads(threads: int | None) -> None:

@@ -52,7 +52,7 @@ class Predictions:
 def calibrate(calibrations: Calibrations, scores: Floats, task: Ints) -> Predictions:
     """Rate rows from their scores, [rows, targets, members]."""
     raw, rated = np.empty((2, *scores.shape[:2]))
-    for place in np.unique(task):
+    for place in np.unique(task).tolist():
         rows = np.flatnonzero(task == place)
         for target, calibration in enumerate(calibrations[place]):
             raw[rows, target] = calibration.raw(scores[rows, target])

@@ -70,5 +70,6 @@ class Sample:
 
     def end_shares(self) -> tuple[float, float]:
         """The shares of the ratings that equal the lowest and the highest one."""
-        low, high = self.ratings.min(), self.ratings.max()
-        return self.weights[self.ratings == low].sum(), self.weights[self.ratings == high].sum()
+        ends = self.ratings.min(), self.ratings.max()
+        low, high = (float(self.weights[self.ratings == end].sum()) for end in ends)
+        return low, high

@@ -121,7 +121,7 @@ class Uncertainty:
 
     def _each(self, predictions: Predictions, task: Ints, measure: Callable[..., Floats]) -> Floats:
         values = np.empty((2, *predictions.raw.shape))
-        for place in np.unique(task):
+        for place in np.unique(task).tolist():
             rows = np.flatnonzero(task == place)
             for target, spread in enumerate(self.spreads[place]):
                 raw = predictions.raw[rows, target]

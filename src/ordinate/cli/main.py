@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 import ordinate
 from ordinate.cli import commands, starting
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, is_out_of_memory
 from ordinate.settings.requests import LoadRequest
 from ordinate.threads import limit_threads
 
@@ -77,18 +77,21 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _unwinding_when_killed() if sys.argv[1:2] == ["predict"] else nullcontext():
-            app(prog_name="ordinate")
+            # On Windows, Typer would expand a quoted glob of columns as one of files.
+            app(prog_name="ordinate", windows_expand_args=False)
     except SystemExit as stopped:
         if stopped.code == _INTERRUPTED and sys.argv[1:2] in (["fit"], ["compress"]):
             resumes = "The same command goes on from the work that was finished."
             print(f"Stopped. {resumes}", file=sys.stderr)
         raise
-    except MemoryError:
-        _fail("the machine ran out of memory.\nUse fewer rows or a smaller --encoder.")
     except OrdinateError as error:
         _fail(error.with_flags())
     except OSError as error:
         _fail(f"{error}\nPut that right and run the command again: finished work is kept.")
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        _fail("the machine ran out of memory.\nUse fewer rows or a smaller --encoder.")
 
 
 def _fail(message: str) -> None:

@@ -5,9 +5,9 @@ unusual, and transformers must then build it.
 """
 
 from itertools import product
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError, model_validator
 
 from ordinate.encoders.config import Config
 
@@ -33,6 +33,12 @@ class _Layers(BaseModel, frozen=True):
     hidden_act: Literal["gelu"]
     is_decoder: Literal[False] = False
     per_layer_config: None = None
+
+    @model_validator(mode="after")
+    def _has_equal_heads(self) -> Self:
+        if self.hidden_size % self.num_attention_heads:
+            raise ValueError("the heads do not divide the width")
+        return self
 
     @property
     def first_position(self) -> int:

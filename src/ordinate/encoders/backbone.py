@@ -33,17 +33,20 @@ _PLAIN_MODELS = {*_TEXT_MODELS, *_MASKED_MODELS} - _FETCH_KERNELS
 """Other architectures can name further models, which transformers would then fetch."""
 
 
-def import_unusual(name: str, folder: Path) -> None:
+def import_unusual(name: str, revision: str | None, folder: Path) -> None:
     """Write the encoder that a hub name or a transformers folder holds as Ordinate's four files."""
     with _quiet():
         model, loading = transformers.AutoModel.from_pretrained(
             name,
+            revision=revision,
             dtype=torch.float32,
             trust_remote_code=False,
             attn_implementation="eager",  # a config could name a kernel to download and run
             output_loading_info=True,
         )
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
     missing = [key for key in loading["missing_keys"] if not key.startswith("pooler.")]
     has_words = len(tokenizer) > len(tokenizer.all_special_ids)
     is_fast = hasattr(tokenizer, "backend_tokenizer")

@@ -1,11 +1,11 @@
 """Running a frozen encoder over many token sequences, on the fastest back end there is."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from ordinate.arrays import Floats
 from ordinate.encoders.bands import Bands
+from ordinate.encoders.device import wanted_backend
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.extras import require
@@ -32,12 +32,12 @@ def open_backend(encoder: Encoder, bands: Bands, device: Device) -> Backend:
             add_markers(backbone, encoder)
         return LayerBands(backbone, bands.layers).eval()
 
-    may_avoid_torch = device == "cpu" and os.environ.get("ORDINATE_BACKEND") != "torch"
+    may_avoid_torch = device == "cpu" and wanted_backend() != "torch"
     if may_avoid_torch and encoder.architecture:
         from ordinate.encoders.onnx_backend import OnnxBackend
 
         return OnnxBackend(encoder, bands)
-    require("torch", "This encoder" if may_avoid_torch else "Running an encoder with torch")
+    require("torch", "This encoder")
     if may_avoid_torch:
         from ordinate.encoders.openvino_backend import NotConvertibleError, OpenVinoBackend
 

@@ -25,15 +25,12 @@ def choose_device(wanted: str) -> Device:
     elif not is_installed("torch"):
         log.info("The CPU is used. This machine's GPU would need Ordinate's extra `torch`.")
         return "cpu"
-    devices: tuple[Device, ...] = "cuda", "mps"
-    faults = []
-    for device in (each for each in devices if wanted in (each, "auto")):
-        if not (fault := _fault_of(device)):
-            return device
-        faults.append(fault)
+    device: Device = "mps" if wanted == "mps" or (wanted == "auto" and apple) else "cuda"
+    if not (fault := _fault_of(device)):
+        return device
     if wanted != "auto":
-        raise OrdinateError(f"--device {wanted}: {faults[0]}.\nUse --device=auto.")
-    note(f"The CPU is used, though this machine seems to have a GPU: {faults[apple]}.")
+        raise OrdinateError(f"--device {wanted}: {fault}.\nUse --device=auto.")
+    note(f"The CPU is used, though this machine seems to have a GPU: {fault}.")
     return "cpu"
 
 
@@ -50,6 +47,16 @@ def _fault_of(device: Device) -> str | None:
     return None
 
 
+def wanted_backend() -> str:
+    """Empty for the quickest."""
+    name = os.environ.get("ORDINATE_BACKEND", "")
+    if name not in ("", "float", "torch"):
+        raise OrdinateError(f"ORDINATE_BACKEND is {quoted(name)}.\nSet it to float or torch.")
+    if name == "torch":
+        require("torch", "ORDINATE_BACKEND=torch")
+    return name
+
+
 def wants_int8(device: Device) -> bool:
     """An accelerator's 16-bit floats are quick enough."""
-    return device == "cpu" and os.environ.get("ORDINATE_BACKEND") not in ("float", "torch")
+    return not wanted_backend() and device == "cpu"

@@ -1,6 +1,5 @@
 """Getting an encoder from the model hub or a folder, once, into the cache."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -12,7 +11,7 @@ from ordinate.encoders.config import first_layers
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Encoder
 from ordinate.errors import OrdinateError
 from ordinate.progress import log
-from ordinate.storage.cache import Write, cached_folder
+from ordinate.storage.cache import Write, cached_folder, key_of
 
 _DEPTH = re.compile(r":([1-9]\d*)$")
 _LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
@@ -28,7 +27,9 @@ def fetch_encoder(name: str) -> Encoder:
         name = str(source.resolve())
         files = sorted((file.name, file.stat()) for file in source.iterdir() if file.is_file())
         identity = repr([name, *((file, stat.st_size, stat.st_mtime_ns) for file, stat in files)])
-    elif source.is_absolute() or name.startswith((".", "~")) or name.count("/") > 1:
+    elif (
+        source.is_absolute() or name.startswith((".", "~")) or name.partition("@")[0].count("/") > 1
+    ):
         raise OrdinateError(f"The encoder folder {name} does not exist.\nCheck --encoder.")
 
     def fetch(folder: Path) -> None:
@@ -64,5 +65,4 @@ def cut_down(encoder: Encoder, layers: int) -> Encoder:
 
 
 def _cached(identity: str, write: Write) -> Encoder:
-    key = hashlib.sha256(identity.encode()).hexdigest()[:24]
-    return Encoder(cached_folder(f"encoders/{key}", write))
+    return Encoder(cached_folder(f"encoders/{key_of(identity)}", write))

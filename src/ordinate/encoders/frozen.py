@@ -9,6 +9,7 @@ import numpy as np
 from ordinate.arrays import Mask, as_half, ceiling
 from ordinate.encoders.backends import Backend, open_backend
 from ordinate.encoders.bands import Bands
+from ordinate.encoders.device import wants_int8
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.one_pass import Answers, OnePass
 from ordinate.encoders.summaries import BANDS, Query, Text
@@ -24,6 +25,8 @@ class FrozenEncoder:
     def __init__(self, encoder: Encoder, device: Device) -> None:
         self.encoder = encoder
         self.device = device
+        self._aside = " in floats" if encoder.ranges and not wants_int8(device) else ""
+        """Keeps its vectors apart from those that the same encoder gives in int8."""
         self._lower: dict[Bands, Backend] = {}
 
     @cached_property
@@ -105,6 +108,6 @@ class FrozenEncoder:
         return min(WINDOW, self.encoder.facts.positions, tokens)
 
     def _key(self, query: Query) -> bytes:
-        kind = f"{self.encoder.fingerprint} {query.summary}".encode()
+        kind = f"{self.encoder.fingerprint} {query.summary}{self._aside}".encode()
         texts = b"".join((query.text.key, *query.context_keys))
         return hashlib.blake2b(texts, key=kind, digest_size=16).digest()

@@ -1,8 +1,11 @@
 """A usual encoder's matrix products in 8-bit whole numbers, which a CPU multiplies faster.
 
 A few channels of each input are far larger than the rest, and would leave those no precision. So
-each channel's usual range is measured once, and half of it is moved into the weights. Then each
-token gets a scale of its own: no value is ever clipped, and no text affects another.
+each channel's usual range is measured once, and shared evenly between input and weights, as in
+SmoothQuant. Then each token gets a scale of its own: no value is ever clipped, and no text affects
+another.
+
+A model saves only the ranges, so any change to this arithmetic would shift its estimates.
 """
 
 from collections.abc import Sequence
@@ -31,19 +34,19 @@ class Int8Graph(Graph):
     def dense(self, x: Node, modules: Sequence[str]) -> list[Node]:
         op = self.op
         weights, biases = zip(*map(self.parameters, modules), strict=True)
-        largest = np.max([np.abs(each).max(axis=0) for each in weights], axis=0)
-        moved = np.sqrt((self._ranges[modules[0]] + 1e-4) / (largest + 1e-4))
-        x = op("Mul", x, 1 / moved)
-        size = op("Add", op("ReduceMax", op("Abs", x), [-1]), _TINY)
-        x = op("QuantizeLinear", op("Div", x, size), _STEP, _ZERO)
+        weight_ranges = np.max([np.abs(each).max(axis=0) for each in weights], axis=0)
+        by_channel = np.sqrt((self._ranges[modules[0]] + 1e-4) / (weight_ranges + 1e-4))
+        x = op("Mul", x, 1 / by_channel)
+        by_token = op("Add", op("ReduceMax", op("Abs", x), [-1]), _TINY)
+        x = op("QuantizeLinear", op("Div", x, by_token), _STEP, _ZERO)
         outputs = []
         for weight, bias in zip(weights, biases, strict=True):
-            weight = weight * moved
-            steps = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT + _TINY
-            weight /= steps[:, None]
-            whole = np.rint(weight, out=weight).astype(np.int8)
-            product = op("MatMulIntegerToFloat", x, whole.T, _STEP, steps, _ZERO)
-            outputs.append(op("Add", op("Mul", product, size), bias))
+            weight = weight * by_channel  # [outputs, channels]
+            by_output = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT + _TINY
+            weight /= by_output[:, None]
+            rounded = np.rint(weight, out=weight).astype(np.int8)
+            product = op("MatMulIntegerToFloat", x, rounded.T, _STEP, by_output, _ZERO)
+            outputs.append(op("Add", op("Mul", product, by_token), bias))
         return outputs
 
 

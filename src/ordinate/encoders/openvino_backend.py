@@ -1,6 +1,5 @@
 """The back end for unusual encoders on a CPU: converted from torch once, and cached."""
 
-import hashlib
 import logging
 import sys
 import warnings
@@ -17,7 +16,7 @@ from ordinate.encoders.bands import Bands
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.tokens import Tokens, length_batches, pad
 from ordinate.neural.overflow import without_overflow
-from ordinate.storage.cache import cached_folder
+from ordinate.storage.cache import cached_folder, key_of
 from ordinate.threads import cores
 
 # Importing OpenVINO sends usage statistics, unless this package is missing.
@@ -51,8 +50,7 @@ class OpenVinoBackend:
         def write(folder: Path) -> None:
             openvino.save_model(converted(), folder / "model.xml", compress_to_fp16=False)
 
-        made_of = repr((encoder.fingerprint, bands, openvino.__version__))
-        key = hashlib.sha256(made_of.encode()).hexdigest()[:24]
+        key = key_of(repr((encoder.fingerprint, bands, openvino.__version__)))
         try:
             folder = cached_folder(f"compiled/{key}", write)
             self._model = self._core.read_model(folder / "model.xml")

@@ -3,94 +3,114 @@
 import json
 import os
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-# Read when the libraries load. Ordinate downloads a model, and asks nothing else of the hub.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-
 import numpy as np
+from huggingface_hub import constants, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from tokenizers import Tokenizer
 
 from ordinate.arrays import Tensors
 from ordinate.encoders.architecture import Architecture, architecture_of
-from ordinate.encoders.config import only_data
+from ordinate.encoders.config import Config, only_data
 from ordinate.encoders.folder import CONFIG, FACTS, TOKENIZER, WEIGHTS, Facts
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, listed
 from ordinate.extras import require
 
 _UNDER_A_HEAD = re.compile(r"^(bert|roberta|deberta)\.")
 
 
 def import_pretrained(name: str, folder: Path) -> None:
-    """transformers is needed only for what cannot simply be copied."""
-    if _or_unloadable(name, lambda: _copy_usual(name, folder)):
-        return
-    usual = f"BERT, RoBERTa or DeBERTa-v3 with {WEIGHTS} and {TOKENIZER}"
-    require("torch", f"The encoder {name} is no plain {usual}, so it")
-    from ordinate.encoders.backbone import import_unusual
+    """`NAME@REVISION` pins a hub model. Only what cannot simply be copied needs transformers."""
+    # Ordinate downloads a model, and asks nothing else of the hub.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    published = partial(_published, source, revision or None)
+    with _or_unloadable(name):
+        config = json.loads(published(CONFIG).read_bytes())
+        try:
+            _copy_usual(config, published, folder)
+        except _UnusualError as reason:
+            require("torch", f"The encoder {name} {reason}. If that is as it should be, it")
+            from ordinate.encoders.backbone import import_unusual
 
-    _or_unloadable(name, lambda: import_unusual(name, folder))
+            import_unusual(source, revision or None, folder)
 
 
-def _or_unloadable[T](name: str, load: Callable[[], T]) -> T:
+class _UnusualError(Exception):
+    """Why an encoder cannot simply be copied, as the rest of a sentence about it."""
+
+
+@contextmanager
+def _or_unloadable(name: str) -> Iterator[None]:
     try:
-        return load()
+        yield
     except OrdinateError:
         raise
     except Exception as error:  # a damaged file, a refused pickle and no network all differ
-        raise OrdinateError(
-            f"The encoder {name} cannot be loaded: "
-            f"{(str(error).strip() or repr(error)).splitlines()[0]}\nCheck the "
-            "name and the network, or give --encoder a folder that holds a transformers model. "
-            "--preset=fast needs only one encoder."
-        ) from error
+        remedy = (
+            "Check the name and the network, or give --encoder a folder that holds a transformers "
+            "model. --preset=fast needs only one encoder."
+        )
+        if Path(name).is_dir():
+            remedy = "Copy the folder again, or give --encoder one that holds a transformers model."
+        cause = (str(error).strip() or repr(error)).splitlines()[0]
+        raise OrdinateError(f"The encoder {name} cannot be loaded: {cause}\n{remedy}") from error
 
 
-def _copy_usual(name: str, folder: Path) -> bool:
-    """Whether it was a usual one."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+def _published(source: str, revision: str | None, file: str) -> Path:
+    if Path(source).is_dir():
+        return Path(source, file).resolve(strict=True)
+    return Path(hf_hub_download(source, file, revision=revision))
 
-    def published(file: str) -> Path:
-        found = Path(name, file) if Path(name).is_dir() else Path(hf_hub_download(name, file))
-        return found.resolve(strict=True)
 
-    config = json.loads(published(CONFIG).read_bytes())
+def _copy_usual(config: Config, published: Callable[[str], Path], folder: Path) -> None:
     architecture = architecture_of(config)
     if not architecture or "quantization_config" in config:
-        return False
-    try:
-        tokenizer = Tokenizer.from_file(str(published(TOKENIZER)))
-        weights = _weights(published(WEIGHTS), architecture)
-    except EntryNotFoundError, FileNotFoundError:
-        return False
-    if weights is None:
-        return False
+        raise _UnusualError(f"is no plain BERT, RoBERTa or DeBERTa-v3, by its {CONFIG}")
+    files = {}
+    for name in (TOKENIZER, WEIGHTS):
+        try:
+            files[name] = published(name)
+        except (EntryNotFoundError, FileNotFoundError) as error:
+            is_offline = isinstance(error, LocalEntryNotFoundError)
+            cause = ", which may be for want of a network" if is_offline else ""
+            raise _UnusualError(f"gives no {name}{cause}") from error
+    words = Tokenizer.from_file(str(files[TOKENIZER])).get_vocab_size(with_added_tokens=False)
+    if words > architecture.vocab_size:
+        raise ValueError(f"its {TOKENIZER} has more tokens than the model has embeddings")
     facts = Facts(
         width=architecture.hidden_size,
         layers=architecture.num_hidden_layers,
         positions=architecture.max_position_embeddings - architecture.first_position,
         pad_id=architecture.pad_token_id,
     )
-    save_file(weights, folder / WEIGHTS)
-    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+    (folder / WEIGHTS).write_bytes(save(_weights(files[WEIGHTS], architecture)))
+    shutil.copyfile(files[TOKENIZER], folder / TOKENIZER)
     (folder / CONFIG).write_text(json.dumps(only_data(config)))
     (folder / FACTS).write_text(facts.model_dump_json())
-    return True
 
 
-def _weights(file: Path, architecture: Architecture) -> Tensors | None:
-    """In float32, without any head's. None unless the file has each as the config describes it."""
+def _weights(file: Path, architecture: Architecture) -> Tensors:
+    """In float32, and without any head's."""
     wanted = architecture.shapes()
+    found = {}
     with safe_open(file, "numpy") as stored:
-        found = {}
         for key in stored.keys():  # noqa: SIM118, as it is no dict
             name = _UNDER_A_HEAD.sub("", key).replace(".gamma", ".weight").replace(".beta", ".bias")
             entry = stored.get_slice(key)
-            if tuple(entry.get_shape()) == wanted.get(name) and entry.get_dtype() in ("F32", "F16"):
-                found[name] = stored.get_tensor(key).astype(np.float32, copy=False)
-    return found if len(found) == len(wanted) else None
+            if tuple(entry.get_shape()) != wanted.get(name):
+                continue
+            if entry.get_dtype() not in ("F32", "F16"):
+                raise _UnusualError(f"has weights of the type {entry.get_dtype()}")
+            found[name] = stored.get_tensor(key).astype(np.float32, copy=False)
+    if missing := [name for name in wanted if name not in found]:
+        raise _UnusualError(f"lacks weights that its {CONFIG} describes: {listed(missing, 3)}")
+    return found

@@ -10,7 +10,7 @@ from ordinate.encoders.device import wants_int8
 from ordinate.encoders.folder import RANGES, WEIGHTS, Encoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.settings.training import Device
-from ordinate.storage.cache import cached_folder
+from ordinate.storage.cache import cached_folder, key_of
 
 _PROBE_LENGTHS = 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192
 _MOST_ERROR = 0.25
@@ -25,9 +25,10 @@ def with_ranges(encoder: Encoder, device: Device) -> Encoder:
             (folder / RANGES).write_bytes(save(ranges))
 
     floats = Encoder(encoder.folder) if encoder.ranges else encoder
-    if not (encoder.architecture and wants_int8(device)):
+    if not (wants_int8(device) and encoder.architecture):
         return floats
-    file = cached_folder(f"ranges/{floats.fingerprint}", write) / RANGES
+    made_of = repr((floats.fingerprint, _PROBE_LENGTHS, _MOST_ERROR))
+    file = cached_folder(f"ranges/{key_of(made_of)}", write) / RANGES
     return Encoder(encoder.folder, file) if file.exists() else floats
 
 
@@ -38,7 +39,7 @@ def _measured(encoder: Encoder) -> Tensors | None:
 
     assert encoder.architecture
     weights = load_file(encoder.folder / WEIGHTS)
-    probes = [feed([each]) for each in _probes(encoder)]
+    probes = [feed([each]) for each in _probes(encoder, encoder.architecture.vocab_size)]
     watched = WatchedGraph(encoder.architecture, weights)
     top = watched.hidden_states(encoder.facts.layers)[-1]
     session = watched.op.session([top, *watched.ranges.values()])
@@ -52,10 +53,9 @@ def _measured(encoder: Encoder) -> Tensors | None:
     return ranges if error <= _MOST_ERROR else None
 
 
-def _probes(encoder: Encoder) -> list[Tokens]:
-    """Random tokens, the earlier ones more often. They give the ranges that real texts do."""
+def _probes(encoder: Encoder, words: int) -> list[Tokens]:
+    """Log-uniform tokens, since common ones come first. They serve as well as real texts."""
     random = np.random.default_rng(0)
-    words = encoder.tokenizer.get_vocab_size()
     room = encoder.facts.positions - encoder.template.overhead(1)
     draws = (words ** random.random(min(length, room)) for length in _PROBE_LENGTHS)
     return [encoder.template.wrap([each.astype(np.int32)]) for each in draws]

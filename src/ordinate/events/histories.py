@@ -89,7 +89,7 @@ class Histories:
     def ends(self, column: int) -> tuple[Floats, Floats]:
         """Each row's first and last value in a column of numbers; NaN where it has none."""
         (places,) = np.nonzero(~np.isnan(self.events.numbers[:, column]))
-        values = np.append(self.events.numbers[places, column], np.nan)
+        values = np.append(self.events.numbers[places, column], [np.nan])
         low, high = np.searchsorted(places, self.start), np.searchsorted(places, self.stop)
         return values[np.where(low < high, low, -1)], values[np.where(low < high, high - 1, -1)]
 

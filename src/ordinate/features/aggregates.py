@@ -56,7 +56,7 @@ def learn_aggregates(histories: Histories) -> Tensors:
         usual = [total(np.nan_to_num(v)) / (total(~np.isnan(v)) + _ITEM_PRIOR) for v in numbers]
         state[f"values_{column}"] = known
         usual_age = np.bincount(place, days_old) / np.bincount(place)
-        state[f"age_{column}"] = np.append(usual_age[: len(known)], np.nan)
+        state[f"age_{column}"] = np.append(usual_age[: len(known)], [np.nan])
         state[f"usual_{column}"] = np.array(usual, np.float32).reshape(len(numbers), len(known) + 1)
     return state
 
@@ -127,20 +127,20 @@ def _by_value(
     edges = (wanted.astype(np.int64) << 32 | edge[:, None] for edge in (start, recent, stop))
     low, lately, high = (np.searchsorted(keys, each.T).T for each in edges)
     yield from (high - low, high - lately, ratio(high - low, histories.lengths[:, None]))
-    yield _days_since(histories, np.append(order, 0)[high - 1], high - low)
+    yield _days_since(histories, np.append(order, [0])[high - 1], high - low)
     for values in numbers:
         yield _Totals.of(values[order]).mean(low, high)
 
 
 def _days_since(histories: Histories, places: Ints, counts: Ints) -> Floats:
-    times = np.append(histories.events.time, 0)[places]
+    times = np.append(histories.events.time, [0])[places]
     return np.where(counts > 0, (histories.moment[:, None] - times) / DAY, np.nan)
 
 
 def _activity(histories: Histories, windows: list[Ints]) -> Iterator[Floats | Ints]:
     """Events and sessions: in all, in each recent window, and as shares, which show the trend."""
     start, stop = histories.start, histories.stop
-    session = np.append(histories.events.session, 0)
+    session = np.append(histories.events.session, [0])
     events = np.column_stack([stop - edge for edge in (start, *windows)])
     sessions = np.column_stack([session[stop - 1] - session[at] + 1 for at in (start, *windows)])
     sessions *= events > 0
@@ -157,7 +157,7 @@ def _amounts(
     yield from (totals.count(start, stop), mean, trend)
     yield from (totals.mean(edge, stop) for edge in windows)
     yield np.sqrt(np.maximum(_Totals.of(values**2).mean(start, stop) - mean**2, 0))
-    given = np.append(values[~np.isnan(values)], np.nan)
+    given = np.append(values[~np.isnan(values)], [np.nan])
     places = totals.counts[stop, None] - 1 - np.arange(_LATEST)
     latest = given[np.where(places >= totals.counts[start, None], places, -1)]
     yield from (latest[:, :2], np.fmin.reduce(latest, axis=1), np.fmax.reduce(latest, axis=1))

@@ -56,4 +56,4 @@ def _scaling(columns: Part) -> tuple[Floats, Floats, Floats, float]:
     varies = spreads > 1e-4 * (1 + np.abs(values).max(axis=0))
     sizes = varies * emphasis
     gains = sizes * np.sqrt(share / (sizes @ sizes or 1))
-    return values.mean(axis=0), np.where(varies, spreads, np.inf), gains, gains @ gains
+    return values.mean(axis=0), np.where(varies, spreads, np.inf), gains, float(gains @ gains)

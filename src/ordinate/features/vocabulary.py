@@ -22,6 +22,6 @@ def commonest(codes: Ints, entity: Ints, most: int) -> Ints:
 
 def places_in(known: Ints, codes: Ints) -> Ints:
     """Each code's place in `known`; one past the end for any other."""
-    order = np.append(np.argsort(known), len(known))
+    order = np.append(np.argsort(known), [len(known)])
     place = order[np.searchsorted(known[order[:-1]], codes)]
-    return np.where(np.append(known, -1)[place] == codes, place, len(known))
+    return np.where(np.append(known, [-1])[place] == codes, place, len(known))

@@ -56,7 +56,7 @@ def compress_run(request: CompressRequest) -> None:
         encoder = with_ranges(encoder, executor.device)
         plan = make_plan(_student_recipe(recipe), dataset, name, executor.device, dataset.inputs)
         with claim(request.out) as work, vector_cache(work) as cache:
-            toolkit = executor.toolkit({**runtime.saved.encoders, name: encoder}, cache)
+            toolkit = executor.toolkit({name: encoder, **runtime.saved.encoders}, cache)
             toolkit = replace(toolkit, tagger=runtime.toolkit.tagger)
             store = FeatureStore(inputs, dataset.targets, toolkit)
             labels, teacher_ratings = teacher.teach(dataset, store)

@@ -67,8 +67,8 @@ def make_plan(
         raise OrdinateError(
             "No member of the recipe reads --events.\nUse a preset, or dsb-history."
         )
-    for member in (each for each in members if each.uses_torch):
-        require("torch", f"The recipe's {member.label(schema)}")
+    if needy := next((each for each in members if each.uses_torch), None):
+        require("torch", f"Unlike the default preset, this one has a {needy.kind} member, which")
     members = with_folds(_with_students(members, len(inputs) > len(dataset.fold)), dataset)
     return recipe.changed(
         members=tuple(members),

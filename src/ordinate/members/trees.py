@@ -74,7 +74,8 @@ class Trees(Member):
         matrix = np.hstack([self.all_blocks(store).matrix(store, rows, state), others])
         scores = np.tile(state["means"], (len(rows), 1))
         for target, saved in part("trees", state).items():
-            trees = xgboost.Booster(_threads(len(rows)), model_file=bytearray(saved))
+            with xgboost.config_context(**_threads(len(rows))):  # loading uses threads too
+                trees = xgboost.Booster(_threads(len(rows)), model_file=bytearray(saved))
             scores[:, int(target)] += trees.inplace_predict(matrix)
         return scores
 

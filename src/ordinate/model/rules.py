@@ -18,7 +18,7 @@ def apply_rules(rules: Sequence[Rule], table: Table, by_the_model: Rated) -> Pre
     for rule in rules:
         target = by_the_model.targets.index(rule.target)
         holds = np.isin(category_codes(table, rule.column), [category_code(v) for v in rule.values])
-        for place in np.unique(task):
+        for place in np.unique(task).tolist():
             decoder = by_the_model.calibrations[place][target].decoder
             given = np.where(holds[task == place], rule.then, rule.otherwise)
             given = given.clip(decoder.scale.low, decoder.scale.high)

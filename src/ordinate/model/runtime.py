@@ -51,7 +51,7 @@ class Runtime:
         """The members that some blend uses. An encoder that only the others read is never run."""
         for member in (self.spec.recipe.members[place] for place in self._weighted):
             if member.predicts_with_torch:
-                require("torch", f"The model's {member.label(self.spec.inputs)}")
+                require("torch", f"This model has a {member.kind} member, which")
 
     @classmethod
     def load(cls, path: StrPath, device: str) -> Self:

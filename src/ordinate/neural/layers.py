@@ -10,12 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ordinate.errors import OrdinateError
 from ordinate.neural.pooling import hidden_states
 
 
 def layers_of(backbone: Any) -> nn.ModuleList:
+    """Empty where they share their weights, as ALBERT's do."""
     count = backbone.config.num_hidden_layers
-    return next(m for m in backbone.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
+    stacks = (m for m in backbone.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
+    return next(stacks, nn.ModuleList())
 
 
 class LayerBands(nn.Module):
@@ -25,8 +28,7 @@ class LayerBands(nn.Module):
         super().__init__()
         self.backbone = backbone
         self.bands = bands
-        if (depth := bands[-1][-1]) < backbone.config.num_hidden_layers:
-            _switch_off(backbone, slice(depth, None), lambda states: states)
+        _switch_off(backbone, slice(bands[-1][-1], None), lambda states: states)
 
     def forward(self, ids: Tensor, types: Tensor, mask: Tensor | None = None) -> Tensor:
         layers = hidden_states(self.backbone, ids, types, mask)
@@ -44,10 +46,10 @@ class UpperLayers(nn.Module):
         self.tuned = tuned
         self._lower: Tensor | None = None
         layers = layers_of(backbone)
-        self._unused = len(layers) - tuned.stop
+        self._unused = backbone.config.num_hidden_layers - tuned.stop
         if tuned.start or not tune_embeddings:
             backbone.requires_grad_(False)
-            layers[tuned.start :].requires_grad_(True)
+            (layers[tuned.start :] if layers else backbone.encoder).requires_grad_(True)
         _switch_off(backbone, slice(tuned.stop, None), lambda states: states)
         if tuned.start:
             if backbone.config.model_type == "deberta-v2":
@@ -77,8 +79,13 @@ class UpperLayers(nn.Module):
 def _switch_off(backbone: Any, which: slice, output: Callable[[Tensor], Tensor]) -> None:
     """Make layers do no work, and return `output` of their input in the form that they used to."""
     layers = layers_of(backbone)
-    if not layers[which]:
+    if not range(backbone.config.num_hidden_layers)[which]:
         return
+    if not layers or backbone.config.model_type == "longformer":  # it pads its layers' input
+        raise OrdinateError(
+            f"A network cannot tune only some layers of {backbone.config.model_type}.\nUse another "
+            "--encoder, a preset with no network, or a recipe with no `tuned_layers` or `depth`."
+        )
     seen = []
     with torch.no_grad(), layers[0].register_forward_hook(lambda _, __, out: seen.append(out)):
         backbone(input_ids=torch.full((1, 4), 5))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ordinate.arrays import Ints, Tensors, batched
 from ordinate.controls import Controls
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, is_out_of_memory
 from ordinate.neural.checkpoint import restore_checkpoint, save_checkpoint
 from ordinate.neural.precision import mixed_precision
 from ordinate.neural.schedule import plan_steps
@@ -130,8 +130,7 @@ def _gradients(
             torch.autograd.backward(scaler.scale(part))
             total += part.item()
     except RuntimeError as error:
-        # Only CUDA has an exception of its own for this.
-        if not any(words in str(error) for words in ("out of memory", "can't allocate memory")):
+        if not is_out_of_memory(error):
             raise
         return None
     return total

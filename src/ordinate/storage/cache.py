@@ -2,6 +2,7 @@
 
 import atexit
 import errno
+import hashlib
 import json
 import os
 import shutil
@@ -26,6 +27,11 @@ Write = Callable[[Path], None]
 
 def cache_root() -> Path:
     return Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))
+
+
+def key_of(identity: str) -> str:
+    """A folder's name, from a text that holds all that its contents depend on."""
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
 
 
 def cached_folder(name: str, write: Write) -> Path:

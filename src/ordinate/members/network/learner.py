@@ -180,7 +180,7 @@ class FineTuner:
         for chunk, layers, mask in self._encoded(encoder, sequences):
             places += chunk
             pooled.append(pool(layers, mask))
-        return torch.cat(pooled)[np.argsort(places)]
+        return torch.cat(pooled)[np.argsort(places).tolist()]
 
     def _encoded(
         self, encoder: Module, sequences: Sequence[Tokens]

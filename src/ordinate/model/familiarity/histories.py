@@ -99,7 +99,7 @@ def _histories(store: FeatureStore, rows: Ints) -> Histories:
 
 def _age_and_idleness(histories: Histories) -> tuple[Floats, Floats]:
     """The seconds from each row's first event to its moment, and from its last."""
-    times = np.append(histories.events.time, 0)  # an empty history has no event to point at
+    times = np.append(histories.events.time, [0])  # an empty history has no event to point at
     first, last = times[histories.start], times[histories.stop - 1]
     return (histories.moment - first) / SECOND, (histories.moment - last) / SECOND
 
@@ -111,7 +111,7 @@ def _kinds(events: Events) -> list[Ints]:
 
 def _count(histories: Histories, chosen: Mask) -> Ints:
     """How many of each row's events are among the chosen."""
-    before = np.cumsum(np.append(False, chosen))
+    before = np.cumsum(np.append([False], chosen))
     return before[histories.stop] - before[histories.start]
 
 
@@ -120,7 +120,7 @@ def _summaries(histories: Histories, values: Floats) -> Floats:
     # `reduceat` also works through what lies between two histories. In order, that is little.
     order = np.argsort(histories.start)
     edges = np.column_stack([histories.start, histories.stop])[order].ravel()
-    padded = np.append(values, np.nan).astype(float)
+    padded = np.append(values, [np.nan]).astype(float)
     summaries = np.empty((len(order), 3))
     summaries[order, 0] = np.fmin.reduceat(padded, edges)[::2]
     summaries[order, 1] = np.add.reduceat(np.nan_to_num(padded), edges)[::2]

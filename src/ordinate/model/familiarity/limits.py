@@ -81,7 +81,7 @@ def _graded_limits(signs: Sequence[Graded], fold: Ints, already: Mask) -> Floats
 def _candidates(shares: Floats, values: Floats, has_units: bool, fold: Ints) -> tuple[Floats, Mask]:
     """A sign's limit for each falling share, and [rows, shares]: its alarms out of fold."""
     # The same share of every sample, so that the folds test the very rule that will be used.
-    tail = float(np.clip(_TAIL_ROWS / max(np.isfinite(values).sum(), 1), 0.1, 0.5))
+    tail = float(np.clip(_TAIL_ROWS / max(int(np.isfinite(values).sum()), 1), 0.1, 0.5))
     alarms = np.empty((len(fold), len(shares)), bool)
     for each in np.unique(fold):
         held = fold == each

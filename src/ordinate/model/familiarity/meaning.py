@@ -78,7 +78,7 @@ def _directions(scaled: Floats) -> Tensors:
         sketch = np.linalg.qr(scaled.T @ (scaled @ sketch))[0]
     _, sizes, turn = np.linalg.svd(scaled @ sketch, full_matrices=False)
     rest = ((scaled**2).sum() - (sizes[:count] ** 2).sum()) / (width - count)
-    variances = np.maximum(np.append(sizes[:count] ** 2, rest) / rows, 0.01)
+    variances = np.maximum(np.append(sizes[:count] ** 2, [rest]) / rows, 0.01)
     return {"directions": (sketch @ turn[:count].T).astype(np.float16), "variances": variances}
 
 

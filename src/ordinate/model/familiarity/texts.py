@@ -65,7 +65,7 @@ class Copies(Check):
         letters = store.characters(rated)[rows]
         # Some honest lists have few runs of letters just once, but many an odd number of times.
         for unpaired in (letters.data == 1, letters.data % 2 == 1):
-            counts = np.diff(np.append(0, np.cumsum(unpaired))[letters.indptr])
+            counts = np.diff(np.append([0], np.cumsum(unpaired))[letters.indptr])
             yield Graded(_scarcity(counts, np.diff(letters.indptr)), MINOR)
         for context in range(rated):
             text, other = (store.words(column)[rows] for column in (rated, context))
