@@ -61,10 +61,16 @@ def in_int8(encoder):
     return encode
 
 
+def in_one_window(encoder, texts):
+    """The start of each. Ordinate would read the rest too, and the peers would not."""
+    encoded = encoder.tokenizer.encode_batch(texts, add_special_tokens=False)
+    ends = (each.offsets[:510][-1][1] for each in encoded)
+    return [text[:end] for text, end in zip(texts, ends, strict=True)]
+
+
 def windows(encoder, texts):
-    """Each text's first 512 tokens. Ordinate reads the rest too, and the peers do not."""
     encoded = encoder.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-    return [encoder.template.wrap([each.ids[:510]]) for each in encoded]
+    return [encoder.template.wrap([each.ids]) for each in encoded]
 
 
 def top_means(encoder, texts):
@@ -91,7 +97,8 @@ def measure(data, name, openvino, folder):
     options = {key: each.options[key] for key in ("text", "targets")}
     run = ordinate.fit(table[count:], preset="fast", encoder=ENCODER, out=folder / "run", **options)
     (encoder,) = run.model._runtime.saved.encoders.values()
-    new = table[:count].select(options["text"])
+    [column] = options["text"]
+    new = pl.DataFrame({column: in_one_window(encoder, table[:count][column].to_list())})
     new.write_csv(folder / "new.csv")
     new[:1].write_csv(folder / "one.csv")
     texts = new.to_series().to_list()

@@ -13,8 +13,11 @@ from ordinate.settings.training import Device
 from ordinate.storage.cache import cached_folder, key_of
 
 _PROBE_LENGTHS = 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192
-_MOST_ERROR = 0.25
-"""In the probes' token vectors, as a share of their spread."""
+_MOST_ERROR = 0.35
+"""In the probes' token vectors, as a share of their spread.
+
+Most encoders have under 0.15. The entailment model has 0.3, which costs its head 0.002 of Spearman.
+"""
 
 
 def with_ranges(encoder: Encoder, device: Device) -> Encoder:
