@@ -1,15 +1,22 @@
 """Distilling a run."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
-from tiny import KINDS
+from tiny import KINDS, means
 
 import ordinate
 from ordinate import OrdinateError
+from ordinate.calibration.calibration import Predictions
+from ordinate.dataset.dataset import load_dataset
+from ordinate.encoders.backbone import load_backbone
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
+from ordinate.fitting.ladder import Standard
+from ordinate.settings.requests import Request
 
 
 def test_a_student_of_the_runs_own_table_keeps_its_score(command, run, simulate, encoder, tmp_path):
@@ -32,6 +39,51 @@ def test_a_student_of_the_runs_own_table_keeps_its_score(command, run, simulate,
     assert new["quality"].is_between(rated["quality_low"], rated["quality_high"]).mean() > 0.8
 
 
+def test_every_size_is_measured_and_the_smallest_that_keeps_the_share_is_shipped(
+    command, run, simulate, tmp_path
+):
+    simulate().write_csv(tmp_path / "t.csv")
+    words = run.path, tmp_path / "t.csv", "--share", 0.5, "--out", tmp_path / "small"
+    code, out, _ = command("compress", *words)
+    student = ordinate.Run(tmp_path / "small")
+    found = student.metrics["compression"]
+    names = [Path(each["encoder"]).name for each in found["sizes"]]
+    whole = names[-1]
+    assert (code, names) == (0, ["none", f"{whole}:0", f"{whole}:1", f"{whole}:2", whole])
+    for text in (out, (student.path / "report.html").read_text()):
+        assert all(name in text for name in names)
+    assert found["encoder"] == "none"
+    assert found["student"] == found["sizes"][0]["score"] == student.metrics["score"]
+    assert not (student.path / "model/encoders").exists()
+    new = simulate(seed=2)
+    assert (student.predict(new)["quality"] == new["quality"]).mean() > 0.8
+
+
+def test_a_students_luck_on_one_fold_does_not_choose_it_for_that_fold(simulate):
+    request = Request.of(text="answer", targets="quality", metric="rmse", folds=3)
+    dataset = load_dataset(simulate(), None, request)
+    truth = dataset.ratings.mean
+    lucky, steady = truth + 0.55 * (dataset.fold != 0)[:, None], truth + 0.5
+    students = [Predictions(each, each) for each in (lucky, steady)]
+    standard = Standard(dataset, truth + 0.5, share=0.99)
+    assert standard.choice(students) == 0
+    assert standard.choices_by_fold(students) == [1, 0, 0]
+    beyond_reach = Standard(dataset, truth + 0.1, share=0.99)
+    assert beyond_reach.choice(students[::-1]) == 1
+
+
+@pytest.mark.parametrize("backend", ["", "torch"])
+def test_an_encoder_of_no_layers_gives_the_embeddings(encoder, monkeypatch, backend):
+    monkeypatch.setenv("ORDINATE_BACKEND", backend)
+    whole, cut = (
+        means(FrozenEncoder(fetch_encoder(f"{encoder}{end}"), "cpu"), ["good water"])
+        for end in ("", ":0")
+    )
+    np.testing.assert_allclose(cut, whole[:, :32], atol=1e-3)
+    with pytest.raises(OrdinateError, match="at least one"):
+        load_backbone(fetch_encoder(f"{encoder}:0"))
+
+
 def test_a_teacher_that_memorised_noise_passes_none_of_it_to_the_students_score(
     fit, simulate, encoder, tmp_path
 ):
@@ -48,13 +100,12 @@ def test_a_teacher_that_memorised_noise_passes_none_of_it_to_the_students_score(
 
 
 def test_new_rows_are_scored_by_the_saved_teacher_and_a_mixture_is_refused(
-    run, event_run, simulate, tmp_path
+    run, event_run, simulate, encoder, tmp_path
 ):
     new = simulate(seed=4)
     theirs = ordinate.evaluate(run.predict(new), new, targets=["quality", "noise"])["score"]
-    assert ordinate.compress(run, new, out=tmp_path / "a").metrics["compression"][
-        "teacher"
-    ] == pytest.approx(theirs)
+    student = ordinate.compress(run, new, encoder=f"{encoder}:0", out=tmp_path / "a")
+    assert student.metrics["compression"]["teacher"] == pytest.approx(theirs)
     with pytest.raises(OrdinateError, match="learned from 90 of these 90"):
         ordinate.compress(run, simulate()[:90], out=tmp_path / "b")
     same_questions = simulate().with_columns(answer=pl.col("answer") + " x")

@@ -41,6 +41,9 @@ def limit_threads(threads: int | None) -> None:
 
 def in_threads[T](jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     """Their results in order. Only a few are worked out ahead, so that memory stays bounded."""
+    if threads == 1:
+        yield from (job() for job in jobs)
+        return
     running = deque[Future[T]]()
     with ThreadPoolExecutor(threads) as pool:
         for job in jobs:

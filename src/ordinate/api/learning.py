@@ -33,7 +33,7 @@ def fit(table: Source, *, out: StrPath, **options: Any) -> Run:
 
 @takes(CompressRequest.options())
 def compress(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Run:
-    """Distil a text run into one small student. `metrics["compression"]` says what that kept."""
+    """Distil a text run into a small student. `metrics["compression"]` has each size's score."""
     request = CompressRequest.of(run=run, table=table, out=out, **options)
     limit_threads(request.threads)
     compress_run(request)

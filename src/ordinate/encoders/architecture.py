@@ -7,7 +7,14 @@ unusual, and transformers must then build it.
 from itertools import product
 from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from ordinate.encoders.config import Config
 
@@ -24,7 +31,7 @@ class _Layers(BaseModel, frozen=True):
     vocab_size: PositiveInt
     hidden_size: PositiveInt
     intermediate_size: PositiveInt
-    num_hidden_layers: PositiveInt
+    num_hidden_layers: NonNegativeInt
     num_attention_heads: PositiveInt
     max_position_embeddings: PositiveInt
     type_vocab_size: int

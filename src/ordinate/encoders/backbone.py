@@ -80,6 +80,11 @@ def load_backbone(encoder: Encoder, dropout: str = "none") -> Any:
             f"A model of type {quoted(settings.get('model_type'))} is no plain text encoder.\n"
             "Use one such as BERT or RoBERTa."
         )
+    if not encoder.facts.layers:
+        raise OrdinateError(
+            "Only heads on BERT, RoBERTa or DeBERTa-v3 can do with no layers.\n"
+            "Give --encoder at least one, as in NAME:1."
+        )
     config = transformers.AutoConfig.for_model(**with_dropout(settings, dropout))
     with _quiet():
         model = transformers.MODEL_MAPPING[type(config)].from_pretrained(

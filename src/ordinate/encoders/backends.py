@@ -33,7 +33,7 @@ def open_backend(encoder: Encoder, bands: Bands, device: Device) -> Backend:
         return LayerBands(backbone, bands.layers).eval()
 
     may_avoid_torch = device == "cpu" and wanted_backend() != "torch"
-    if may_avoid_torch and encoder.architecture:
+    if encoder.architecture and (may_avoid_torch or not encoder.facts.layers):
         from ordinate.encoders.onnx_backend import OnnxBackend
 
         return OnnxBackend(encoder, bands)

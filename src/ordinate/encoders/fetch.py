@@ -13,7 +13,7 @@ from ordinate.errors import OrdinateError
 from ordinate.progress import log
 from ordinate.storage.cache import Write, cached_folder, key_of
 
-_DEPTH = re.compile(r":([1-9]\d*)$")
+_DEPTH = re.compile(r":(\d+)$")
 _LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
 
 
@@ -52,7 +52,7 @@ def cut_down(encoder: Encoder, layers: int) -> Encoder:
         config = json.loads((encoder.folder / CONFIG).read_bytes())
         weights = load_file(encoder.folder / WEIGHTS)
         depths = {name: int(found[1]) for name in weights if (found := _LAYER.search(name))}
-        kept = {name: each for name, each in weights.items() if depths.get(name, 0) < layers}
+        kept = {name: each for name, each in weights.items() if depths.get(name, -1) < layers}
         (folder / WEIGHTS).write_bytes(save(kept))
         (folder / CONFIG).write_text(json.dumps(first_layers(config, layers)))
         facts = encoder.facts.model_copy(update={"layers": layers})

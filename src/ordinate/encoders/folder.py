@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, NonNegativeInt, PositiveInt
 from tokenizers import AddedToken, Tokenizer
 
 from ordinate.arrays import Floats, Ints
@@ -26,7 +26,7 @@ class Facts(BaseModel, frozen=True):
     """What the rest of Ordinate needs to know of an encoder without loading torch."""
 
     width: PositiveInt
-    layers: PositiveInt
+    layers: NonNegativeInt
     positions: PositiveInt
     """The longest sequence it reads, special tokens included."""
     pad_id: int

@@ -64,8 +64,9 @@ class OnePass:
 
     def answers(self) -> Answers:
         """Texts are summarised in threads, or a fast encoder would wait for that."""
+        threads = min(cores(), _MOST_THREADS) if self.encoder.facts.layers else 1
         with _thread_pools().limit(limits=1, user_api="blas"):
-            for answers in in_threads(self._jobs(), min(cores(), _MOST_THREADS)):
+            for answers in in_threads(self._jobs(), threads):
                 yield from answers
 
     def _jobs(self) -> Iterator[_Job]:

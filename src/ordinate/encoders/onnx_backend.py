@@ -35,6 +35,7 @@ class OnnxBackend:
         means = (op("Mean", *(states[layer] for layer in band)) for band in bands.layers)
         output = op("Concat", *(op("Unsqueeze", each, [1]) for each in means), axis=1)
         self._session = op.session([output])
+        self._has_layers = bands.depth > 0
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         """Only sequences of one length share a batch, and each core runs batches of its own."""
@@ -46,4 +47,5 @@ class OnnxBackend:
             return places, output
 
         batches = length_batches([len(each.ids) for each in sequences], _BATCH_TOKENS, slack=0)
-        return in_threads((partial(encoded, each) for each in batches), cores())
+        threads = cores() if self._has_layers else 1  # a mere look-up is not worth handing over
+        return in_threads((partial(encoded, each) for each in batches), threads)

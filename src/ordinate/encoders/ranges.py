@@ -28,7 +28,7 @@ def with_ranges(encoder: Encoder, device: Device) -> Encoder:
             (folder / RANGES).write_bytes(save(ranges))
 
     floats = Encoder(encoder.folder) if encoder.ranges else encoder
-    if not (wants_int8(device) and encoder.architecture):
+    if not (wants_int8(device) and encoder.architecture and encoder.facts.layers):
         return floats
     made_of = repr((floats.fingerprint, _PROBE_LENGTHS, _MOST_ERROR))
     file = cached_folder(f"ranges/{key_of(made_of)}", write) / RANGES

@@ -1,39 +1,36 @@
-"""Distilling a run into one small student."""
+"""Distilling a run into a small student."""
 
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ordinate.arrays import Floats, evenly, number, ratio
+from ordinate.arrays import evenly, number
+from ordinate.calibration.calibration import Predictions
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset, load_dataset, with_unlabelled
-from ordinate.encoders.fetch import cut_down, fetch_encoder, whole_name
-from ordinate.encoders.folder import Encoder
+from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.ranges import with_ranges
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
+from ordinate.fitting.assess import assess
 from ordinate.fitting.executor import LocalExecutor
-from ordinate.fitting.fit import fit_plan, vector_cache, write_run
+from ordinate.fitting.fit import Fitted, fit_plan, vector_cache, write_run
+from ordinate.fitting.held_out import HeldOut
+from ordinate.fitting.ladder import Rung, Standard, rungs
 from ordinate.fitting.plan import make_plan
 from ordinate.fitting.teacher import Teacher
 from ordinate.fitting.trainer import Trainer
 from ordinate.inputs.inputs import Inputs
-from ordinate.members.member import Encoded
 from ordinate.model.runtime import Runtime
-from ordinate.progress import collecting_notes, quiet, stopwatch
-from ordinate.recipe import Recipe, load_recipe
-from ordinate.scoring.results import Compression
-from ordinate.scoring.scorer import Scorer
+from ordinate.progress import collecting_notes, log, quiet, stopwatch
+from ordinate.recipe import Recipe
+from ordinate.scoring.results import Compression, Size
 from ordinate.settings.requests import CompressRequest
-from ordinate.storage.run_folder import check_free, claim, ratings_in, read_scored
+from ordinate.settings.training import Device
+from ordinate.storage.run_folder import check_free, claim, read_scored
 
-_SPEED_UP = 6
-_LAYERS = (4, 8)
-"""The student's depth aims at that speed-up, within these bounds."""
-_SMALL_WIDTH = 512
 _TIMED_ROWS = 200
 
 
@@ -52,62 +49,83 @@ def compress_run(request: CompressRequest) -> None:
         recipe = teacher.recipe_for(request)
         dataset = teacher.on_its_folds(load_dataset(request.table, None, recipe))
         inputs = with_unlabelled(dataset, request.unlabelled, None, recipe.columns)
-        name, encoder = _student_encoder(runtime.saved.encoders, request.encoder)
-        encoder = with_ranges(encoder, executor.device)
-        plan = make_plan(_student_recipe(recipe), dataset, name, executor.device, dataset.inputs)
+        given = request.encoder
+        ladder = [Rung(given, fetch_encoder(given))] if given else rungs(runtime.saved.encoders)
+        encoders = {name: with_ranges(each, executor.device) for name, each in ladder if each}
+        controls = Controls(recipe.seed)
         with claim(request.out) as work, vector_cache(work) as cache:
-            toolkit = executor.toolkit({name: encoder, **runtime.saved.encoders}, cache)
+            toolkit = executor.toolkit(encoders | dict(runtime.saved.encoders), cache)
             toolkit = replace(toolkit, tagger=runtime.toolkit.tagger)
             store = FeatureStore(inputs, dataset.targets, toolkit)
             labels, teacher_ratings = teacher.teach(dataset, store)
-            trainer = Trainer(dataset, plan, store, work, executor, labels)
-            model, assessment = fit_plan(trainer, Controls(plan.seed), request.out)
-            ratings = ratings_in(assessment.scored, "model", dataset.targets)
-            student = Runtime(model, executor.device)
-            speed_up = _seconds(runtime, dataset.inputs) / _seconds(student, dataset.inputs)
-            compression = _compression(dataset, teacher_ratings, ratings, speed_up)
+            plans = (_plan(recipe, dataset, rung, executor.device) for rung in ladder)
+            trainers = [Trainer(dataset, plan, store, work, executor, labels) for plan in plans]
+            students: list[Fitted] = []
+            for rung, trainer in zip(ladder, trainers, strict=True):
+                log.info(f"Student {len(students) + 1} of {len(ladder)}; its encoder: {rung.name}.")
+                students.append(fit_plan(trainer, controls, request.out))
+            standard = Standard(dataset, teacher_ratings, request.share)
+            chosen = standard.choice([each.held_out.scored for each in students])
+            held_out = _as_chosen_by_fold(students, chosen, standard)
+            model, ensemble, _ = students[chosen]
+            assessment = assess(trainers[chosen], ensemble, held_out, controls)
+            sizes = _sizes(ladder, students, runtime, standard)
+            compression = _compression(held_out, sizes, chosen, standard)
             seconds = round(time.monotonic() - start, 1)
             write_run(model, assessment, compression=compression, notes=notes, seconds=seconds)
 
 
-def _student_recipe(teacher: Recipe) -> Recipe:
-    return teacher.with_members(load_recipe("fast").members).changed(
+def _plan(teacher: Recipe, dataset: Dataset, rung: Rung, device: Device) -> Recipe:
+    recipe = teacher.with_members(rung.members()).changed(
         description="A distilled student. Fitting from this file trains it with no teacher.",
         decoding=teacher.decoding.changed(blend="stack"),
     )
+    encoder = rung.name if rung.encoder else None
+    with quiet():
+        return make_plan(recipe, dataset, encoder, device, dataset.inputs)
 
 
-def _student_encoder(encoders: Mapping[str, Encoder], given: str | None) -> tuple[str, Encoder]:
-    """The lower layers of the teacher's first small encoder, which needs no download."""
-    if given:
-        return given, fetch_encoder(given)
-    cost = sum(each.facts.layers * each.facts.width**2 for each in encoders.values())
-    name = next((name for name, each in encoders.items() if each.facts.width <= _SMALL_WIDTH), None)
-    if name is None:
-        default = next(each for each in load_recipe("fast").members if isinstance(each, Encoded))
-        english = not re.search("multilingual|xlm", " ".join(encoders).lower())
-        name = (default.encoder if english else default.multilingual) or ""
-    encoder = encoders.get(name) or fetch_encoder(name)
-    layers = int(np.clip(cost / _SPEED_UP // encoder.facts.width**2, *_LAYERS))
-    layers = min(layers, encoder.facts.layers)
-    return f"{whole_name(name)}:{layers}", cut_down(encoder, layers)
+def _as_chosen_by_fold(students: Sequence[Fitted], chosen: int, standard: Standard) -> HeldOut:
+    """Each row's ratings come from the size that the other folds would choose."""
+    dataset = standard.dataset
+    by_fold = standard.choices_by_fold([each.held_out.scored for each in students])
+    own = np.array(by_fold)[dataset.fold], np.arange(len(dataset.fold))
+    every = [each.held_out.rated.predictions for each in students]
+    predictions = Predictions(
+        np.array([each.raw for each in every])[own], np.array([each.rated for each in every])[own]
+    )
+    held_out = students[chosen].held_out
+    return replace(held_out, rated=replace(held_out.rated, predictions=predictions))
+
+
+def _sizes(
+    ladder: Sequence[Rung], students: Sequence[Fitted], teacher: Runtime, standard: Standard
+) -> list[Size]:
+    inputs = standard.dataset.inputs
+    slowest = _seconds(teacher, inputs)
+    sizes = []
+    for (name, _), student in zip(ladder, students, strict=True):
+        ours, theirs = standard.scores(student.held_out.scored.rated)
+        speed_up = slowest / _seconds(Runtime(student.model, teacher.toolkit.device), inputs)
+        kept = number(standard.kept(ours, theirs)[0])
+        sizes.append(Size(encoder=name, score=number(ours[0]), kept=kept, speed_up=speed_up))
+    return sizes
 
 
 def _compression(
-    dataset: Dataset, teacher: Floats, student: Floats, speed_up: float
+    held_out: HeldOut, sizes: list[Size], chosen: int, standard: Standard
 ) -> Compression:
-    """From the ratings that each gave, on the rows that both rated."""
-    scorer = Scorer(dataset.ratings, dataset.group, dataset.metric)
-    both = ~np.isnan(teacher + student)
-    theirs = scorer.tally(np.where(both, teacher, np.nan)).figure(dataset.metric)
-    ours = scorer.tally(np.where(both, student, np.nan)).figure(dataset.metric)
-    kept = ratio(theirs, ours) if dataset.metric == "rmse" else ratio(ours, theirs)
+    ours, theirs = standard.scores(held_out.scored.rated)
+    kept = standard.kept(ours, theirs)
     return Compression(
         teacher=number(theirs[0]),
         student=number(ours[0]),
         kept=number(kept[0]),
-        kept_interval=scorer.bootstrap.interval(kept),
-        speed_up=speed_up,
+        kept_interval=standard.scorer.bootstrap.interval(kept),
+        speed_up=sizes[chosen].speed_up,
+        encoder=sizes[chosen].encoder,
+        share=standard.share,
+        sizes=sizes,
     )
 
 

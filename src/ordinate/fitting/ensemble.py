@@ -34,7 +34,8 @@ def train_ensemble(trainer: Trainer, controls: Controls) -> Ensemble:
     announce(trainer.plan.members, trainer.store)
     planned = [units_of(member, trainer.plan.folds) for member in trainer.plan.members]
     every = [unit for units in planned for unit in units]
-    if count := sum(unit in finished for unit in every):
+    count = sum(unit in finished for unit in every)
+    if count and not trainer.labels:  # students share their members that have no encoder
         log.info(f"Resuming: {count} of {len(every)} models are already trained.")
     for stage in _stages(planned, trainer.executor.slots):
         can_ship = controls.is_late and any(unit.ships and unit in finished for unit in every)

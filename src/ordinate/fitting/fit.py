@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ordinate.calibration.calibration import calibrate
 from ordinate.calibration.spread import Uncertainty, fit_spreads
@@ -17,9 +18,9 @@ from ordinate.encoders.vector_cache import VectorCache
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import Assessment, assess
 from ordinate.fitting.budget import scoring_seconds, seconds_in, tell_speed, within_budget
-from ordinate.fitting.ensemble import train_ensemble
+from ordinate.fitting.ensemble import Ensemble, train_ensemble
 from ordinate.fitting.executor import Executor
-from ordinate.fitting.held_out import held_out_ratings
+from ordinate.fitting.held_out import HeldOut, held_out_ratings
 from ordinate.fitting.plan import make_plan, requested_recipe
 from ordinate.fitting.tagging import read_posts, trained_tagger
 from ordinate.fitting.trainer import Trainer
@@ -37,6 +38,12 @@ from ordinate.storage.run_folder import METRICS, SCORED, check_free, claim
 _TAGGER_SHARE = 0.25
 _TRAINING_SHARE = 0.9
 """The shares of a time limit after which the tagger, and all training, stop."""
+
+
+class Fitted(NamedTuple):
+    model: SavedModel
+    ensemble: Ensemble
+    held_out: HeldOut
 
 
 def fit_run(request: FitRequest, executor: Executor) -> None:
@@ -66,7 +73,8 @@ def fit_run(request: FitRequest, executor: Executor) -> None:
             controls = Controls(plan.seed, deadline=start + _TRAINING_SHARE * limit - scoring)
             trainer = replace(trainer, plan=plan)
             tell_speed(trainer)
-            model, assessment = fit_plan(trainer, controls, request.out)
+            model, ensemble, held_out = fit_plan(trainer, controls, request.out)
+            assessment = assess(trainer, ensemble, held_out, controls)
             write_run(model, assessment, notes=notes, seconds=round(time.monotonic() - start, 1))
 
 
@@ -74,8 +82,8 @@ def vector_cache(work: Path) -> closing[VectorCache]:
     return closing(VectorCache(Path(os.environ.get("ORDINATE_VECTORS") or work)))
 
 
-def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> tuple[SavedModel, Assessment]:
-    """Train the plan's members, and give the model that they make and its assessment."""
+def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:
+    """Train the plan's members, and make a model of them."""
     dataset = trainer.dataset
     ratings = dataset.ratings
     ensemble = train_ensemble(trainer, controls)
@@ -99,7 +107,7 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> tuple[SavedMode
     encoders = {name: toolkit.encoders[name].encoder for name in recipe.encoder_names}
     tagger = toolkit.tagger[1] if recipe.tagger and toolkit.tagger else None
     model = SavedModel(spec, encoders, ensemble.states, tagger, familiar, out / "model")
-    return model, assess(trainer, ensemble, held_out, controls)
+    return Fitted(model, ensemble, held_out)
 
 
 def write_run(model: SavedModel, assessment: Assessment, **more_metrics: object) -> None:

@@ -3,11 +3,12 @@
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from ordinate.errors import listed, quoted
 from ordinate.scoring.compare import Comparison
-from ordinate.scoring.results import Agreement, Entry, Gap, Metrics, Rater
+from ordinate.scoring.results import Agreement, Compression, Entry, Gap, Metrics, Rater
 from ordinate.scoring.summarise import Summary
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
@@ -89,7 +90,9 @@ def summary_table(metrics: Metrics) -> str:
     score = METRIC_NAMES[metrics.metric]
     table = _table(["target", "rows", score, "95% interval", *beside.values(), "verdict"], *rows)
     scope = [f"\n{metrics.scope}"] if metrics.scope else []
-    return "\n".join([table, *remarks, *scope, *severity(metrics), *compression(metrics)])
+    return "\n".join(
+        [table, *remarks, *scope, *severity(metrics), *_ladder(metrics), *compression(metrics)]
+    )
 
 
 def by_severity(entry: Entry) -> list[tuple[str, Rater]]:
@@ -133,10 +136,32 @@ def compression(metrics: Metrics) -> list[str]:
     if not (c := metrics.compression):
         return []
     kept = f": it keeps {c.kept:.1%}" if c.kept else ""
-    return [
+    lines = [
         f"\nThe student is {c.speed_up:.1f} times as fast. On rows that neither saw, it scores "
         f"{decimal(c.student)} and its teacher {decimal(c.teacher)}{kept}."
     ]
+    if len(c.sizes) > 1 and all((each.kept or 0) < c.share for each in c.sizes):
+        lines.append(
+            f"No size keeps {c.share:.1%} of the teacher's score, so the best one was taken. "
+            "Unlabelled rows often help."
+        )
+    return lines
+
+
+def sizes(compression: Compression) -> list[list[str]]:
+    """A table of the students, with its heading."""
+    rows = [["student's encoder", "score", "kept", "times as fast", ""]]
+    for each in compression.sizes:
+        kept = f"{each.kept:.1%}" if each.kept else "-"
+        mark = "chosen" if each.encoder == compression.encoder else ""
+        name = PurePath(each.encoder).name
+        rows.append([name, decimal(each.score), kept, f"{each.speed_up:.1f}", mark])
+    return rows
+
+
+def _ladder(metrics: Metrics) -> list[str]:
+    c = metrics.compression
+    return ["", _table(*sizes(c))] if c and len(c.sizes) > 1 else []
 
 
 def comparison_table(comparison: Comparison) -> str:

@@ -135,12 +135,22 @@ class LearningCurve(Result):
     more_ratings: str
 
 
+class Size(Result):
+    encoder: str
+    score: Figure
+    kept: Figure
+    speed_up: float
+
+
 class Compression(Result):
     teacher: Figure
     student: Figure
     kept: Figure
     kept_interval: Interval
     speed_up: float
+    encoder: str = ""
+    share: float = 0
+    sizes: list[Size] = []
 
 
 class Metrics(Scoped):

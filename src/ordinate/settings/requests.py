@@ -98,7 +98,17 @@ class CompressRequest(Request):
     table: _Table = argument("TABLE", "The table that it was fitted on, or new rated rows.")
     out: _Path = flag("Output", "RUN", "A new folder for the student's run.", ...)
     unlabelled: _Table | None = flag("Method", "TABLE", "Unrated rows for the run to label.")
-    encoder: _Text | None = _ENCODER
+    share: float = flag(
+        "Method",
+        "0.99",
+        "Ship the smallest student that keeps this much of the score.",
+        0.99,
+        ge=0,
+        le=1,
+    )
+    encoder: _Text | None = flag(
+        "Method", "NAME_OR_DIR", "Train one student only, on this encoder."
+    )
     device: str = _DEVICE
     threads: int | None = _THREADS
 
