@@ -28,6 +28,7 @@ IN_INT8 = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
 TEXTS = {"asap-sas": 3000, "ellipse": 400}
 RATED = 200
 COMPARED = 100
+TURNS = 3
 ON_OPENVINO = """
 import sys, time, polars
 sys.modules["openvino_telemetry"] = None
@@ -106,15 +107,16 @@ def measure(data, name, openvino, folder):
     def predict(out):
         return timed("predict", run.path, folder / "new.csv", "--out", folder / out)[0]
 
-    ours = predict("int8.csv")
+    quantised = in_int8(encoder)
+    turns = [(predict("int8.csv"), seconds(quantised, texts)) for _ in range(TURNS)]
+    ours, nearest = np.median(turns, axis=0)
     one = np.median([timed("predict", run.path, folder / "one.csv")[0] for _ in range(5)])
     print(f"{name}: ordinate predict {ours:.1f} s, and one row {one:.2f} s", flush=True)
 
     def report(label, theirs):
         print(f"  {label}: {theirs:.1f} s, {theirs / ours:.2f} times", flush=True)
 
-    quantised = in_int8(encoder)
-    report("ONNX Runtime in int8", seconds(quantised, texts))
+    report("ONNX Runtime in int8", nearest)
     with backend("float"):
         report("the same command in float32", predict("float.csv"))
         exact = top_means(encoder, texts[:COMPARED])
