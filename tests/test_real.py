@@ -17,9 +17,9 @@ def test_the_demo_is_learned_and_batches_and_back_ends_agree(tmp_path, monkeypat
     alone = pl.concat(run.predict(table[row]) for row in range(30))
     monkeypatch.setenv("ORDINATE_BACKEND", "torch")
     by_torch = ordinate.load(tmp_path).predict(table)[:30]
-    for other in (alone, by_torch):
+    for other, deviations in ((alone, 1e-3), (by_torch, 0.1)):  # torch does not compute in int8
         moved = abs((other.select(raw) - together.select(raw)).to_numpy()).max()
-        assert moved < 0.02 * table["clarity"].std()
+        assert moved < deviations * table["clarity"].std()
 
 
 def test_german_is_read_without_being_asked(tmp_path):
