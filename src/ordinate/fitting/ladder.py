@@ -34,10 +34,9 @@ class Rung(NamedTuple):
         members = load_recipe("fast").members
         if not self.encoder:
             return [each for each in members if not each.encoder_name]
-        with_peaks = [
-            each for each in members if isinstance(each, Frozen) and "peaks" in each.reads
-        ]
-        return [each for each in members if self.encoder.facts.layers or each not in with_peaks]
+        if not self.encoder.facts.layers:
+            return [m for m in members if not (isinstance(m, Frozen) and "peaks" in m.reads)]
+        return list(members)
 
 
 def rungs(teachers: Mapping[str, Encoder]) -> list[Rung]:
