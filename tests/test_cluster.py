@@ -15,10 +15,11 @@ os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTE
 
 pytest.importorskip("ray")
 
+import ray
 from ray.cluster_utils import Cluster
 
 import ordinate
-from ordinate.cluster import driver
+from ordinate.cluster import driver, tasks
 
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
 
@@ -37,7 +38,7 @@ def cluster():
 @pytest.fixture
 def doomed(cluster, monkeypatch):
     """A second node, which is killed once a few results have come back."""
-    node, result, seen = cluster.add_node(num_cpus=1, **NODE), driver._result, []
+    node, result, seen = cluster.add_node(num_cpus=1, **NODE), tasks._result, []
 
     def watched(task):
         seen.append(result(task))
@@ -45,7 +46,7 @@ def doomed(cluster, monkeypatch):
             cluster.remove_node(node, allow_graceful=False)
         return seen[-1]
 
-    monkeypatch.setattr(driver, "_result", watched)
+    monkeypatch.setattr(tasks, "_result", watched)
     return seen
 
 
@@ -78,3 +79,19 @@ def test_a_fit_of_texts_and_events_equals_the_local_one(cluster, doomed, fit, si
     remote, local = fit(table, ray=cluster.address, **options), fit(table, **options)
     assert len(doomed) > 15
     assert_frame_equal(remote.oof, local.oof, abs_tol=1e-3)
+
+
+def test_a_gpu_gets_a_new_process_for_each_task_and_heads_get_none(cluster):
+    """The GPUs are only Ray's count of them."""
+
+    def whereabouts():
+        return os.getpid(), ray.get_gpu_ids()
+
+    node = cluster.add_node(num_cpus=1, num_gpus=2, **NODE)
+    with driver.connect(cluster.address, "auto") as executor:
+        assert (executor.device, executor.slots) == ("cuda", 2)
+        processes, gpus = zip(*executor._slow.map(whereabouts, [()] * 3), strict=True)
+        assert (len(set(processes)), set(map(len, gpus))) == (3, {1})
+        assert len({process for process, _ in executor._quick.map(whereabouts, [()] * 3)}) == 1
+        assert [gpus for _, gpus in executor._on_cpus.map(whereabouts, [()])] == [[]]
+    cluster.remove_node(node)

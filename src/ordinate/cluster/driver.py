@@ -3,8 +3,7 @@
 import os
 import socket
 import uuid
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +14,7 @@ import ray
 from ordinate.arrays import batched
 from ordinate.cluster import worker
 from ordinate.cluster.parcel import Parcel
+from ordinate.cluster.tasks import Tasks
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.one_pass import Answers, in_order
@@ -24,7 +24,6 @@ from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.executor import Assign, Keep
-from ordinate.fitting.finished_units import code_digest
 from ordinate.fitting.units import Unit
 from ordinate.inputs.inputs import Inputs
 from ordinate.members.member import Folded
@@ -34,7 +33,9 @@ from ordinate.settings.sections import Output
 from ordinate.settings.training import Device
 from ordinate.tables.table import Table
 
-_QUERIES_IN_A_TASK = 512
+_QUERIES_IN_A_CALL = 512
+_CALLS_ON_A_GPU = 32
+"""Of those that take a second or so. Each task there must first start a process."""
 
 
 @contextmanager
@@ -75,27 +76,27 @@ class Cluster:
                 "Add a node, or use --device=cpu."
             )
         self.device: Device = "cuda" if gpus else "cpu"
-        self.slots = gpus or sum(each // min(cpus) for each in cpus)
-        self._needs = {"num_gpus": min(gpus, 1), "num_cpus": max(1, min(cpus) // max(gpus, 1))}
+        cpu_slots = sum(each // min(cpus) for each in cpus)
+        self._on_cpus = self._quick = self._slow = Tasks({"num_cpus": min(cpus)}, cpu_slots)
+        if gpus:
+            # CUDA binds a process to its first GPU, and frees that only when the process ends.
+            needs = {"num_gpus": 1, "num_cpus": max(1, min(cpus) // gpus), "max_calls": 1}
+            self._quick, self._slow = Tasks(needs, gpus, _CALLS_ON_A_GPU), Tasks(needs, gpus)
+        self.slots = self._slow.slots
         self._parcels: dict[str, Any] = {}
-
-    def map(
-        self, function: Callable[..., Any], arguments: Iterable[Sequence[Any]]
-    ) -> Iterator[Any]:
-        """Results in order, with only a few tasks under way. Ray repeats those of a lost node."""
-        remote = ray.remote(_run).options(**self._needs, max_retries=5)
-        running = deque[Any]()
-        for each in arguments:
-            running.append(remote.remote(code_digest(), function, *each))
-            if len(running) > 2 * self.slots:
-                yield _result(running.popleft())
-        yield from map(_result, running)
 
     def rate(
         self, runtime: Runtime, batches: Iterable[tuple[Table, Inputs]], output: Output
     ) -> Iterator[RatedBatch]:
         parcel = ray.put(Parcel.of_folder(runtime.saved.folder, runtime.saved.fingerprint))
-        return self.map(worker.rate, ((parcel, self.device, *batch, output) for batch in batches))
+        return self._quick.map(worker.rate, batches, output, self.device, parcel)
+
+    def encode(self, encoder: Encoder, queries: Sequence[Query]) -> Answers:
+        chunks = batched(in_order(queries), _QUERIES_IN_A_CALL)
+        calls = (([queries[place] for place in chunk],) for chunk in chunks)
+        results = self._quick.map(worker.encode, calls, self.device, self._parcel(encoder))
+        for chunk, answers in zip(chunks, results, strict=True):
+            yield from ((chunk[place], summary) for place, summary in answers)
 
     def toolkit(self, encoders: Mapping[str, Encoder], cache: VectorCache) -> Toolkit:
         running = {name: _RemoteEncoder(each, self) for name, each in encoders.items()}
@@ -108,16 +109,16 @@ class Cluster:
         encoders = store.toolkit.encoders
         data = store.inputs, store.targets, store.encodings.known, store.toolkit.tagger
         materials = worker.Materials(uuid.uuid4().hex, *data, list(encoders), self.device)
-        parcels = [self.parcel(each.encoder) for each in encoders.values()]
-        shared = ray.put(materials), *parcels
-        assignments = map(assign, units)
-        arguments = ((each, each.examples.controls.seconds_left, *shared) for each in assignments)
+        parcels = [self._parcel(each.encoder) for each in encoders.values()]
+        tasks = self._slow if any(isinstance(u.member, Folded) for u in units) else self._on_cpus
+        calls = ((each, each.examples.controls.seconds_left) for each in map(assign, units))
+        outcomes = tasks.map(worker.train, calls, ray.put(materials), *parcels)
         with progress("Training on the cluster", len(units)) as advance:
-            for unit, outcome in zip(units, self.map(worker.train, arguments), strict=True):
+            for unit, outcome in zip(units, outcomes, strict=True):
                 keep(unit, outcome)
                 advance(1)
 
-    def parcel(self, encoder: Encoder) -> Any:
+    def _parcel(self, encoder: Encoder) -> Any:
         if encoder.fingerprint not in self._parcels:
             parcel = Parcel.of(encoder.files, encoder.fingerprint)
             self._parcels[encoder.fingerprint] = ray.put(parcel)
@@ -132,32 +133,4 @@ class _RemoteEncoder(FrozenEncoder):
         self._cluster = cluster
 
     def answers(self, queries: Sequence[Query]) -> Answers:
-        cluster = self._cluster
-        chunks = batched(in_order(queries), _QUERIES_IN_A_TASK)
-        parcel = cluster.parcel(self.encoder)
-        arguments = ((parcel, cluster.device, [queries[p] for p in chunk]) for chunk in chunks)
-        for chunk, answers in zip(chunks, cluster.map(worker.encode, arguments), strict=True):
-            yield from ((chunk[place], summary) for place, summary in answers)
-
-
-def _run(code: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    if code != code_digest():
-        raise OrdinateError(
-            "A Ray worker has another version of Ordinate.\nInstall the same one on every node."
-        )
-    return function(*arguments)
-
-
-def _result(task: Any) -> Any:
-    try:
-        return ray.get(task)
-    except ray.exceptions.RayError as error:
-        cause = getattr(error, "cause", None)
-        last_line = (str(cause or error).strip() or repr(cause)).splitlines()[-1]
-        if isinstance(cause, OrdinateError):
-            raise cause from None
-        raise OrdinateError(
-            f"The Ray cluster failed: {last_line}\n"
-            "Check that every node has "
-            "Ordinate and enough memory, and run the command again: finished work is kept."
-        ) from error
+        return self._cluster.encode(self.encoder, queries)

@@ -40,7 +40,7 @@ class Materials:
 
 
 def rate(
-    parcel: Parcel, device: Device, table: Table, inputs: Inputs, output: Output
+    table: Table, inputs: Inputs, output: Output, device: Device, parcel: Parcel
 ) -> RatedBatch:
     key = parcel.fingerprint, device
     runtime = _last("runtime", key, lambda: Runtime(load_model(parcel.unpacked()), device))
@@ -48,7 +48,7 @@ def rate(
         return runtime.rate(table, inputs, output)
 
 
-def encode(parcel: Parcel, device: Device, queries: Sequence[Query]) -> list[tuple[int, Floats]]:
+def encode(queries: Sequence[Query], device: Device, parcel: Parcel) -> list[tuple[int, Floats]]:
     running = _last("encoder", (parcel.fingerprint, device), lambda: _running(parcel, device))
     return list(running.answers(queries))
 
