@@ -43,7 +43,7 @@ def recipe(tmp_path, members):
     return tmp_path / "recipe.toml"
 
 
-def test_the_default_blends_trees_and_a_network(event_run):
+def test_balanced_blends_trees_and_a_network(event_run):
     assert [each["name"] for each in event_run.metrics["members"]] == ["trees", "history network"]
     assert event_run.metrics["interval"][0] > 0.7 > 0.3 > event_run.metrics["baseline"]
 
@@ -186,6 +186,20 @@ def test_one_weighted_blank_computes_what_the_dense_grid_does(attention):
     dense = as_grid(packed)
     assert len(dense.numbers) == 8 * 30 * 6 > 4 * len(packed.numbers)
     torch.testing.assert_close(network(packed), network(dense), atol=1e-4, rtol=1e-4)
+
+
+def test_the_network_never_waits_for_a_value_from_its_device():
+    """The device `meta` has shapes and no values, so asking for one fails."""
+    member = History(kind="history", epochs=1, event_attention=True)
+    inputs, rows = dataset().inputs, np.arange(8)
+    here, there = (
+        HistoryLearner(member, FeatureStore(inputs, ["mark"], Toolkit({}, device)))
+        for device in ("cpu", "meta")
+    )
+    state = here.train(TrainingSet(rows, rows[:, None] / 7, np.ones((8, 1)), rows, Controls(0)))
+    network = there.network(state)
+    network.logits(network(there.batch(rows, state))).sum().backward()
+    assert network.categories.grad.is_meta
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,17 @@ from ordinate import OrdinateError
 from ordinate.controls import Controls
 from ordinate.encoders import openvino_backend
 from ordinate.encoders.backbone import load_backbone, load_for_training
+from ordinate.encoders.device import is_crowded
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import CODE, MATH
+from ordinate.encoders.torch_backend import batches_for
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.inputs import Schema
 from ordinate.inputs.reading import read_inputs
 from ordinate.io.read import read_table
+from ordinate.members.network import learner
 from ordinate.members.network.kind import Network
 from ordinate.members.network.learner import FineTuner
 from ordinate.members.network.sequences import masked, tower_sequences
@@ -429,6 +432,26 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing_else():
     assert descend(within(1), batch=4) == pytest.approx(descend(batch=4))
     with pytest.raises(OrdinateError, match="even one row"):
         descend(within(0))
+
+
+def test_a_step_is_one_pass_on_a_gpu_whatever_its_lengths(bench):
+    backbone = load_backbone(bench().encoder)
+    lengths = np.geomspace(10, 512, 16).astype(int).tolist()
+    assert len(batches_for(backbone, lengths, "cuda")) == 1
+    assert len(batches_for(backbone, lengths, "cpu")) > 4
+
+
+@pytest.mark.parametrize(("held", "moves"), [(2, 0), (6, 1)])
+def test_weights_leave_a_gpu_only_where_it_is_crowded(bench, monkeypatch, held, moves):
+    network, moved = bench(), []
+    state = network.train()
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (12 - held, 12))
+    monkeypatch.setattr(torch.cuda, "memory_allocated", lambda: held)
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda: held)
+    monkeypatch.setattr(learner, "is_crowded", lambda _: is_crowded("cuda"))
+    monkeypatch.setattr(Rater, "cpu", lambda rater: moved.append(rater))
+    network.predict(state)
+    assert len(moved) == moves
 
 
 def test_a_loss_that_is_not_finite_is_a_clear_error():

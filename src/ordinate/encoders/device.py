@@ -47,6 +47,16 @@ def _fault_of(device: Device) -> str | None:
     return None
 
 
+def is_crowded(device: Device) -> bool:
+    """Whether tensors hold over a third of a GPU's own memory. MPS shares the machine's."""
+    if device != "cuda":
+        return False
+    import torch
+
+    free, _ = torch.cuda.mem_get_info()
+    return 3 * torch.cuda.memory_allocated() > free + torch.cuda.memory_reserved()
+
+
 def wanted_backend() -> str:
     """Empty for the quickest."""
     name = os.environ.get("ORDINATE_BACKEND", "")

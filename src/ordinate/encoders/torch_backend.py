@@ -19,18 +19,14 @@ def padded_tensors(sequences: Sequence[Tokens], pad_id: int, device: Device) -> 
     return [torch.from_numpy(array).to(device) for array in pad(sequences, pad_id)]
 
 
-def batch_tokens(device: Device) -> int:
-    """A CPU is fastest while a batch fits in its cache, and an accelerator when it is full."""
-    return 2048 if device == "cpu" else 8192
-
-
-def batches_for(
-    module: torch.nn.Module, lengths: Sequence[int], device: Device, slack: float
-) -> list[list[int]]:
-    """Batches in which padding is at most `slack`, or none where it would change the output."""
+def batches_for(module: torch.nn.Module, lengths: Sequence[int], device: Device) -> list[list[int]]:
+    """The sequences' places, in batches. They have no padding where it would change the output."""
+    # A CPU is fastest while a batch fits in its cache, and pays for each token of padding.
+    # An accelerator pays for each pass, so it is fastest when it is full.
+    tokens, slack = (2048, 0.25) if device == "cpu" else (8192, 1)
     configs: Iterator[Any] = (each.config for each in module.modules() if hasattr(each, "config"))
     reads_padding = next(configs).model_type in _READ_PADDING
-    return length_batches(lengths, batch_tokens(device), 0 if reads_padding else slack)
+    return length_batches(lengths, tokens, 0 if reads_padding else slack)
 
 
 class TorchBackend:
@@ -41,7 +37,7 @@ class TorchBackend:
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Floats]]:
         lengths = [len(sequence.ids) for sequence in sequences]
-        for places in batches_for(self._module, lengths, self._device, slack=0.2):
+        for places in batches_for(self._module, lengths, self._device):
             batch = padded_tensors([sequences[p] for p in places], self._pad_id, self._device)
             with torch.inference_mode():
                 output = in_mixed_precision(partial(self._module, *batch), self._device)

@@ -67,7 +67,7 @@ def train_tagger(
 
     def loss(rows: Ints, _: float) -> torch.Tensor:
         logits, wanted = [], []
-        for chunk in batches_for(tagger, lengths[rows].tolist(), device, slack=0.25):
+        for chunk in batches_for(tagger, lengths[rows].tolist(), device):
             batch = padded_tensors([windows[r] for r in rows[chunk]], encoder.facts.pad_id, device)
             output = in_mixed_precision(partial(tagger, *batch), device)
             logits += [v[:size][own] for v, size in zip(output, lengths[rows[chunk]], strict=True)]

@@ -10,6 +10,7 @@ from torch import Tensor
 from ordinate.arrays import Floats, Ints, Tensors, nested, part
 from ordinate.features.blocks import Cells
 from ordinate.features.store import FeatureStore
+from ordinate.members.history.layout import Layout
 from ordinate.members.history.network import Batch, HistoryNetwork, Sizes
 from ordinate.members.history.packing import BLANK, Packer
 from ordinate.members.history.settings import LEAST_STEPS, TEACHER_FOLDS, HistorySettings
@@ -52,13 +53,14 @@ class HistoryLearner:
 
         def loss(rows: Ints, done: float) -> Tensor:
             batch = self.batch(examples.rows[rows], state)
+            own = torch.tensor(rows, device=device)
             forgotten = torch.rand(batch.categories.shape, device=device) < _FORGOTTEN
             forgotten &= batch.categories != BLANK
             vectors = network(batch._replace(categories=unknown.where(forgotten, batch.categories)))
             noise = float(np.interp(done, *_NOISE_SCHEDULE))
-            wanted = network.level_shares(targets[rows])
-            wanted = wanted.lerp(network.level_shares(teacher[rows]), noise)
-            wanted = wanted * weights[rows, :, None]
+            wanted = network.level_shares(targets[own])
+            wanted = wanted.lerp(network.level_shares(teacher[own]), noise)
+            wanted = wanted * weights[own, :, None]
             if settings.mixup:
                 share = torch.distributions.Beta(settings.mixup, settings.mixup).sample().item()
                 other = torch.randperm(len(rows), device=device)
@@ -94,8 +96,12 @@ class HistoryLearner:
     def batch(self, rows: Ints, state: Tensors) -> Batch:
         context = _CONTEXT.matrix(self.store, rows, state)
         context = np.pad(context, ((0, 0), (0, 1)), constant_values=1)  # a layer needs some input
-        arrays = *self.packer.pack(rows, state), context
-        return Batch(*(torch.from_numpy(each).to(self.store.toolkit.device) for each in arrays))
+        packed, device = self.packer.pack(rows, state), self.store.toolkit.device
+        tensors = [torch.from_numpy(each).to(device) for each in (*packed, context)]
+        attends = self.settings.event_attention
+        by_session = Layout.of(packed.session_of_event, device) if attends else None
+        by_row = Layout.of(np.append(np.arange(len(rows)), packed.row_of_session), device)
+        return Batch._make([*tensors, by_session, by_row])
 
     def network(self, state: Tensors) -> HistoryNetwork:
         example = self.batch(np.arange(1), state)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ordinate.members.history.layout import Layout
 from ordinate.members.history.settings import HistorySettings
 
 _HEAD_SIZE = 16
@@ -24,6 +25,10 @@ class Batch(NamedTuple):
     recency: Tensor
     row_of_session: Tensor
     context: Tensor
+    by_session: Layout | None
+    """Of the events, where those attend to each other."""
+    by_row: Layout
+    """Of the rows' contexts, and then their sessions."""
 
 
 class Sizes(NamedTuple):
@@ -44,10 +49,10 @@ class TransformerBlock(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.dropout = dropout
 
-    def forward(self, tokens: Tensor, group: Tensor, weight: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, layout: Layout | None, weight: Tensor) -> Tensor:
         """A token attends to those of its group, each as if it stood there `weight` times."""
         if self.attention:
-            tokens = tokens + self._dropped(self.attention(tokens, group, weight))
+            tokens = tokens + self._dropped(self.attention(tokens, layout, weight))
         return self.norm(tokens + self._dropped(self.feed(tokens)))
 
     def _dropped(self, values: Tensor) -> Tensor:
@@ -63,36 +68,24 @@ class _Attention(nn.Module):
         self.inner = nn.Linear(width, 3 * width)
         self.outer = nn.Linear(width, width)
 
-    def forward(self, tokens: Tensor, group: Tensor, weight: Tensor) -> Tensor:
-        """Groups are padded only to others of about their size."""
+    def forward(self, tokens: Tensor, layout: Layout, weight: Tensor) -> Tensor:
         projected = self.inner(tokens)
-        order = group.argsort(stable=True)
-        sizes = group.bincount()
-        starts = sizes.cumsum(0) - sizes
-        band = sizes.float().log2().div(2).ceil()
         outputs = [projected[:0, : tokens.shape[1]]]
-        places = [order[:0]]
-        for each in set(band[sizes > 0].tolist()):
-            size = sizes[band == each, None]
-            start = starts[band == each, None]
-            steps = torch.arange(int(size.max()), device=tokens.device)
-            real = steps < size
-            index = order[start + steps * real]
+        for index, real, filled in layout.grids:
             padded = projected.index_select(0, index.flatten())
             padded = padded.view(*index.shape, 3, -1, _HEAD_SIZE)
             query, key, value = padded.permute(2, 0, 3, 1, 4)
             bias = (weight[index] * real).log()[:, None, None]
             mixed = functional.scaled_dot_product_attention(query, key, value, bias)
-            by_token = mixed.transpose(1, 2).flatten(2).flatten(0, 1)
-            outputs.append(by_token.index_select(0, real.flatten().nonzero()[:, 0]))
-            places.append(index[real])
-        return self.outer(torch.cat(outputs).index_select(0, torch.cat(places).argsort()))
+            outputs.append(mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, filled))
+        return self.outer(torch.cat(outputs).index_select(0, layout.back))
 
 
 class HistoryNetwork(nn.Module):
     """Scores each level of each target. `levels` are their values, from 0 to 1."""
 
     levels: Tensor
+    outcome_targets: Tensor
 
     def __init__(
         self,
@@ -104,7 +97,7 @@ class HistoryNetwork(nn.Module):
         super().__init__()
         width = settings.width
         self.register_buffer("levels", levels)
-        self.outcome_targets = list(outcome_targets)
+        self.register_buffer("outcome_targets", torch.tensor(outcome_targets), persistent=False)
 
         def table(*shape: int) -> nn.Parameter:
             return nn.Parameter(0.1 * torch.randn(*shape, width))
@@ -137,10 +130,10 @@ class HistoryNetwork(nn.Module):
         if batch.categories.shape[1]:
             kinds = functional.embedding_bag(batch.categories, self.categories, mode="sum")
             events = events + kinds
-        if self.outcome_targets:
+        if len(self.outcome_targets):
             shares = self.level_shares(batch.outcomes).nan_to_num().flatten(1)
             events = events + shares @ self.outcomes[self.outcome_targets].flatten(0, 1)
-        events = self.events(events, batch.session_of_event, batch.event_weight)
+        events = self.events(events, batch.by_session, batch.event_weight)
         # A learned weight keeps one telling event, such as a mark, from drowning among clicks.
         interest = batch.event_weight * self.interest(events)[:, 0].clamp(-12, 12).exp()
         pooled = _pooled(events, batch.session_of_event, interest, len(batch.recency))
@@ -150,7 +143,7 @@ class HistoryNetwork(nn.Module):
         row = torch.cat([torch.arange(rows, device=context.device), batch.row_of_session])
         weight = functional.pad(batch.session_weight, (rows, 0), value=1)
         for block in self.sessions:
-            tokens = block(tokens, row, weight)
+            tokens = block(tokens, batch.by_row, weight)
         copies = batch.session_weight[batch.session_of_event]
         overall = _pooled(events, row_of_event, interest * copies, rows)
         return torch.cat([tokens[:rows], _pooled(tokens, row, weight, rows), overall], dim=1)

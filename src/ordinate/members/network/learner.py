@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ordinate.arrays import Floats, Ints, Tensors, batched, evenly, nested, part
 from ordinate.encoders.backbone import load_for_training
+from ordinate.encoders.device import is_crowded
 from ordinate.encoders.folder import Encoder
 from ordinate.encoders.frozen import WINDOW
 from ordinate.encoders.tokens import Tokens
@@ -34,7 +35,6 @@ from ordinate.progress import progress
 from ordinate.ratings.targets import matching
 from ordinate.settings.training import Crop, Device
 
-_PADDING = 0.25
 _ROWS_AT_ONCE = 128
 _ROWS_TO_STANDARDISE = 64
 
@@ -102,7 +102,8 @@ class FineTuner:
                 outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
                 np.add.at(scores, places, outputs.cpu().numpy() * [[each.share] for each in some])
                 advance(len(some))
-        rater.cpu()  # leaves an accelerator's memory to the next member
+        if is_crowded(self._device):
+            rater.cpu()  # leaves the memory to the next member
         return scores
 
     def lower_states(self) -> LowerStates | None:
@@ -189,7 +190,7 @@ class FineTuner:
         lower = self.lower_states()
         states = lower(sequences) if lower else None
         lengths = [len(each.ids) for each in sequences]
-        for chunk in batches_for(encoder, lengths, self._device, _PADDING):
+        for chunk in batches_for(encoder, lengths, self._device):
             batch = [sequences[place] for place in chunk]
             ids, types, mask = padded_tensors(batch, self._encoder.facts.pad_id, self._device)
             start = None
