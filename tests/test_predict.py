@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import pandas as pd
 import polars as pl
 import pytest
+from logs import FLAGS, course
 from polars.testing import assert_frame_equal
 
 import ordinate
@@ -131,6 +133,19 @@ def without_torch(code, cache, *arguments):
     environment = os.environ | {"ORDINATE_CACHE": str(cache)}
     words = sys.executable, "-c", start + code, *arguments
     return subprocess.run(words, env=environment, capture_output=True, text=True)
+
+
+def test_the_command_imports_no_slow_library_that_trees_can_do_without(tmp_path):
+    table, log = course(40)
+    run = ordinate.fit(table, events=log, out=tmp_path / "run", folds=2, **FLAGS)
+    table.write_csv(tmp_path / "new.csv")
+    log.write_csv(tmp_path / "log.csv")
+    python = sys.executable, "-X", "importtime", "-m", "ordinate"
+    words = "predict", run.path, tmp_path / "new.csv", "--events", tmp_path / "log.csv"
+    told = subprocess.run([*python, *words], capture_output=True, text=True, check=True).stderr
+    packages = set(re.findall(r"\| +(\w+)", told))
+    assert "xgboost" in packages
+    assert not packages & {"torch", "onnxruntime", "joblib", "pandas"}
 
 
 def test_a_copied_model_needs_neither_torch_nor_a_cache(copy, simulate, tmp_path):

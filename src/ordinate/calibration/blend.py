@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy
 
 from ordinate.arrays import Floats, Mask, ratio
 
@@ -104,12 +105,12 @@ def _weights(evidence: Evidence, among: Mask, prior: Floats, strength: float) ->
     A member that is lucky on four folds is lucky on the fifth too, since each fold's models learned
     from the others. Choosing among members that know nothing would therefore raise the score.
     """
-    from scipy.optimize import nnls
-
     gram, cross, rows = evidence.gram, evidence.cross, evidence.rows
     root = np.linalg.cholesky(gram[np.ix_(among, among)] + strength * np.eye(among.sum()))
     weights = np.zeros(len(cross))
-    weights[among] = nnls(root.T, np.linalg.solve(root, (cross + strength * prior)[among]))[0]
+    weights[among] = scipy.optimize.nnls(
+        root.T, np.linalg.solve(root, (cross + strength * prior)[among])
+    )[0]
     agreement = max(float(weights @ cross), 0)
     spread = weights @ gram @ weights
     explained = agreement**2 / spread if spread > 0 else 0

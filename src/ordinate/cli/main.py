@@ -1,5 +1,6 @@
 """The `ordinate` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import signal
@@ -70,9 +71,23 @@ def _unwinding_when_killed() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@contextmanager
+def _without_scikit_learn() -> Iterator[None]:
+    """No command needs it, but XGBoost and transformers take a second to import it if they can."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("sklearn", None)
+    try:
+        yield
+    finally:
+        if modules["sklearn"] is None:
+            del modules["sklearn"]
+
+
+@_without_scikit_learn()
 def main() -> None:
     """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the last collection would search them all once more
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

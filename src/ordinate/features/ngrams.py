@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ordinate.arrays import Ints
 
@@ -47,8 +47,10 @@ def _counts(texts: Sequence[str], grams: Callable[[_Codes, Ints], _Grams], bits:
         columns = (cells & (2**bits - 1)).astype(np.int32)
         starts = np.searchsorted(cells >> bits, np.arange(stop - start + 1)).astype(np.int32)
         shape = (stop - start, 2**bits)
-        chunks.append(sparse.csr_array((counts.astype(np.float32), columns, starts), shape=shape))
-    return sparse.vstack(chunks, format="csr")
+        chunks.append(
+            scipy.sparse.csr_array((counts.astype(np.float32), columns, starts), shape=shape)
+        )
+    return scipy.sparse.vstack(chunks, format="csr")
 
 
 def _word_grams(codes: _Codes, row: Ints) -> _Grams:

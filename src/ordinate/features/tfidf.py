@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ordinate.arrays import Ints, Tensors
 
@@ -37,7 +37,7 @@ def _weighted(counts: Sequence[Any], rows: Ints, state: Tensors) -> list[Any]:
 
 
 def _lengths(block: Any) -> Any:
-    squares = sparse.csr_array((block.data**2, block.indices, block.indptr), block.shape)
+    squares = scipy.sparse.csr_array((block.data**2, block.indices, block.indptr), block.shape)
     return np.sqrt(squares.sum(axis=1))
 
 
@@ -46,4 +46,4 @@ def _normalised(blocks: list[Any], state: Tensors) -> Any:
     for block, usual in zip(blocks, state["lengths"], strict=True):
         divisors = np.sqrt(_lengths(block) * usual * len(blocks))
         block.data /= np.repeat(divisors, np.diff(block.indptr))
-    return sparse.hstack(blocks, format="csr")
+    return scipy.sparse.hstack(blocks, format="csr")

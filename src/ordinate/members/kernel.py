@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import scipy
 
 from ordinate.arrays import Floats, Ints, Tensors
 from ordinate.features.store import FeatureStore
@@ -54,11 +55,9 @@ def _landmark_count(rows: int, features: int) -> int:
 
 def _whitener(landmarks: Floats) -> Floats:
     """The map under which ridge on the similarities is kernel ridge regression."""
-    from scipy.linalg import lapack
-
     among = _similarity(landmarks.astype(np.float32), landmarks).astype(np.float64)
     root = np.linalg.cholesky(among + _JITTER * np.eye(len(among)))
-    inverse: Floats = lapack.dtrtri(root, lower=1)[0]
+    inverse: Floats = scipy.linalg.lapack.dtrtri(root, lower=1)[0]
     return inverse.T.astype(np.float32)
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+import scipy
 
 from ordinate.arrays import Floats, Ints, Tensors, nested, part
 from ordinate.features.store import FeatureStore
@@ -27,7 +27,7 @@ class Mlp(Frozen):
     def train_head(self, store: FeatureStore, examples: TrainingSet) -> Tensors:
         from ordinate.neural.hidden_layer import train_hidden_layer
 
-        start = logit(examples.means().clip(1e-3, 1 - 1e-3)).astype(np.float32)
+        start = scipy.special.logit(examples.means().clip(1e-3, 1 - 1e-3)).astype(np.float32)
         if len(examples.rows) < LEAST_ROWS:
             return {"start": start}
         state, matrix = self.learn_design(store, examples)
@@ -42,6 +42,6 @@ class Mlp(Frozen):
         if layers := part("layers", state):
             inputs = _GAIN * self.design(store, rows, state)
             hidden = inputs @ layers["0.weight"].T + layers["0.bias"]
-            hidden *= ndtr(hidden)  # GELU
+            hidden *= scipy.special.ndtr(hidden)  # GELU
             logits += hidden @ layers["3.weight"].T + layers["3.bias"]
-        return expit(logits)
+        return scipy.special.expit(logits)

@@ -1,7 +1,7 @@
 """Confidence intervals from resampling whole groups."""
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+import scipy
 
 from ordinate.arrays import Floats, Ints
 
@@ -41,8 +41,8 @@ class Bootstrap:
         resampled = values[1:][~np.isnan(values[1:])]
         if blocks < 2 or np.isnan(values[0]) or len(resampled) < RESAMPLES / 2:
             return None
-        t = stdtrit(blocks - 1, (1 - CONFIDENCE) / 2)
-        tail = ndtr(t * np.sqrt(blocks / (blocks - 1)))
+        t = scipy.special.stdtrit(blocks - 1, (1 - CONFIDENCE) / 2)
+        tail = scipy.special.ndtr(t * np.sqrt(blocks / (blocks - 1)))
         places = np.arange(len(resampled))  # np.quantile gives the same, in several times as long
         low, high = np.interp(
             [tail * places[-1], (1 - tail) * places[-1]], places, np.sort(resampled)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import fdtrc
+import scipy
 
 from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.ratings.ratings import Ratings, Target
@@ -54,12 +54,10 @@ class Marks:
 
     def links(self) -> Any:
         """[raters, raters], sparse: the Laplacian of the items that they share."""
-        from scipy import sparse
-
         _, item, counts = np.unique(self.item, return_inverse=True, return_counts=True)
         shape = len(counts), self.raters
-        rated = sparse.csr_array((counts[item] ** -0.5, (item, self.rater)), shape)
-        return sparse.diags_array(self.by_rater()) - rated.T @ rated
+        rated = scipy.sparse.csr_array((counts[item] ** -0.5, (item, self.rater)), shape)
+        return scipy.sparse.diags_array(self.by_rater()) - rated.T @ rated
 
 
 def severities(marks: Marks) -> Floats:
@@ -70,9 +68,7 @@ def severities(marks: Marks) -> Floats:
 
 def teams(marks: Marks) -> Ints:
     """[raters]: a number for each set of raters whom shared items link, directly or not."""
-    from scipy.sparse.csgraph import connected_components
-
-    return np.asarray(connected_components(marks.links(), directed=False)[1])
+    return np.asarray(scipy.sparse.csgraph.connected_components(marks.links(), directed=False)[1])
 
 
 def item_corrections(ratings: Ratings, among: Mask, estimates: Callable[[], Floats]) -> Floats:
@@ -103,9 +99,6 @@ def _from_shared(marks: Marks, values: Floats) -> Floats:
     That penalty is the noise over the variance of severity. Both follow from two sums of squares,
     whose expectations are linear in them.
     """
-    from scipy import sparse
-    from scipy.sparse.linalg import cg
-
     if not marks.is_shared.any():
         return np.zeros(marks.raters)
     _, item, counts = np.unique(marks.item, return_inverse=True, return_counts=True)
@@ -124,7 +117,8 @@ def _from_shared(marks: Marks, values: Floats) -> Floats:
     if variance <= 0:
         return np.zeros(marks.raters)
     penalty = max(noise / variance, 1e-3)
-    return np.asarray(cg(links + penalty * sparse.eye_array(marks.raters), totals, rtol=1e-9)[0])
+    penalised = links + penalty * scipy.sparse.eye_array(marks.raters)
+    return np.asarray(scipy.sparse.linalg.cg(penalised, totals, rtol=1e-9)[0])
 
 
 def _from_piles(marks: Marks, estimates: Floats) -> Floats:
@@ -136,7 +130,7 @@ def _from_piles(marks: Marks, estimates: Floats) -> Floats:
     guess = _centred(estimates, marks.task)
     within = _centred(marks.values, marks.rater)
     has_skill = guess @ within > _SKILL * np.sqrt(guess @ guess * within.var())
-    by_luck = fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess))
+    by_luck = scipy.special.fdtrc(piles - 1, len(guess) - piles, _variance_ratio(marks, guess))
     if not has_skill or by_luck < _ALIKE:
         return np.zeros(marks.raters)
     slope = guess @ within / (guess @ guess)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.model.familiarity.check import Graded, Rare, Signs, beyond
@@ -106,9 +106,9 @@ def _exceeded_by(shares: Floats, values: Floats, tail: float, has_units: bool) -
         return np.full(len(shares), doubled)
     ranks = np.minimum(shares * len(values), len(falling) / 2)
     top = falling[: max(int(tail * len(falling)), 2) + 1]
-    scores = -ndtri((np.arange(len(top)) + 0.5) / len(falling))
+    scores = -scipy.special.ndtri((np.arange(len(top)) + 0.5) / len(falling))
     spread = (top - top[-1]).sum() / (scores - scores[-1]).sum()
     spread = max(spread, _LEAST_SPREAD * (abs(top[-1]) if has_units else 1))
-    continued = top[-1] + spread * (-ndtri(ranks / len(falling)) - scores[-1])
+    continued = top[-1] + spread * (-scipy.special.ndtri(ranks / len(falling)) - scores[-1])
     seen = falling[np.maximum(ranks.astype(int), 1)]  # one odd row must not set a limit
     return np.where(ranks < _FEWEST_VALUES, np.maximum(continued, seen), seen)
