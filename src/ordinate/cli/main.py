@@ -83,11 +83,17 @@ def _without_scikit_learn() -> Iterator[None]:
             del modules["sklearn"]
 
 
+def _skip_last_collection() -> None:
+    """It takes a fifth of a second. But without it, torch's libraries would report leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 @_without_scikit_learn()
 def main() -> None:
     """Run a command. A user's mistake, or a fault of the machine, is one message and exit 2."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or the last collection would search them all once more
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
