@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import sentencepiece
 import torch
 import transformers
 from safetensors.numpy import load_file, save_file
@@ -171,3 +172,38 @@ def test_a_revision_is_pinned_and_no_telemetry_is_sent(encoder, tmp_path, monkey
     monkeypatch.setattr(pretrained, "hf_hub_download", download)
     assert fetch_encoder("some/model@refs/pr/3:2").facts.layers == 2
     assert asked == {("some/model", "refs/pr/3", True)}
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer.json", "model.safetensors"])
+def test_a_file_that_was_cut_short_is_named(tmp_path, name):
+    file = write_encoder(tmp_path, "bert") / name
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(OrdinateError, match=f"{name} cannot be read"):
+        fetch_encoder(str(tmp_path))
+
+
+def test_deberta_v3_is_read_as_microsoft_publishes_it(tmp_path):
+    """With a model of sentencepiece's for a tokenizer, and weights that torch saved."""
+    folder = write_encoder(tmp_path, "deberta-v2", **DEBERTA_V3)
+    weights = load_file(folder / "model.safetensors")
+    torch.save({k: torch.tensor(v) for k, v in weights.items()}, folder / "pytorch_model.bin")
+    for name in ("model.safetensors", "tokenizer.json"):
+        (folder / name).unlink()
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(["good water", "bad water", "good wood", "a bad road"]),
+        model_prefix=folder / "spm",
+        vocab_size=20,
+        hard_vocab_limit=False,
+        minloglevel=2,
+        **{"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3},
+        **{"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"},
+    )
+    encoder = fetch_encoder(str(folder))
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / "spm.model")).encode("good water")
+    assert encoder.tokenizer.encode("good water").ids == [1, *pieces, 2]
+    assert isinstance(FrozenEncoder(encoder, "cpu").backend, OnnxBackend)
+
+
+def test_a_run_says_which_encoders_are_in_int8(run, encoder):
+    assert run.metrics["encoders"] == {str(encoder): "int8"}

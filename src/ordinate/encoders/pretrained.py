@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from huggingface_hub import constants, hf_hub_download
@@ -34,7 +35,8 @@ def import_pretrained(name: str, folder: Path) -> None:
     source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     published = partial(_published, source, revision or None)
     with _or_unloadable(name):
-        config = json.loads(published(CONFIG).read_bytes())
+        with _reading(published(CONFIG)) as file:
+            config = json.loads(file.read_bytes())
         try:
             _copy_usual(config, published, folder)
         except _UnusualError as reason:
@@ -65,6 +67,15 @@ def _or_unloadable(name: str) -> Iterator[None]:
         raise OrdinateError(f"The encoder {name} cannot be loaded: {cause}\n{remedy}") from error
 
 
+@contextmanager
+def _reading(file: Path) -> Iterator[Path]:
+    """A parser does not say which file it could not read."""
+    try:
+        yield file
+    except Exception as error:
+        raise ValueError(f"{file} cannot be read: {error}") from error
+
+
 def _published(source: str, revision: str | None, file: str) -> Path:
     if Path(source).is_dir():
         return Path(source, file).resolve(strict=True)
@@ -83,7 +94,8 @@ def _copy_usual(config: Config, published: Callable[[str], Path], folder: Path) 
             is_offline = isinstance(error, LocalEntryNotFoundError)
             cause = ", which may be for want of a network" if is_offline else ""
             raise _UnusualError(f"gives no {name}{cause}") from error
-    words = Tokenizer.from_file(str(files[TOKENIZER])).get_vocab_size(with_added_tokens=False)
+    with _reading(files[TOKENIZER]) as file:
+        words = Tokenizer.from_file(str(file)).get_vocab_size(with_added_tokens=False)
     if words > architecture.vocab_size:
         raise ValueError(f"its {TOKENIZER} has more tokens than the model has embeddings")
     facts = Facts(
@@ -102,7 +114,9 @@ def _weights(file: Path, architecture: Architecture) -> Tensors:
     """In float32, and without any head's."""
     wanted = architecture.shapes()
     found = {}
-    with safe_open(file, "numpy") as stored:
+    with _reading(file):
+        stored: Any = safe_open(file, "numpy")
+    with stored:
         for key in stored.keys():  # noqa: SIM118, as it is no dict
             name = _UNDER_A_HEAD.sub("", key).replace(".gamma", ".weight").replace(".beta", ".bias")
             entry = stored.get_slice(key)
