@@ -107,15 +107,21 @@ def _sizes(
     for (name, _), student in zip(ladder, students, strict=True):
         ours, theirs = standard.scores(student.held_out.scored.rated)
         speed_up = slowest / _seconds(Runtime(student.model, teacher.toolkit.device), inputs)
-        kept = number(standard.kept(ours, theirs)[0])
-        sizes.append(Size(encoder=name, score=number(ours[0]), kept=kept, speed_up=speed_up))
+        size = Size(
+            encoder=name,
+            score=number(ours[0]),
+            kept=number(standard.kept(ours, theirs)[0]),
+            keeps_share=bool(standard.is_met(ours, theirs)[0]),
+            speed_up=speed_up,
+        )
+        sizes.append(size)
     return sizes
 
 
 def _compression(
     held_out: HeldOut, sizes: list[Size], chosen: int, standard: Standard
 ) -> Compression:
-    ours, theirs = standard.scores(held_out.scored.rated)
+    ours, theirs = standard.resampled(held_out.scored.rated)
     kept = standard.kept(ours, theirs)
     return Compression(
         teacher=number(theirs[0]),

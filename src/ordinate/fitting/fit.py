@@ -112,7 +112,8 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:
 
 def write_run(model: SavedModel, assessment: Assessment, **more_metrics: object) -> None:
     out = model.folder.parent
-    metrics = assessment.metrics.plus(**more_metrics)
+    encoders = {name: "int8" if each.ranges else "floats" for name, each in model.encoders.items()}
+    metrics = assessment.metrics.plus(encoders=encoders, **more_metrics)
     save_model(model)
     write_table([assessment.oof], out / "oof.csv")
     write_table([assessment.review], out / "review.csv")

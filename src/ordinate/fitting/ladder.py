@@ -1,7 +1,7 @@
 """Students of several sizes, and the choice among them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,11 +16,14 @@ from ordinate.encoders.folder import Encoder
 from ordinate.members.linear import Frozen
 from ordinate.members.member import Encoded, Member
 from ordinate.recipe import load_recipe
-from ordinate.scoring.scorer import Scorer
+from ordinate.scoring.scorer import Means, Scorer
 
 _DEPTHS = 0, 1 / 4, 1 / 2, 1
 """As shares of the encoder's layers. With none, only its tokens' embeddings are left."""
 _SMALL_WIDTH = 512
+
+type Scores = tuple[Floats, Floats]
+"""A student's and its teacher's, each followed by any resamples."""
 
 
 class Rung(NamedTuple):
@@ -67,30 +70,39 @@ class Standard:
     def scorer(self) -> Scorer:
         return Scorer(self.dataset.ratings, self.dataset.group, self.dataset.metric)
 
-    def scores(self, student: Floats, among: Mask | None = None) -> tuple[Floats, Floats]:
-        """The student's and the teacher's, with their resamples, on the rows that both rated."""
-        both = ~np.isnan(self.teacher + student)
-        if among is not None:
-            both &= among[:, None]
-        ours, theirs = (
-            self.scorer.tally(np.where(both, each, np.nan)).figure(self.dataset.metric)
-            for each in (student, self.teacher)
-        )
-        return ours, theirs
+    def scores(self, student: Floats, among: Mask | None = None) -> Scores:
+        """On the rows that both rated."""
+        return self._scores(self.scorer.without_resamples, student, among)
+
+    def resampled(self, student: Floats) -> Scores:
+        return self._scores(self.scorer.tally, student, None)
 
     def kept(self, ours: Floats, theirs: Floats) -> Floats:
         return ratio(theirs, ours) if self.dataset.metric == "rmse" else ratio(ours, theirs)
 
+    def is_met(self, ours: Floats, theirs: Floats) -> Mask:
+        """Unlike `kept`, this has a meaning where the teacher's score is 0 or less."""
+        if self.dataset.metric == "rmse":
+            return self.share * ours <= theirs
+        return ours >= self.share * theirs
+
     def choice(self, students: Sequence[Predictions], among: Mask | None = None) -> int:
         """The first that keeps the share, or else the best."""
-        scores = np.array([self.scores(each.rated, among) for each in students])[..., 0]
-        ours, theirs = scores.T
-        if self.dataset.metric == "rmse":
-            merit, keeps = -ours, self.share * ours <= theirs
-        else:
-            merit, keeps = ours, ours >= self.share * theirs
-        return int(np.argmax(keeps if keeps.any() else np.nan_to_num(merit, nan=-np.inf)))
+        ours, theirs = np.array([self.scores(each.rated, among) for each in students])[..., 0].T
+        if (keeps := self.is_met(ours, theirs)).any():
+            return int(np.argmax(keeps))
+        merit = -ours if self.dataset.metric == "rmse" else ours
+        return int(np.argmax(np.nan_to_num(merit, nan=-np.inf)))
 
     def choices_by_fold(self, students: Sequence[Predictions]) -> list[int]:
         """Each made without that fold, so that a student's luck does not count as its score."""
         return [self.choice(students, among) for among in self.dataset.split.training]
+
+    def _scores(
+        self, tally: Callable[[Floats], Means], student: Floats, among: Mask | None
+    ) -> Scores:
+        both = ~np.isnan(self.teacher + student)
+        if among is not None:
+            both &= among[:, None]
+        ours, theirs = (tally(np.where(both, each, np.nan)) for each in (student, self.teacher))
+        return ours.figure(self.dataset.metric), theirs.figure(self.dataset.metric)

@@ -140,7 +140,7 @@ def compression(metrics: Metrics) -> list[str]:
         f"\nThe student is {c.speed_up:.1f} times as fast. On rows that neither saw, it scores "
         f"{decimal(c.student)} and its teacher {decimal(c.teacher)}{kept}."
     ]
-    if len(c.sizes) > 1 and all((each.kept or 0) < c.share for each in c.sizes):
+    if len(c.sizes) > 1 and not any(each.keeps_share for each in c.sizes):
         lines.append(
             f"No size keeps {c.share:.1%} of the teacher's score, so the best one was taken. "
             "Unlabelled rows often help."

@@ -139,6 +139,7 @@ class Size(Result):
     encoder: str
     score: Figure
     kept: Figure
+    keeps_share: bool
     speed_up: float
 
 
@@ -164,6 +165,8 @@ class Metrics(Scoped):
     groups: int = 0
     folds: int = 0
     members: list[MemberScore] = []
+    encoders: dict[str, str] = {}
+    """By name, how the model runs each on a CPU: in int8 or in floats."""
     flags: dict[str, Referral] = {}
     referral: list[Referral] = []
     learning_curve: LearningCurve | None = None

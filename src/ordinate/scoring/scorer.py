@@ -110,16 +110,16 @@ class Scorer:
 
     def score(self, predicted: Floats) -> float | None:
         """The overall figure alone."""
-        return number(self._without_resamples(predicted).figure(self.metric)[0])
+        return number(self.without_resamples(predicted).figure(self.metric)[0])
 
     def metrics(self, predictions: Predictions, baseline: Floats | None = None) -> Metrics:
         """`baseline` is the ratings of a simple model, which are scored beside these."""
         raw = predictions.raw
         if not np.array_equal(raw, predictions.rated, equal_nan=True):
             raw = self.undecoded(raw)
-        beside = {"raw": self._without_resamples(raw)}
+        beside = {"raw": self.without_resamples(raw)}
         if baseline is not None:
-            beside["baseline"] = self._without_resamples(baseline)
+            beside["baseline"] = self.without_resamples(baseline)
         figures = partial(self.agreement, self.tally(predictions.rated), beside)
         entries = {}
         for name, target in slices_of(self.ratings.names).items():
@@ -145,7 +145,7 @@ class Scorer:
         values |= {"score": values[self.metric], "interval": intervals[self.metric]}
         return Agreement(n=count, intervals=intervals, **values)
 
-    def _without_resamples(self, predicted: Floats) -> Means:
+    def without_resamples(self, predicted: Floats) -> Means:
         task = self.ratings.task
         tasks = len(self.ratings.tasks)
         sums = [sums_by(task[rows], terms, tasks) for rows, terms in self._terms(predicted)]
