@@ -5,7 +5,7 @@ training fold. For QWK its scores are rescaled and rounded, as Ordinate's would 
 """
 
 import logging
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -56,12 +56,19 @@ def model():
 
 
 def sentence_transformers(columns):
+    return of_vectors(encoded(partial(model().encode, batch_size=8), columns))
+
+
+def encoded(encode, columns):
+    """Each row's vectors side by side. A text that repeats is encoded once."""
     parts = []
     for texts in columns:
         distinct, place = np.unique(np.array(texts, object), return_inverse=True)
-        parts.append(model().encode(distinct.tolist(), batch_size=8)[place])
-    vectors = np.hstack(parts)
+        parts.append(encode(distinct.tolist())[place])
+    return np.hstack(parts)
 
+
+def of_vectors(vectors):
     def gram(rows, train):
         matrix = StandardScaler().fit(vectors[train]).transform(vectors[rows])
         return matrix @ matrix.T / matrix.shape[1]
@@ -105,6 +112,15 @@ def out_of_fold(dataset, make_gram):
     return scores
 
 
+def score(dataset, scores):
+    predictions = Predictions(scores, scores)
+    if dataset.metric == "qwk":
+        calibrator = Calibrator(dataset.ratings, "qwk", Decoding(decoder="round", blend="mean"))
+        predictions = calibrator.cross_fit(scores[..., None], dataset.split)
+    scorer = Scorer(dataset.ratings, dataset.group, dataset.metric)
+    return scorer.metrics(predictions).as_dict()["score"]
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS)
@@ -114,18 +130,8 @@ def main():
         each = SETS[name]
         dataset = load_dataset(given.data / each.file, None, Request.of(**each.options))
         for peer in (ngrams, sentence_transformers):
-            scores = out_of_fold(dataset, peer(dataset.inputs.texts))
-            predictions = Predictions(scores, scores)
-            if dataset.metric == "qwk":
-                rounding = Decoding(decoder="round", blend="mean")
-                calibrator = Calibrator(dataset.ratings, "qwk", rounding)
-                predictions = calibrator.cross_fit(scores[..., None], dataset.split)
-            scorer = Scorer(dataset.ratings, dataset.group, dataset.metric)
-            metrics = scorer.metrics(predictions).as_dict()
-            print(
-                f"{name:13} {peer.__name__:22} {dataset.metric} {metrics['score']:.4f}",
-                flush=True,
-            )
+            found = score(dataset, out_of_fold(dataset, peer(dataset.inputs.texts)))
+            print(f"{name:13} {peer.__name__:22} {dataset.metric} {found:.4f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -62,10 +62,10 @@ def in_int8(encoder):
     return encode
 
 
-def in_one_window(encoder, texts):
+def in_one_window(encoder, texts, tokens=512):
     """The start of each. Ordinate would read the rest too, and the peers would not."""
     encoded = encoder.tokenizer.encode_batch(texts, add_special_tokens=False)
-    ends = (each.offsets[:510][-1][1] for each in encoded)
+    ends = (max((end for _, end in each.offsets[: tokens - 2]), default=0) for each in encoded)
     return [text[:end] for text, end in zip(texts, ends, strict=True)]
 
 
