@@ -90,8 +90,10 @@ def test_a_gpu_gets_a_new_process_for_each_task_and_heads_get_none(cluster):
     node = cluster.add_node(num_cpus=1, num_gpus=2, **NODE)
     with driver.connect(cluster.address, "auto") as executor:
         assert (executor.device, executor.slots) == ("cuda", 2)
-        processes, gpus = zip(*executor._slow.map(whereabouts, [()] * 3), strict=True)
+        processes, gpus = zip(*executor._network_tasks.map(whereabouts, [()] * 3), strict=True)
         assert (len(set(processes)), set(map(len, gpus))) == (3, {1})
-        assert len({process for process, _ in executor._quick.map(whereabouts, [()] * 3)}) == 1
-        assert [gpus for _, gpus in executor._on_cpus.map(whereabouts, [()])] == [[]]
+        assert (
+            len({process for process, _ in executor._batch_tasks.map(whereabouts, [()] * 3)}) == 1
+        )
+        assert [gpus for _, gpus in executor._head_tasks.map(whereabouts, [()])] == [[]]
     cluster.remove_node(node)

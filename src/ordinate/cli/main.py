@@ -20,7 +20,7 @@ from ordinate.settings.requests import LoadRequest
 from ordinate.threads import limit_threads
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's 700, the collector keeps searching the imported libraries, which hold no garbage."""
+"""By default, the collector keeps searching the imported libraries, which hold no garbage."""
 
 _INTERRUPTED = 130
 _TERMINATED = 143

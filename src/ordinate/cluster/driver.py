@@ -34,8 +34,8 @@ from ordinate.settings.training import Device
 from ordinate.tables.table import Table
 
 _QUERIES_IN_A_CALL = 512
-_CALLS_ON_A_GPU = 32
-"""Of those that take a second or so. Each task there must first start a process."""
+_BATCHES_ON_A_GPU = 32
+"""In one task, which must first start a process. A batch takes only a second or so."""
 
 
 @contextmanager
@@ -76,25 +76,27 @@ class Cluster:
                 "Add a node, or use --device=cpu."
             )
         self.device: Device = "cuda" if gpus else "cpu"
-        cpu_slots = sum(each // min(cpus) for each in cpus)
-        self._on_cpus = self._quick = self._slow = Tasks({"num_cpus": min(cpus)}, cpu_slots)
+        self._head_tasks = Tasks({"num_cpus": min(cpus)}, sum(each // min(cpus) for each in cpus))
+        self._network_tasks = self._batch_tasks = self._head_tasks
         if gpus:
+            share = min(node.get("CPU", 0) // node["GPU"] for node in nodes if node.get("GPU"))
             # CUDA binds a process to its first GPU, and frees that only when the process ends.
-            needs = {"num_gpus": 1, "num_cpus": max(1, min(cpus) // gpus), "max_calls": 1}
-            self._quick, self._slow = Tasks(needs, gpus, _CALLS_ON_A_GPU), Tasks(needs, gpus)
-        self.slots = self._slow.slots
+            needs = {"num_gpus": 1, "num_cpus": max(1, int(share)), "max_calls": 1}
+            self._network_tasks = Tasks(needs, gpus)
+            self._batch_tasks = Tasks(needs, gpus, _BATCHES_ON_A_GPU)
+        self.slots = self._network_tasks.slots
         self._parcels: dict[str, Any] = {}
 
     def rate(
         self, runtime: Runtime, batches: Iterable[tuple[Table, Inputs]], output: Output
     ) -> Iterator[RatedBatch]:
         parcel = ray.put(Parcel.of_folder(runtime.saved.folder, runtime.saved.fingerprint))
-        return self._quick.map(worker.rate, batches, output, self.device, parcel)
+        return self._batch_tasks.map(worker.rate, batches, output, self.device, parcel)
 
     def encode(self, encoder: Encoder, queries: Sequence[Query]) -> Answers:
         chunks = batched(in_order(queries), _QUERIES_IN_A_CALL)
         calls = (([queries[place] for place in chunk],) for chunk in chunks)
-        results = self._quick.map(worker.encode, calls, self.device, self._parcel(encoder))
+        results = self._batch_tasks.map(worker.encode, calls, self.device, self._parcel(encoder))
         for chunk, answers in zip(chunks, results, strict=True):
             yield from ((chunk[place], summary) for place, summary in answers)
 
@@ -110,7 +112,8 @@ class Cluster:
         data = store.inputs, store.targets, store.encodings.known, store.toolkit.tagger
         materials = worker.Materials(uuid.uuid4().hex, *data, list(encoders), self.device)
         parcels = [self._parcel(each.encoder) for each in encoders.values()]
-        tasks = self._slow if any(isinstance(u.member, Folded) for u in units) else self._on_cpus
+        has_networks = any(isinstance(unit.member, Folded) for unit in units)
+        tasks = self._network_tasks if has_networks else self._head_tasks
         calls = ((each, each.examples.controls.seconds_left) for each in map(assign, units))
         outcomes = tasks.map(worker.train, calls, ray.put(materials), *parcels)
         with progress("Training on the cluster", len(units)) as advance:

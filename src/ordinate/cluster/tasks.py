@@ -30,12 +30,16 @@ class Tasks:
         """
         remote = ray.remote(**self.needs, max_retries=5)(_run)
         running = deque[Any]()
-        for some in batched(calls, self.calls, strict=False):
-            running.append(remote.remote(code_digest(), function, some, *shared))
-            if len(running) > 2 * self.slots:
+        try:
+            for some in batched(calls, self.calls, strict=False):
+                running.append(remote.remote(code_digest(), function, some, *shared))
+                if len(running) > 2 * self.slots:
+                    yield from _result(running.popleft())
+            while running:
                 yield from _result(running.popleft())
-        for task in running:
-            yield from _result(task)
+        finally:
+            for task in running if ray.is_initialized() else ():
+                ray.cancel(task)
 
 
 def _run(

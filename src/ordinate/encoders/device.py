@@ -1,4 +1,4 @@
-"""Choosing the device, without loading torch where there can be no accelerator."""
+"""Choosing the device and its back end, without loading torch where there can be no accelerator."""
 
 import os
 import platform

@@ -33,8 +33,8 @@ class Layout(NamedTuple):
     def of(cls, group: Ints, device: Device) -> Self:
         order = np.argsort(group, kind="stable")
         _, starts, sizes = np.unique(group[order], return_index=True, return_counts=True)
-        band = np.ceil(np.log2(sizes) / 2)
-        grids, places = [], [order[:0]]
+        band = np.ceil(np.log2(sizes) / 2)  # by powers of four
+        grids, places = [], [order[:0]]  # there may be no tokens at all
         for each in np.unique(band):
             size, start = sizes[band == each, None], starts[band == each, None]
             steps = np.arange(size.max())

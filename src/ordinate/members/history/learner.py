@@ -97,11 +97,12 @@ class HistoryLearner:
         context = _CONTEXT.matrix(self.store, rows, state)
         context = np.pad(context, ((0, 0), (0, 1)), constant_values=1)  # a layer needs some input
         packed, device = self.packer.pack(rows, state), self.store.toolkit.device
-        tensors = [torch.from_numpy(each).to(device) for each in (*packed, context)]
+        arrays = packed._asdict() | {"context": context}
+        tensors = {name: torch.from_numpy(each).to(device) for name, each in arrays.items()}
         attends = self.settings.event_attention
         by_session = Layout.of(packed.session_of_event, device) if attends else None
         by_row = Layout.of(np.append(np.arange(len(rows)), packed.row_of_session), device)
-        return Batch._make([*tensors, by_session, by_row])
+        return Batch(**tensors, by_session=by_session, by_row=by_row)
 
     def network(self, state: Tensors) -> HistoryNetwork:
         example = self.batch(np.arange(1), state)

@@ -70,7 +70,7 @@ class _Attention(nn.Module):
 
     def forward(self, tokens: Tensor, layout: Layout, weight: Tensor) -> Tensor:
         projected = self.inner(tokens)
-        outputs = [projected[:0, : tokens.shape[1]]]
+        outputs = [projected[:0, : tokens.shape[1]]]  # there may be no tokens at all
         for index, real, filled in layout.grids:
             padded = projected.index_select(0, index.flatten())
             padded = padded.view(*index.shape, 3, -1, _HEAD_SIZE)
