@@ -14,7 +14,7 @@ from logs import FLAGS, course
 from tiny import WORDS, write_encoder
 
 import ordinate
-from ordinate.fitting import plan
+from ordinate.fitting import ladder, plan
 from ordinate.model.folder import FORMAT
 
 OUTPUT = {"interval": 0.8, "flags": True}
@@ -91,7 +91,8 @@ def main():
     }
     table[40:].write_parquet(out / "rows.parquet")
     log.filter(pl.col("who").is_in(table["who"][40:].implode())).write_parquet(out / "log.parquet")
-    with patch.object(plan, "_located", str):  # so that no absolute path is saved
+    # So that no absolute path is saved.
+    with patch.object(plan, "located", str), patch.object(ladder, "located", str):
         for kind, recipe in RECIPES.items():
             Path("recipe.toml").write_text(recipe)
             ordinate.fit(

@@ -10,12 +10,15 @@ from tiny import KINDS, means
 import ordinate
 from ordinate import OrdinateError
 from ordinate.calibration.calibration import Predictions
-from ordinate.dataset.dataset import load_dataset
+from ordinate.dataset.dataset import load_dataset, with_unlabelled
 from ordinate.encoders.backbone import load_backbone
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
+from ordinate.features.store import FeatureStore
+from ordinate.features.toolkit import Toolkit
 from ordinate.fitting.ladder import Standard
+from ordinate.fitting.soft_labels import tied_to
 from ordinate.settings.requests import Request
 
 
@@ -93,9 +96,8 @@ def test_a_teacher_that_memorised_noise_passes_none_of_it_to_the_students_score(
     )
     table = simulate(120)
     teacher = fit(table, targets="noise", recipe=tmp_path / "r.toml", decoder="round")
-    student = ordinate.compress(
-        teacher, table, unlabelled=pl.concat([table] * 3), out=tmp_path / "small"
-    )
+    near_copies = pl.concat([table] * 3).with_columns(pl.col("answer") + " .")
+    student = ordinate.compress(teacher, table, unlabelled=near_copies, out=tmp_path / "small")
     assert student.metrics["interval"][0] < 0.05
 
 
@@ -135,3 +137,47 @@ def test_a_student_is_not_flagged_for_what_only_its_teacher_cut(fit, simulate, e
     student = ordinate.compress(teacher, table, encoder=encoder, out=tmp_path / "student")
     assert teacher.metrics["flags"]["cut"]["rows"] == 40
     assert "cut" not in student.metrics["flags"]
+
+
+def test_a_student_knows_the_rows_that_its_teacher_learned_from(run, simulate, tmp_path):
+    new, old = simulate(seed=4), simulate()
+    student = ordinate.compress(run, new, unlabelled=old, encoder="none", out=tmp_path / "a")
+    with pytest.raises(OrdinateError, match="teacher of it, learned from 150 of these 150"):
+        ordinate.compress(student, old, out=tmp_path / "b")
+    assert not (tmp_path / "b").exists()
+    again = ordinate.compress(student, new, out=tmp_path / "c")
+    assert [each["encoder"] for each in again.metrics["compression"]["sizes"]] == ["none"]
+
+
+def test_a_new_table_takes_the_teachers_scale_or_is_refused(run, simulate, tmp_path):
+    new = simulate(seed=4)
+    for factor in (20, 0.2):
+        with pytest.raises(OrdinateError, match='rates "quality" from 1 to 5, and this table'):
+            ordinate.compress(run, new.with_columns(pl.col("quality") * factor), out=tmp_path / "a")
+    upper = new.filter(pl.col("quality") > 1)
+    student = ordinate.compress(run, upper, encoder="none", out=tmp_path / "b")
+    assert student.model.scales == run.model.scales
+
+
+def test_a_students_encoder_may_be_a_relative_path(run, simulate, encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(encoder.parent)
+    student = ordinate.compress(run, simulate(), encoder=f"./{encoder.name}:1", out=tmp_path / "a")
+    assert list(student.metrics["encoders"]) == [f"{encoder}:1"]
+
+
+def test_no_fold_learns_from_unlabelled_copies_of_its_rows_or_answers_to_its_prompts(simulate):
+    table = simulate(60).with_columns(question=pl.format("question {}", pl.int_range(60) // 3))
+    more = pl.concat(
+        [
+            table[:1].with_columns(pl.col("answer").str.to_uppercase()),
+            table[:1].with_columns(answer=pl.lit("another answer")),
+            table[:1].with_columns(question=pl.lit("another question")),
+        ]
+    )
+    for group, wanted in ((None, [60, 61]), ("none", [60])):
+        request = Request.of(text=["question", "answer"], targets="quality", folds=3, group=group)
+        dataset = load_dataset(table, None, request)
+        inputs = with_unlabelled(dataset, more, None, request.columns)
+        store = FeatureStore(inputs, dataset.targets, Toolkit({}))
+        assert tied_to(dataset.fold[0], dataset, store).tolist() == wanted
+        assert not len(tied_to((dataset.fold[0] + 1) % 3, dataset, store))

@@ -71,6 +71,12 @@ class Scale:
         steps = np.diff(self.levels)
         return 0 < len(steps) < SHORT and bool(np.allclose(steps, steps[0], rtol=0.05))
 
+    def holds(self, other: Scale) -> bool:
+        """Whether every rating of the other scale is one of this one's."""
+        if self.levels:
+            return bool(other.levels) and set(other.levels) <= set(self.levels)
+        return self.low <= other.low and other.high <= self.high
+
     def between(self, low: float, high: float) -> Scale:
         """The part from one of its ratings to another. Given NaN, the whole."""
         if not (low > self.low or high < self.high):

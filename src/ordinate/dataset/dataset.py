@@ -135,9 +135,10 @@ def with_unlabelled(
     histories = None
     if events is not None:
         histories = read_log(events, lambda: [table], columns, reading, schema.log).histories(table)
+    more = read_inputs(table, schema, histories)
     how = "for each fold from models that never saw it"
-    note(f"{len(table):,} unlabelled rows get pseudo-labels, {how}.")
-    return dataset.inputs.followed_by(read_inputs(table, schema, histories))
+    note(f"The unlabelled rows ({len(table):,}) get pseudo-labels, {how}.")
+    return dataset.inputs.followed_by(more)
 
 
 def _schema(ratings: Ratings, columns: Columns) -> Schema:

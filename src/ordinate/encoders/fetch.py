@@ -45,6 +45,13 @@ def whole_name(name: str) -> str:
     return _DEPTH.sub("", name)
 
 
+def located(encoder: str) -> str:
+    """With a folder's whole path, so that the name means the same from anywhere."""
+    name = whole_name(encoder)
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) + encoder.removeprefix(name) if folder.is_dir() else encoder
+
+
 def cut_down(encoder: Encoder, layers: int) -> Encoder:
     """The encoder without the layers above its first few."""
 

@@ -10,7 +10,6 @@ from ordinate.arrays import evenly, number
 from ordinate.calibration.calibration import Predictions
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset, load_dataset, with_unlabelled
-from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.ranges import with_ranges
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
@@ -23,15 +22,18 @@ from ordinate.fitting.plan import make_plan
 from ordinate.fitting.teacher import Teacher
 from ordinate.fitting.trainer import Trainer
 from ordinate.inputs.inputs import Inputs
+from ordinate.io.write import write_table
 from ordinate.model.runtime import Runtime
 from ordinate.progress import collecting_notes, log, quiet, stopwatch
 from ordinate.recipe import Recipe
 from ordinate.scoring.results import Compression, Size
 from ordinate.settings.requests import CompressRequest
 from ordinate.settings.training import Device
-from ordinate.storage.run_folder import check_free, claim, read_scored
+from ordinate.storage.run_folder import INHERITED, check_free, claim
 
 _TIMED_ROWS = 200
+_TIMED_SECONDS = 0.2
+"""A quicker model is timed again, since one short timing is mostly noise."""
 
 
 def compress_run(request: CompressRequest) -> None:
@@ -45,12 +47,11 @@ def compress_run(request: CompressRequest) -> None:
         )
     executor = LocalExecutor(runtime.toolkit.device)
     with collecting_notes() as notes:
-        teacher = Teacher(runtime, read_scored(runtime.saved.folder.parent))
+        teacher = Teacher.of(runtime)
         recipe = teacher.recipe_for(request)
-        dataset = teacher.on_its_folds(load_dataset(request.table, None, recipe))
+        dataset = teacher.on_its_terms(load_dataset(request.table, None, recipe))
         inputs = with_unlabelled(dataset, request.unlabelled, None, recipe.columns)
-        given = request.encoder
-        ladder = [Rung(given, fetch_encoder(given))] if given else rungs(runtime.saved.encoders)
+        ladder = [Rung.named(request.encoder)] if request.encoder else rungs(runtime.saved.encoders)
         encoders = {name: with_ranges(each, executor.device) for name, each in ladder if each}
         controls = Controls(recipe.seed)
         with claim(request.out) as work, vector_cache(work) as cache:
@@ -72,6 +73,7 @@ def compress_run(request: CompressRequest) -> None:
             sizes = _sizes(ladder, students, runtime, standard)
             compression = _compression(held_out, sizes, chosen, standard)
             seconds = round(time.monotonic() - start, 1)
+            write_table([teacher.known.to_frame("hash")], request.out / INHERITED)
             write_run(model, assessment, compression=compression, notes=notes, seconds=seconds)
 
 
@@ -89,11 +91,10 @@ def _as_chosen_by_fold(students: Sequence[Fitted], chosen: int, standard: Standa
     """Each row's ratings come from the size that the other folds would choose."""
     dataset = standard.dataset
     by_fold = standard.choices_by_fold([each.held_out.scored for each in students])
-    own = np.array(by_fold)[dataset.fold], np.arange(len(dataset.fold))
+    by_row = np.array(by_fold)[dataset.fold], np.arange(len(dataset.fold))
     every = [each.held_out.rated.predictions for each in students]
-    predictions = Predictions(
-        np.array([each.raw for each in every])[own], np.array([each.rated for each in every])[own]
-    )
+    raw, rated = np.array([each.raw for each in every]), np.array([each.rated for each in every])
+    predictions = Predictions(raw[by_row], rated[by_row])
     held_out = students[chosen].held_out
     return replace(held_out, rated=replace(held_out.rated, predictions=predictions))
 
@@ -102,11 +103,13 @@ def _sizes(
     ladder: Sequence[Rung], students: Sequence[Fitted], teacher: Runtime, standard: Standard
 ) -> list[Size]:
     inputs = standard.dataset.inputs
-    slowest = _seconds(teacher, inputs)
+    teacher_seconds = _seconds(teacher, inputs)
     sizes = []
     for (name, _), student in zip(ladder, students, strict=True):
         ours, theirs = standard.scores(student.held_out.scored.rated)
-        speed_up = slowest / _seconds(Runtime(student.model, teacher.toolkit.device), inputs)
+        speed_up = teacher_seconds / _seconds(
+            Runtime(student.model, teacher.toolkit.device), inputs
+        )
         size = Size(
             encoder=name,
             score=number(ours[0]),
@@ -140,6 +143,9 @@ def _seconds(runtime: Runtime, inputs: Inputs) -> float:
     sample = replace(sample, schema=runtime.spec.inputs, task=np.zeros(len(sample), int))
     with quiet():
         runtime.warm_up()
-        elapsed = stopwatch()
-        runtime.predict(runtime.features(sample))
-    return elapsed()
+        times: list[float] = []
+        while sum(times) < _TIMED_SECONDS:
+            elapsed = stopwatch()
+            runtime.predict(runtime.features(sample))
+            times.append(elapsed())
+    return min(times)

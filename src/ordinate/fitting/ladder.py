@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ordinate.arrays import Floats, Mask, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.dataset import Dataset
-from ordinate.encoders.fetch import cut_down, fetch_encoder, whole_name
+from ordinate.encoders.fetch import cut_down, fetch_encoder, located, whole_name
 from ordinate.encoders.folder import Encoder
 from ordinate.members.linear import Frozen
 from ordinate.members.member import Encoded, Member
@@ -32,6 +32,10 @@ class Rung(NamedTuple):
     name: str = "none"
     encoder: Encoder | None = None
 
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls() if name.lower() == cls().name else cls(located(name), fetch_encoder(name))
+
     def members(self) -> list[Member]:
         """Those of `fast`. With no layers, peaks would only repeat the n-grams, and slowly."""
         members = load_recipe("fast").members
@@ -43,7 +47,9 @@ class Rung(NamedTuple):
 
 
 def rungs(teachers: Mapping[str, Encoder]) -> list[Rung]:
-    """From the smallest up, on the teacher's first small encoder, which needs no download."""
+    """From the smallest up, on the teacher's first small encoder or else on that of `fast`."""
+    if not teachers:
+        return [Rung()]
     name = next((name for name, each in teachers.items() if each.facts.width <= _SMALL_WIDTH), None)
     if name is None:
         default = next(each for each in load_recipe("fast").members if isinstance(each, Encoded))

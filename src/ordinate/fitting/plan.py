@@ -4,10 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 
 from ordinate.dataset.dataset import Dataset
-from ordinate.encoders.fetch import whole_name
+from ordinate.encoders.fetch import located
 from ordinate.errors import OrdinateError, quoted
 from ordinate.extras import require
 from ordinate.features.language import other_language
@@ -88,7 +87,7 @@ def _tagger(tagger: Tagger | None, members: Sequence[Member], encoder: str | Non
         )
     if finds_code and not tagger:
         note("There is no tagger, so code is found by pattern. --code-posts trains one.")
-    return tagger and tagger.changed(encoder=_located(encoder or tagger.encoder))
+    return tagger and tagger.changed(encoder=located(encoder or tagger.encoder))
 
 
 def _with_encoder(
@@ -106,13 +105,7 @@ def _with_encoder(
             return None
         name = member.multilingual
         note(f"Some texts are not English ({language()}), so the encoder is {name}.")
-    return member.changed(encoder=name and _located(name), multilingual=None)
-
-
-def _located(encoder: str) -> str:
-    name = whole_name(encoder)
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) + encoder.removeprefix(name) if folder.is_dir() else encoder
+    return member.changed(encoder=name and located(name), multilingual=None)
 
 
 def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:

@@ -5,11 +5,14 @@ A fold's labels come only from models that never saw that fold.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints
-from ordinate.inputs.inputs import Schema
+from ordinate.arrays import Floats, Ints, distinct
+from ordinate.dataset.dataset import Dataset
+from ordinate.features.store import FeatureStore
+from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.members.member import Member
 from ordinate.members.training_set import TrainingSet
 
@@ -26,6 +29,28 @@ def teachers_among(members: Sequence[Member], schema: Schema) -> list[Member]:
     whole = [each for each in others if len(each.text_columns(schema)) == len(schema.texts)]
     of_texts = [each for each in whole if each.encoder_name and each.can_stand_alone]
     return [*of_texts, *(each for each in others if each.reads_log)] or others
+
+
+def tied_to(fold: int, dataset: Dataset, store: FeatureStore) -> Ints:
+    """The unlabelled rows that would show a fold's models what they are then scored on.
+
+    Those are copies of its rows and, where the score is for new prompts, answers to its prompts.
+    """
+    names = store.inputs.schema.texts
+    links = [tuple(range(len(names)))] if names and not store.inputs.schema.log else []
+    if dataset.split.holds_for == "new prompts":
+        links += [(names.index(name),) for name in dataset.ties.prompt_columns]
+    unlabelled = np.arange(len(dataset.fold), len(store.inputs))
+    is_tied = np.zeros(len(unlabelled), bool)
+    for columns in links:
+        codes = store.once(("wording", columns), partial(_wording, store.inputs, columns))
+        is_tied |= np.isin(codes[unlabelled], codes[np.flatnonzero(dataset.fold == fold)])
+    return unlabelled[is_tied]
+
+
+def _wording(inputs: Inputs, columns: Sequence[int]) -> Ints:
+    """A number for each row, which is equal where the texts are, but for case and spacing."""
+    return distinct("".join("\0".join(row).lower().split()) for row in inputs.rows_of(columns))[1]
 
 
 def with_pseudo_labels(

@@ -15,7 +15,13 @@ from ordinate.dataset.dataset import Dataset
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.executor import Executor
 from ordinate.fitting.finished_units import FinishedUnits, data_digest
-from ordinate.fitting.soft_labels import Labels, distilled, teachers_among, with_pseudo_labels
+from ordinate.fitting.soft_labels import (
+    Labels,
+    distilled,
+    teachers_among,
+    tied_to,
+    with_pseudo_labels,
+)
 from ordinate.fitting.units import Assignment, Unit, units_of
 from ordinate.members.member import Member
 from ordinate.members.training_set import TrainingSet
@@ -83,6 +89,9 @@ class Trainer:
             wanted["unlabelled"] = self._unlabelled
         controls = replace(controls, label=label, checkpoint=self.finished.checkpoint(unit))
         examples = self._with_soft_labels(unit, unit.training_set(dataset, self.store, controls))
+        if unit.fold is not None and examples.rows.max(initial=0) >= len(dataset.fold):
+            tied = tied_to(unit.fold, dataset, self.store)
+            examples = examples.only(~np.isin(examples.rows, tied))
         return Assignment(unit, examples.rated(), dataset.scales, wanted)
 
     def _with_soft_labels(self, unit: Unit, examples: TrainingSet) -> TrainingSet:

@@ -3,7 +3,6 @@
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from ordinate.errors import listed, quoted
@@ -136,15 +135,21 @@ def compression(metrics: Metrics) -> list[str]:
     if not (c := metrics.compression):
         return []
     kept = f": it keeps {c.kept:.1%}" if c.kept else ""
+    if c.kept and c.kept_interval:
+        kept += " (95% interval: {:.1%} to {:.1%})".format(*c.kept_interval)
     lines = [
         f"\nThe student is {c.speed_up:.1f} times as fast. On rows that neither saw, it scores "
         f"{decimal(c.student)} and its teacher {decimal(c.teacher)}{kept}."
     ]
-    if len(c.sizes) > 1 and not any(each.keeps_share for each in c.sizes):
+    if any(each.encoder == c.encoder and each.score != c.student for each in c.sizes):
         lines.append(
-            f"No size keeps {c.share:.1%} of the teacher's score, so the best one was taken. "
-            "Unlabelled rows often help."
+            "That differs from the table, because each fold is rated by the size that the other "
+            "folds would choose."
         )
+    if c.sizes and not any(each.keeps_share for each in c.sizes):
+        asked = f"{c.share:.1%} of the teacher's score"
+        several = f"No size keeps {asked}, so the best one was taken."
+        lines.append(several if len(c.sizes) > 1 else f"It does not keep {asked}.")
     return lines
 
 
@@ -154,8 +159,7 @@ def sizes(compression: Compression) -> list[list[str]]:
     for each in compression.sizes:
         kept = f"{each.kept:.1%}" if each.kept else "-"
         mark = "chosen" if each.encoder == compression.encoder else ""
-        name = PurePath(each.encoder).name
-        rows.append([name, decimal(each.score), kept, f"{each.speed_up:.1f}", mark])
+        rows.append([each.encoder, decimal(each.score), kept, f"{each.speed_up:.1f}", mark])
     return rows
 
 

@@ -101,13 +101,15 @@ class CompressRequest(Request):
     share: float = flag(
         "Method",
         "0.99",
-        "Ship the smallest student that keeps this much of the score.",
+        "Ship the smallest student that keeps this much of the score, from 0 to 1.",
         0.99,
         ge=0,
         le=1,
     )
     encoder: _Text | None = flag(
-        "Method", "NAME_OR_DIR", "Train one student only, on this encoder."
+        "Method",
+        "NAME_OR_DIR",
+        "Train one student only: on this encoder, NAME:6 for its first six layers, or none.",
     )
     device: str = _DEVICE
     threads: int | None = _THREADS

@@ -20,13 +20,17 @@ METRICS = "metrics.json"
 
 SCORED = "scored.parquet"
 """What `compare` and `compress` need of each row."""
+
+INHERITED = "inherited.parquet"
+"""In a student's run, the hashes of the rows that its teachers learned from."""
+
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def is_part_of_a_run(path: Path) -> bool:
     """Whether a file is one that a fit wrote, of any run or model."""
     path = path.resolve()
-    names = (METRICS, SCORED, "oof.csv", "review.csv", "report.html")
+    names = (METRICS, SCORED, INHERITED, "oof.csv", "review.csv", "report.html")
     if path.name in names and (path.parent / SCORED).exists():
         return True
     models = (folder for folder in path.parents[:3] if (folder / "model.json").exists())
@@ -66,13 +70,26 @@ def claim(out: Path) -> Iterator[Path]:
 
 
 def read_scored(run: Path) -> pl.DataFrame:
+    return _read(run, SCORED)
+
+
+def _read(run: Path, name: str) -> pl.DataFrame:
     try:
-        return pl.read_parquet(run / SCORED, glob=False)
+        return pl.read_parquet(run / name, glob=False)
     except (OSError, pl.exceptions.PolarsError) as error:
         raise OrdinateError(
-            f"{run.resolve()} has no whole {SCORED}.\n"
+            f"{run.resolve()} has no whole {name}.\n"
             "Give a whole run folder, and not only its model."
         ) from error
+
+
+def read_known(run: Path) -> pl.Series:
+    """The hashes of all the texts and groups that a run learned from, or inherited."""
+    records = [read_scored(run)]
+    if (run / INHERITED).exists():
+        records.append(_read(run, INHERITED))
+    hashes = (column for each in records for column in each.select(pl.col(pl.Binary)))
+    return pl.concat(hashes).drop_nulls().unique().sort()
 
 
 def ratings_in(
