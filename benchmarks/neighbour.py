@@ -1,8 +1,9 @@
-"""Whole fits, alone and beside one process that keeps a core busy."""
+"""Whole fits, alone and beside one and two processes that each keep a core busy."""
 
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -27,19 +28,21 @@ def fits(data, folder):
     }
 
 
+def beside(processes, words):
+    with tempfile.TemporaryDirectory() as out, ExitStack() as stack:
+        for _ in range(processes):
+            busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(busy.kill)
+        return timed("fit", *words, "--out", out)[0]
+
+
 def main():
     data = parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as folder:
-        for place, (name, words) in enumerate(fits(data, Path(folder)).items()):
-            alone = timed("fit", *words, "--out", Path(folder, f"alone-{place}"))[0]
-            with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-                try:
-                    beside = timed("fit", *words, "--out", Path(folder, f"beside-{place}"))[0]
-                finally:
-                    busy.kill()
-            print(
-                f"{name}: {alone:.1f} s and {beside:.1f} s, {beside / alone:.2f} times", flush=True
-            )
+        for name, words in fits(data, Path(folder)).items():
+            alone, one, two = (beside(processes, words) for processes in range(3))
+            times = f"{one / alone:.2f} and {two / alone:.2f} times"
+            print(f"{name}: {alone:.1f} s alone, then {times}", flush=True)
 
 
 if __name__ == "__main__":
