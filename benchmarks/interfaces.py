@@ -9,15 +9,17 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sets import DataSet
 from timing import seconds, timed
 
 import ordinate
 from ordinate.demo.replies import TABLE
+from ordinate.limits import EXPLAINED_ROWS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from logs import FLAGS, course
 
-LABELS = ["--target", "grade"]
+IN_PYTHON = 1000
 
 
 def texts(rows):
@@ -41,106 +43,83 @@ def texts(rows):
     )
 
 
-def show(label, rows, words, call=None):
+def show(label, rows, words, call):
+    """The command, and on the smaller tables the same in Python."""
     took, megabytes = timed(*words)
-    in_python = f"; Python {seconds(call):.3f} s" if call else ""
-    print(
-        f"{label:20}{rows:>8,} rows: command {took:.2f} s, {megabytes:.0f} MB{in_python}",
-        flush=True,
-    )
+    in_python = f"; Python {seconds(call):.3f} s" if rows <= IN_PYTHON else ""
+    print(f"{label:18}{rows:>8,}: {took:.2f} s, {megabytes:.0f} MB{in_python}", flush=True)
+
+
+class Simulated:
+    """A table and any log, both in memory and as files."""
+
+    def __init__(self, kind, rows, folder):
+        self.kind, self.rows, self.folder = kind, rows, folder
+        self.table, self.log = (texts(rows), None) if kind == "texts" else course(rows, seed=rows)
+        self.file = folder / f"{kind}-{rows}.csv"
+        self.run = self.file.with_suffix("")
+        self.table.write_csv(self.file)
+        self.words = [self.file]
+        if self.log is not None:
+            self.log.write_parquet(self.file.with_suffix(".parquet"))
+            self.words += ["--events", self.file.with_suffix(".parquet")]
+
+    def new(self, name):
+        return Path(tempfile.mkdtemp(dir=self.folder), name)
+
+
+def learning(data):
+    options = {"text": "text"} if data.log is None else FLAGS | {"event": ["what", "mark"]}
+    options |= {"targets": "grade", "preset": "fast"}
+    words = ["fit", *data.words, *DataSet("", options).flags(), "--out", data.run]
+    call = partial(ordinate.fit, data.table, events=data.log, out=data.new("run"), **options)
+    show(f"fit, {data.kind}", data.rows, words, call)
+    if data.log is None:
+        words = ["compress", data.run, data.file, "--out", data.new("run")]
+        call = partial(ordinate.compress, data.run, data.table, out=data.new("run"))
+        show("compress", data.rows, words, call)
+
+
+def rating(data, run, model):
+    for name, out in (("predict", "out.parquet"), ("explain", "out.html")):
+        if name == "predict" or data.rows <= EXPLAINED_ROWS:
+            call = partial(getattr(model, name), data.table, events=data.log)
+            words = [name, run, *data.words, "--out", data.new(out)]
+            show(f"{name}, {data.kind}", data.rows, words, call)
+
+
+def scoring(data):
+    rated = ordinate.Run(data.run).oof.with_columns(data.table["system"])
+    rated.write_csv(file := data.new("rated.csv"))
+    for name, options in (
+        ("evaluate", {"report": str(data.new("report.html"))}),
+        ("decode", {}),
+        ("summarise", {"by": "system"}),
+    ):
+        options |= {"targets": "grade"}
+        words = [name, file, "--truth", data.file, *DataSet("", options).flags()]
+        show(name, data.rows, words, partial(getattr(ordinate, name), rated, data.table, **options))
+    runs = data.run, data.run
+    show("compare", data.rows, ["compare", *runs], partial(ordinate.compare, *runs))
 
 
 def one_kind(kind, sizes, folder):
-    def files(rows):
-        table, log = (texts(rows), None) if kind == "text" else course(rows, seed=rows)
-        table.write_csv(folder / "table.csv")
-        if log is not None:
-            log.write_parquet(folder / "log.parquet")
-        return (
-            table,
-            log,
-            [
-                folder / "table.csv",
-                *(["--events", folder / "log.parquet"] if kind == "events" else []),
-            ],
-        )
-
-    inputs = ["--text", "text"]
-    if kind == "events":
-        inputs = [
-            "--entity",
-            FLAGS["entity"],
-            "--time",
-            FLAGS["time"],
-            "--as-of",
-            FLAGS["as_of"],
-            "--event",
-            "what",
-            "--event",
-            "mark",
-        ]
-    for rows in sizes:
-        run = folder / f"{kind}-{rows}"
-        table, _, given = files(rows)
-        show(f"fit, {kind}", rows, ["fit", *given, *LABELS, *inputs, "--preset=fast", "--out", run])
-        if kind == "text":
-            scoring(run, table, folder)
-    run = folder / f"{kind}-{sizes[0]}"
-    model = ordinate.load(run)
-    model._runtime.warm_up()
-    if kind == "text":
-        show(
-            "compress", sizes[0], ["compress", run, *files(sizes[0])[2], "--out", folder / "small"]
-        )
-    for rows in (1, *sizes):
-        table, log, given = files(rows)
-        call = partial(model.predict, table, events=log) if rows < 100_000 else None
-        show(
-            f"predict, {kind}",
-            rows,
-            ["predict", run, *given, "--out", folder / "out.parquet"],
-            call,
-        )
-        if rows == 1:
-            show(
-                f"explain, {kind}",
-                rows,
-                ["explain", run, *given, "--out", folder / "out.html"],
-                partial(model.explain, table, events=log),
-            )
-
-
-def scoring(run, table, folder):
-    rows, rated, truth = (
-        len(table),
-        ordinate.Run(run).oof.with_columns(table["system"]),
-        ["--truth", folder / "table.csv", *LABELS],
-    )
-    rated.write_csv(file := folder / "rated.csv")
-    show(
-        "evaluate --report",
-        rows,
-        ["evaluate", file, *truth, "--report", folder / "r.html"],
-        partial(ordinate.evaluate, rated, table, targets="grade", report=folder / "r.html"),
-    )
-    show(
-        "decode",
-        rows,
-        ["decode", file, *truth],
-        partial(ordinate.decode, rated, table, targets="grade"),
-    )
-    show(
-        "summarise",
-        rows,
-        ["summarise", file, *truth, "--by", "system"],
-        partial(ordinate.summarise, rated, table, by="system", targets="grade"),
-    )
-    show("compare", rows, ["compare", run, run], partial(ordinate.compare, run, run))
+    """Rows are rated by the model of the first size."""
+    tables = [Simulated(kind, rows, folder) for rows in sizes]
+    for data in tables:
+        learning(data)
+        if data is tables[0]:
+            model = ordinate.load(data.run)
+            model._runtime.warm_up()
+            rating(Simulated(kind, 1, folder), data.run, model)
+        rating(data, tables[0].run, model)
+        if data.log is None:
+            scoring(data)
 
 
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--kinds", nargs="+", default=["text", "events"])
+    arguments.add_argument("--kinds", nargs="+", default=["texts", "events"])
     arguments.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000])
     given = arguments.parse_args()
     logging.getLogger("ordinate").setLevel("WARNING")

@@ -1,10 +1,10 @@
 """What moved a row's ratings: each part is taken out in turn, and the row is rated again."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import number
 from ordinate.inputs.inputs import Inputs
-from ordinate.model.new_rows import read_new_rows, row_ids
+from ordinate.model.new_rows import NewRows, read_new_rows, row_ids
 from ordinate.model.runtime import Runtime
 from ordinate.outputs.columns import RAW
 from ordinate.progress import progress
@@ -25,6 +25,9 @@ from ordinate.tables.mixed import as_text
 
 _MOST_SENTENCES = 40
 _MOST_KINDS = 12
+_SIZE_AT_ONCE = 500_000
+_SIZE_OF_A_ROW = 500
+"""In characters and events: the most that is rated at once, and what even an empty row counts."""
 _SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?<!\b\w\.)(?<!\b[MD][rs]\.)(?<!\bMrs\.)["')\]]*\s+(?=\S)"""
     r"""|[\u3002\uff01\uff1f]+\s*(?=\S)|\n\s*(?=\S)"""
@@ -61,37 +64,67 @@ class _Part(NamedTuple):
     without: Inputs
 
 
+class _Variants(NamedTuple):
+    """One row as it is, and then without each of its parts."""
+
+    parts: list[_Part]
+    inputs: Inputs
+
+
 def explain_rows(runtime: Runtime, table: Source, request: RowsRequest) -> Explanation:
     spec = runtime.spec
     rows: list[ExplainedRow] = []
     remedy = "Explain a sample: each row is rated again for each of its sentences."
-    for batch, inputs, log in read_new_rows(spec, table, request):
+    for new in read_new_rows(spec, table, request):
+        batch = new.table
         limits.refuse_over(limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy)
         ids = as_text(row_ids(spec, batch, request, first=len(rows) + 1)).cast(pl.String)
-        rated = pl.DataFrame(runtime.rate(batch, inputs, Output(flags=False)).columns)
-        cells = {name: batch.keys(name) for name in (*spec.inputs.numbers, *spec.inputs.categories)}
+        rated = pl.DataFrame(runtime.rate(batch, new.inputs, Output(flags=False)).columns)
+        has_rating = rated.select(pl.any_horizontal(rated[t].is_not_null() for t in spec.targets))
+        groups = _in_groups(_variants(new, has_rating.to_series()))
+        effects = (each for group in groups for each in _effects(runtime, group))
         with progress("Explaining", len(batch)) as advance:
-            for place, row in enumerate(rated.iter_rows(named=True)):
-                features = {name: column[place] or "" for name, column in cells.items()}
-                parts = []
-                if any(row[target] is not None for target in spec.targets):
-                    one = inputs.take(np.array([place]))
-                    parts = _effects(runtime, one, features, log.labels if log else ())
+            for name, row, parts in zip(ids, rated.iter_rows(named=True), effects, strict=True):
                 ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in spec.targets}
-                rows.append(ExplainedRow(ids[place], ratings, parts))
+                rows.append(ExplainedRow(name, ratings, parts))
                 advance(1)
     return Explanation(list(spec.targets), rows)
 
 
-def _effects(
-    runtime: Runtime, row: Inputs, features: dict[str, str], labels: Sequence[dict[int, str]]
-) -> list[Effect]:
-    parts = [*_sentences(row), *_features(row, features), *_kinds_of_event(row, labels)]
-    variants = reduce(Inputs.followed_by, (each.without for each in parts), row)
-    whole, *others = runtime.predict(runtime.features(variants))[0].raw
+def _variants(new: NewRows, has_rating: Iterable[bool]) -> Iterator[_Variants]:
+    cells = {name: new.table.keys(name) for name in new.inputs.schema.features}
+    labels = new.log.labels if new.log else ()
+    for place, is_rated in enumerate(has_rating):
+        row = new.inputs.take(np.array([place]))
+        row = replace(row, histories=row.histories and row.histories.trimmed())
+        features = {name: column[place] or "" for name, column in cells.items()}
+        found = chain(_sentences(row), _features(row, features), _kinds_of_event(row, labels))
+        parts = list(found) if is_rated else []
+        yield _Variants(parts, reduce(Inputs.followed_by, (each.without for each in parts), row))
+
+
+def _in_groups(rows: Iterable[_Variants]) -> Iterator[list[_Variants]]:
+    """Rows that are rated together share a model's overhead, and the encoding of a context."""
+    group: list[_Variants] = []
+    size = 0
+    for row in rows:
+        group.append(row)
+        size += int(row.inputs.lengths().sum()) + _SIZE_OF_A_ROW * len(row.inputs)
+        if size > _SIZE_AT_ONCE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _effects(runtime: Runtime, group: Sequence[_Variants]) -> Iterator[list[Effect]]:
+    inputs = reduce(Inputs.followed_by, (each.inputs for each in group))
+    estimates = iter(runtime.predict(runtime.features(inputs))[0].raw)
     names = runtime.spec.targets
-    effects = (dict(zip(names, map(number, whole - each), strict=True)) for each in others)
-    return [Effect(p.kind, p.column, p.label, e) for p, e in zip(parts, effects, strict=True)]
+    for parts, _ in group:
+        whole = next(estimates)
+        moves = (dict(zip(names, map(number, whole - next(estimates)), strict=True)) for _ in parts)
+        yield [Effect(p.kind, p.column, p.label, m) for p, m in zip(parts, moves, strict=True)]
 
 
 def sentences(text: str) -> list[str]:
@@ -127,7 +160,7 @@ def _features(row: Inputs, values: dict[str, str]) -> Iterator[_Part]:
 def _kinds_of_event(row: Inputs, labels: Sequence[dict[int, str]]) -> Iterator[_Part]:
     if not (row.histories and row.schema.log):
         return
-    history = row.histories.trimmed()
+    history = row.histories
     columns = row.schema.log.categories, history.events.categories.T, labels
     for name, codes, spelt in zip(*columns, strict=True):
         kinds, counts = np.unique(codes, return_counts=True)
