@@ -1,7 +1,7 @@
 """Cut points that turn scores into levels, for quadratic weighted kappa."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from ordinate.arrays import Floats
 from ordinate.calibration.decoder import Decoder
@@ -31,7 +31,9 @@ def optimal_cuts(sample: Sample, smooth: bool = False) -> Decoder:
     variance = sample.weights @ (sample.ratings - centre) ** 2
     mass = sample.total()
     means = sample.total(sample.ratings - centre) / mass
-    fit = isotonic_regression(_trend(sample, means, mass) if smooth else means, weights=mass)
+    fit = scipy.optimize.isotonic_regression(
+        _trend(sample, means, mass) if smooth else means, weights=mass
+    )
     starts = fit.blocks[:-1]
     means = fit.x[starts]
     best = sample.scale.snap(np.full(len(starts), centre))

@@ -1,8 +1,7 @@
 """The ties that raise Spearman's correlation most."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
-from scipy.special import expit, ndtr, ndtri
+import scipy
 
 from ordinate.arrays import Floats, Ints
 from ordinate.calibration.decoder import Decoder
@@ -56,8 +55,8 @@ def optimal_ties(sample: Sample, is_worth_it: bool | None = None) -> Decoder:
 
 def _candidate_cuts(mass: Floats, rows: int) -> Ints:
     """Evenly spaced on the normal scale, which is denser in the tails, where rare ratings are."""
-    reach = -ndtri(min(5 / rows, 0.05))
-    shares = ndtr(np.linspace(-reach, reach, _CANDIDATES))
+    reach = -scipy.special.ndtri(min(5 / rows, 0.05))
+    shares = scipy.special.ndtr(np.linspace(-reach, reach, _CANDIDATES))
     cuts = np.unique(np.searchsorted(np.cumsum(mass), shares) + 1)
     return cuts[cuts < len(mass)]
 
@@ -68,18 +67,20 @@ def _smoothed(means: Floats, mass: Floats, ranks: Floats) -> Floats:
     It is a logistic curve between the lowest and the highest rank, bent by a penalised spline in
     the score's normal quantile.
     """
-    position = ndtri(np.cumsum(mass) - mass / 2)
+    position = scipy.special.ndtri(np.cumsum(mass) - mass / 2)
     bends = np.maximum(position[:, None] - _KNOTS, 0)
     basis = np.column_stack([np.ones(len(mass)), position, bends])
     penalty = np.diag([1e-3, 1e-3, *[_STIFFNESS] * len(_KNOTS)]) / len(ranks)
     wanted = (means - ranks.min()) / np.ptp(ranks)
     coefficients = np.zeros(len(penalty))
     for _ in range(_NEWTON_STEPS):
-        fitted = expit(basis @ coefficients)
+        fitted = scipy.special.expit(basis @ coefficients)
         curvature = basis.T * (mass * fitted * (1 - fitted)) @ basis + penalty
         slope = basis.T @ (mass * (wanted - fitted)) - penalty @ coefficients
         coefficients += np.linalg.solve(curvature, slope)
-    smooth: Floats = isotonic_regression(expit(basis @ coefficients), weights=mass).x
+    smooth: Floats = scipy.optimize.isotonic_regression(
+        scipy.special.expit(basis @ coefficients), weights=mass
+    ).x
     return (smooth - mass @ smooth) * np.ptp(ranks)
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ordinate.arrays import Ints, Mask
 
@@ -21,8 +20,8 @@ def connect(links: Sequence[Ints], rows: int) -> Ints:
 
 def components(first: Ints, second: Ints, rows: int) -> Ints:
     """Each row's group, where each row of `first` is joined to its partner in `second`."""
-    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    graph = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def both(first: Ints, second: Ints) -> Ints:

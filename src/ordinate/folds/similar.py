@@ -8,7 +8,7 @@ neighbours are compared. `overlapping_sets` finds looser copies, by members that
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.folds.links import components, connect, only, sizes
@@ -37,7 +37,9 @@ _ONE_EDIT = 4
 def sets_of(owner: Ints, member: Ints, count: int) -> Sets:
     """`count` sets, from each member's hash and the set that it is in."""
     known, place = np.unique(member, return_inverse=True)
-    return sparse.csr_array((np.ones(len(place), bool), (owner, place)), (count, len(known) + 1))
+    return scipy.sparse.csr_array(
+        (np.ones(len(place), bool), (owner, place)), (count, len(known) + 1)
+    )
 
 
 def overlapping_sets(sets: Sets, least: int) -> Ints:

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
-from scipy.special import stdtrit
+import scipy
 
 from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.metrics.bootstrap import CONFIDENCE
@@ -78,7 +77,7 @@ class SystemMeans:
         if np.isnan(value) or freedom < 1:
             return value, None
         variance = max(float(signs @ self.covariance[np.ix_(which, which)] @ signs), 0)
-        t = stdtrit(freedom, (1 + CONFIDENCE) / 2)
+        t = scipy.special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
         if self.ends and minus is None:
             return value, _wilson(value, variance, float(freedom) + 1, t, *self.ends)
         reach = float(t * np.sqrt(variance))
@@ -129,6 +128,8 @@ def _groups(system: Ints, group: Ints, systems: int) -> Floats:
 
 def _covariance(system: Ints, group: Ints, influence: Floats, groups: Floats) -> Floats:
     """Rows of one group, such as one prompt's answers by every system, err together."""
-    totals = sparse.csr_array((influence, (group, system)), (group.max(initial=0) + 1, len(groups)))
+    totals = scipy.sparse.csr_array(
+        (influence, (group, system)), (group.max(initial=0) + 1, len(groups))
+    )
     unbiased = np.sqrt(groups / np.maximum(groups - 1, 1))
     return (totals.T @ totals).toarray() * np.outer(unbiased, unbiased)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from threadpoolctl import threadpool_limits
 
 from ordinate.arrays import Floats, Ints, Tensors
@@ -75,11 +76,12 @@ def _directions(scaled: Floats) -> Tensors:
     rows, width = scaled.shape
     count = max(1, min(_DIRECTIONS, rows // 4, width // 2))
     sketch: Floats = np.random.default_rng(0).standard_normal((width, 2 * count), np.float32)
+    linalg = scipy.linalg  # it stays in float32, and must be loaded before it can be limited
     # Threads would spin for each other at each of thousands of steps: minutes, on a busy machine.
     with threadpool_limits(1, "blas"):
         for _ in range(3):
-            sketch = np.linalg.qr(scaled.T @ (scaled @ sketch))[0]
-        _, sizes, turn = np.linalg.svd(scaled @ sketch, full_matrices=False)
+            sketch = linalg.qr(scaled.T @ (scaled @ sketch), mode="economic")[0]
+        _, sizes, turn = linalg.svd(scaled @ sketch, full_matrices=False)
     rest = ((scaled**2).sum() - (sizes[:count] ** 2).sum()) / (width - count)
     variances = np.maximum(np.append(sizes[:count] ** 2, [rest]) / rows, 0.01)
     return {"directions": (sketch @ turn[:count].T).astype(np.float16), "variances": variances}
