@@ -68,6 +68,10 @@ class Encodings:
             self._encode([each for each in alike if each not in self.known])
         return self.known[encoding]
 
+    def keep_only(self, encoder: str) -> None:
+        """Free the memory of the others' summaries. A vector cache still has them."""
+        self.known = {key: each for key, each in self.known.items() if key.encoder == encoder}
+
     def seconds(self, encodings: Iterable[Encoding]) -> dict[Hashable, float]:
         """How long they will take, by a name for each part that other encodings may share."""
         parts = {(e.encoder, e.tokens, columns) for e in encodings for columns in e.sequences}

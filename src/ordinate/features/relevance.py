@@ -125,7 +125,7 @@ def correlations(columns: Matrix, targets: Floats, weights: Floats) -> Floats:
     centred = targets - (shares * targets).sum(axis=0)
     scaled = ratio(shares * centred, np.sqrt((shares * centred**2).sum(axis=0)), 0)
     covariances = columns.T @ scaled.astype(np.float32)
-    variances = (columns**2).mean(axis=0) - columns.mean(axis=0) ** 2
+    variances = _sums_of_squares(columns) / len(targets) - columns.mean(axis=0) ** 2
     squares = ratio(np.mean(covariances**2, axis=1), variances.clip(min=0), 0)
     return np.sqrt(squares.clip(max=1), dtype=np.float32)
 
@@ -137,5 +137,12 @@ def emphasis(columns: Matrix, targets: Floats, weights: Floats) -> Floats:
     """
     by_luck = 1 / len(targets)
     gains = (correlations(columns, targets, weights) ** 2 + by_luck) ** 0.25
-    squares = (columns**2).sum(axis=0)
+    squares = _sums_of_squares(columns)
     return gains * np.sqrt(ratio(squares.sum(), squares @ gains**2, 1), dtype=np.float32)
+
+
+def _sums_of_squares(columns: Matrix) -> Floats:
+    """With no copy of a dense design, which may take gigabytes."""
+    if isinstance(columns, np.ndarray):
+        return np.einsum("rc,rc->c", columns, columns)
+    return (columns**2).sum(axis=0)

@@ -64,11 +64,13 @@ def compress_run(request: CompressRequest) -> None:
             students: list[Fitted] = []
             for rung, trainer in zip(ladder, trainers, strict=True):
                 log.info(f"Student {len(students) + 1} of {len(ladder)}; its encoder: {rung.name}.")
+                store.encodings.keep_only(rung.name)
                 students.append(fit_plan(trainer, controls, request.out))
             standard = Standard(dataset, teacher_ratings, request.share)
             chosen = standard.choice([each.held_out.scored for each in students])
             held_out = _as_chosen_by_fold(students, chosen, standard)
             model, ensemble, _ = students[chosen]
+            store.encodings.keep_only(ladder[chosen].name)
             assessment = assess(trainers[chosen], ensemble, held_out, controls)
             sizes = _sizes(ladder, students, runtime, standard)
             compression = _compression(held_out, sizes, chosen, standard)

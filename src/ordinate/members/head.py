@@ -104,12 +104,14 @@ class Head(Member):
         return scores
 
     def solve(self, matrix: Matrix, examples: TrainingSet, state: Tensors) -> tuple[Floats, Floats]:
+        """The coefficients and intercepts. It may change the `matrix`."""
         folds = examples.inner_folds(INNER_FOLDS)
         given = examples.targets, examples.weights
         if not self.seeks_key_words:
             return fit_ridge(matrix, *given, folds, self.solver_steps)
         gains = emphasis(matrix, *given)
-        coefficients, intercepts = fit_ridge(matrix * gains, *given, folds, self.solver_steps)
+        matrix *= gains
+        coefficients, intercepts = fit_ridge(matrix, *given, folds, self.solver_steps)
         return gains[:, None] * coefficients, intercepts
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
