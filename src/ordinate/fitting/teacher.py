@@ -55,7 +55,8 @@ class Teacher:
     def of(cls, runtime: Runtime) -> Self:
         folder = runtime.saved.folder
         run = folder.parent if folder.name == "model" else folder
-        return cls(runtime, read_scored(run), read_known(run))
+        scored = read_scored(run)
+        return cls(runtime, scored, read_known(run, scored))
 
     def recipe_for(self, request: CompressRequest) -> Recipe:
         """Its own, without a column of folds that the table lacks."""

@@ -83,9 +83,9 @@ def _read(run: Path, name: str) -> pl.DataFrame:
         ) from error
 
 
-def read_known(run: Path) -> pl.Series:
-    """The hashes of all the texts and groups that a run learned from, or inherited."""
-    records = [read_scored(run)]
+def read_known(run: Path, scored: pl.DataFrame) -> pl.Series:
+    """The hashes of all the texts and groups in a run's `scored` rows, and those it inherited."""
+    records = [scored]
     if (run / INHERITED).exists():
         records.append(_read(run, INHERITED))
     hashes = (column for each in records for column in each.select(pl.col(pl.Binary)))
