@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from timing import uncached
+
 from ordinate.settings.requests import Request
 
 CASES = {"asap-sas": "Score1", "opinsummeval": "readability=readability_1,readability_2"}
@@ -59,7 +61,8 @@ def main():
             Path(tempfile.mkdtemp()),
         )
         held, label, task = dataset.fold == 0, dataset.ratings.mean[:, 0], dataset.ratings.task
-        run = ordinate.fit(table.filter(~held), preset="fast", out=folder / "run", **options)
+        with uncached():
+            run = ordinate.fit(table.filter(~held), preset="fast", out=folder / "run", **options)
         new, rated = table.filter(held), []
         took = seconds(lambda: rated.append(run.predict(new)))  # noqa: B023
         plain = table.select(options["text"]).with_columns(

@@ -1,6 +1,7 @@
 """Kill a fit at random moments, and check that it resumes to the result of an unbroken one."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -61,6 +62,7 @@ def main():
     kills = runs = 0
     while kills < KILLS:
         out, runs = folder / f"run-{runs}", runs + 1
+        os.environ["ORDINATE_VECTORS"] = f"{out}-vectors"  # so that kills fall in the encoding too
         while not (out / "metrics.json").exists():
             with subprocess.Popen(
                 [*ORDINATE, *fit, out], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import polars as pl
 from sets import SETS, parser
+from timing import uncached_unless_asked
 
 import ordinate
 
 
 def report(label, each, rated, held_out, out, **options):
     if not (out / "metrics.json").exists():
-        ordinate.fit(rated, out=out, **each.options | {"fold": None} | options)
+        with uncached_unless_asked():
+            ordinate.fit(rated, out=out, **each.options | {"fold": None} | options)
     run = ordinate.Run(out)
     metrics = ordinate.evaluate(run.predict(held_out), held_out, **each.scoring)
     print(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 from sets import SETS, parser
+from timing import uncached_unless_asked
 
 import ordinate
 
@@ -29,7 +30,8 @@ def main():
     for name in given.sets:
         each, out = SETS[name], given.runs / f"{name}-{given.preset}"
         if not (out / "metrics.json").exists():
-            ordinate.fit(given.data / each.file, out=out, preset=given.preset, **each.options)
+            with uncached_unless_asked():
+                ordinate.fit(given.data / each.file, out=out, preset=given.preset, **each.options)
         run = ordinate.Run(out)
         score, raw, length = (run.metrics[key] for key in ("score", "raw", "baseline"))
         print(

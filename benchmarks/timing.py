@@ -3,14 +3,29 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager, nullcontext
+from unittest.mock import patch
 
 ORDINATE = [sys.executable, "-m", "ordinate"]
 
 
+@contextmanager
+def uncached():
+    """With no encoded texts from earlier fits."""
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, ORDINATE_VECTORS=empty):
+        yield
+
+
+def uncached_unless_asked():
+    """For a fit that is scored above all. ORDINATE_VECTORS shortens it, and spoils its time."""
+    return nullcontext() if "ORDINATE_VECTORS" in os.environ else uncached()
+
+
+@uncached()
 def timed(*words):
-    """The seconds and peak megabytes of `ordinate WORDS`, with no encoded texts cached."""
-    environment = {name: value for name, value in os.environ.items() if name != "ORDINATE_VECTORS"}
+    """The seconds and peak megabytes of `ordinate WORDS`."""
     start = time.perf_counter()
     # Through a small process, because a child's peak memory starts from its parent's.
     meter = "import resource as r, subprocess as s, sys\n"
@@ -18,7 +33,6 @@ def timed(*words):
     meter += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     done = subprocess.run(
         [sys.executable, "-S", "-c", meter, *ORDINATE, *map(str, words)],
-        env=environment,
         capture_output=True,
         text=True,
     )
@@ -29,6 +43,7 @@ def timed(*words):
     )
 
 
+@uncached()
 def seconds(work, *arguments, **options):
     start = time.perf_counter()
     work(*arguments, **options)

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 
 import ordinate
-from ordinate.fitting.fit import vector_cache
+from ordinate.encoders.vector_cache import vectors_of_fits
 
 os.environ.setdefault("ORDINATE_VECTORS", "runs/vectors")
 
@@ -15,6 +15,6 @@ def trial(rated, held_out, **options):
     with tempfile.TemporaryDirectory() as out:
         run = ordinate.fit(rated, out=out, **options)
         runtime = run.model._runtime
-        with vector_cache(run.path) as cache:
+        with vectors_of_fits(run.path) as cache:
             runtime.toolkit = replace(runtime.toolkit, vector_cache=cache)
             return run.predict(held_out, flags=False), run.metrics

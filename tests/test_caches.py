@@ -11,7 +11,7 @@ import pytest
 from tiny import means
 
 from ordinate.cluster.parcel import Parcel
-from ordinate.encoders import openvino_backend, pretrained, ranges
+from ordinate.encoders import openvino_backend, pretrained, ranges, vector_cache
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.folder import FILES
 from ordinate.encoders.frozen import FrozenEncoder
@@ -163,3 +163,45 @@ def test_a_damaged_database_gives_nothing_wrong_and_fills_again(tmp_path, damage
         kept.put(ENTRIES.items())
     with closing(VectorCache(tmp_path)) as kept:
         assert {key: kept.get(key) for key in ENTRIES} == ENTRIES
+
+
+def test_a_second_fit_encodes_only_the_new_texts_until_the_cache_is_cleared(
+    fit, simulate, command, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ORDINATE_VECTORS", str(tmp_path / "vectors"))
+    read, answers = set(), FrozenEncoder.answers
+
+    def counting(self, queries):
+        read.update(each.text.key for each in queries)
+        return answers(self, queries)
+
+    def encoded_for(rows):
+        read.clear()
+        fit(simulate(40)[:rows], preset="fast", folds=2)
+        return len(read)
+
+    monkeypatch.setattr(FrozenEncoder, "answers", counting)
+    assert (encoded_for(30), encoded_for(40)) == (30, 10)
+    assert f"MB in {tmp_path / 'vectors'}" in command("cache", "--clear")[1]
+    assert encoded_for(40) == 40
+
+
+def test_the_oldest_vectors_go_once_a_fit_has_ended(monkeypatch, tmp_path):
+    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path))
+    monkeypatch.setattr(vector_cache, "MOST_VECTOR_BYTES", 200_000)
+    entries = [(bytes([place]), bytes(3000)) for place in range(200)]
+    with pytest.raises(KeyboardInterrupt), vector_cache.vectors_of_fits(tmp_path) as kept:  # noqa: PT012
+        kept.put(entries)
+        raise KeyboardInterrupt
+    with vector_cache.vectors_of_fits(tmp_path) as kept:
+        assert kept.get(b"\0")
+    assert 100_000 < (tmp_path / "vectors/vectors.sqlite").stat().st_size <= 200_000
+    with vector_cache.vectors_of_fits(tmp_path) as kept:
+        assert (kept.get(b"\0"), kept.get(bytes([199]))) == (None, bytes(3000))
+
+
+def test_a_fit_keeps_its_own_vectors_where_the_cache_cannot(monkeypatch, tmp_path):
+    monkeypatch.setenv("ORDINATE_CACHE", str(tmp_path))
+    (tmp_path / "vectors").touch()
+    with vector_cache.vectors_of_fits(tmp_path / "work"):
+        assert (tmp_path / "work/vectors.sqlite").exists()

@@ -36,7 +36,8 @@ def test_a_mistake_exits_2_with_one_message(command, tmp_path):
     assert message == (
         f'error: {tmp_path / "ratings.csv"}, row 3, column "clarity": '
         '"god" is not one of poor, fair, good.\n'
-        "Correct the cell, or name every level with --levels.\n"
+        "Correct the cell, or name every level with --levels. "
+        "To count all such cells as unrated, add --skip-unreadable.\n"
     )
 
 

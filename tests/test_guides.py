@@ -9,6 +9,10 @@ import polars as pl
 import pytest
 from logs import course
 
+from ordinate.io.read import read_table
+from ordinate.io.write import write_table
+from ordinate.settings.sections import Reading
+
 DOCS = Path(__file__).parents[1] / "docs"
 
 
@@ -16,12 +20,15 @@ def essays(table):
     table = table.select(pupil="id", essay="answer", mark="quality")
     table.write_excel("marks.xlsx")
     table.drop("mark")[:4].write_excel("new.xlsx")
+    Path("handed-in").mkdir()
+    Path("handed-in/Ann.txt").write_text(table["essay"][0])
     return "rated.xlsx", ["pupil", "essay", "mark", "mark_raw", "mark_low", "mark_high", "flags"]
 
 
 def judge(table):
     table = table.rename({"question": "prompt"}).with_columns(system=pl.row_index() % 2)
     table.select("id", "prompt", "system", helpfulness="quality").write_csv("judged.csv")
+    table.select("id", helpfulness="noise").write_csv("rejudged.csv")
     second = (pl.col("quality") + pl.col("noise") - 2).clip(1, 5)
     table.with_columns(first="quality", second=second)[:90].write_csv("people.csv")
     return None, None
@@ -46,7 +53,19 @@ def corpus(table):
     Path("corpus").mkdir()
     for file in ("more.parquet", "corpus/0.parquet", "corpus/1.parquet"):
         table[100:].drop("quality").write_parquet(file)
-    return "kept.parquet", ["id", "text"]
+    return "kept/1.parquet", ["id", "text", "quality", "quality_raw", "flags"]
+
+
+def chats(table):
+    def turn(role, column):
+        return pl.struct(role=pl.lit(role), content=column)
+
+    messages = pl.concat_list(turn("user", "question"), turn("assistant", "answer"))
+    review = pl.struct(ratings=pl.concat_list("quality", "quality"))
+    table = table.select("id", messages=messages, review=review)
+    write_table([table], Path("chats.jsonl.gz"))
+    write_table([table.drop("review")[:9]], Path("new.jsonl.gz"))
+    return "poor.jsonl", ["id", "messages", "satisfaction", "satisfaction_raw", "flags"]
 
 
 def courses(_):
@@ -63,7 +82,7 @@ def courses(_):
     return "outlook.csv", ["student", "result", "result_raw", "result_low", "result_high", "flags"]
 
 
-@pytest.mark.parametrize("guide", [essays, judge, quest, corpus, courses])
+@pytest.mark.parametrize("guide", [essays, judge, chats, quest, corpus, courses])
 def test_a_guide(guide, command, simulate, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result, columns = guide(simulate())
@@ -72,6 +91,7 @@ def test_a_guide(guide, command, simulate, encoder, tmp_path, monkeypatch):
     ):
         if language == "python":
             exec(block)
+        if language != "sh":
             continue
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line)[1:]
@@ -80,10 +100,7 @@ def test_a_guide(guide, command, simulate, encoder, tmp_path, monkeypatch):
             )
             assert code == 0, notes
     if result:
-        read = {".xlsx": pl.read_excel, ".csv": pl.read_csv, ".parquet": pl.read_parquet}[
-            Path(result).suffix
-        ]
-        assert read(result).columns == columns
+        assert read_table(result, Reading()).frame.columns == columns
     else:
         assert "lead on the next" in out
 

@@ -61,13 +61,14 @@ def test_emoji_that_a_cell_cannot_hold_are_refused_and_not_cut(run, tmp_path):
     assert pl.read_excel(tmp_path / "out.xlsx")["extra"][0] == "😀" * 16_000
 
 
-@pytest.mark.parametrize("name", ["1.txt", "1.tab", "1.jsonl.gz", "1.json"])
+@pytest.mark.parametrize("name", ["1.txt", "1.tab", "1.jsonl.gz", "1.parquet.gz", "1.zip"])
 def test_no_shard_is_passed_over(run, tmp_path, name):
     (tmp_path / "0.jsonl").write_text(json.dumps(ROW))
     (tmp_path / "README.txt").write_text("Two shards.")
     (tmp_path / name).write_text(pl.DataFrame([ROW]).write_csv(separator="\t"))
     if "json" in name:
         (tmp_path / name).write_bytes(gzip.compress(json.dumps(ROW).encode()))
+    if name in ("1.parquet.gz", "1.zip"):
         with pytest.raises(OrdinateError, match=f"{name} may hold rows"):
             run.predict(tmp_path)
     else:

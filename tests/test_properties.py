@@ -9,7 +9,8 @@ from ordinate.encoders.crop import kept_spans
 from ordinate.ratings.levels import declared_scale
 from ordinate.ratings.targets import expand_targets
 from ordinate.scale import Scale
-from ordinate.tables.table import Table, plain
+from ordinate.tables.names import plain
+from ordinate.tables.table import Table
 
 
 @given(st.integers(-5, 5), st.sampled_from([0.25, 0.5, 1]), st.sets(st.integers(2, 19)))

@@ -1,6 +1,5 @@
 """Decoders for another model's scores."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from ordinate.api.scoring import Figures
@@ -30,7 +29,6 @@ class Decoded:
 
 
 @takes(DecodeRequest.options())
-def decode(scores: Source | Sequence[Source], truth: Source, **options: Any) -> Decoded:
+def decode(scores: Source, truth: Source, **options: Any) -> Decoded:
     """Fit decoders to a table of another model's out-of-fold scores, or to the mean of several."""
-    sources = scores if isinstance(scores, list | tuple) else [scores]
-    return Decoded(*decode_tables(DecodeRequest.of(scores=sources, truth=truth, **options)))
+    return Decoded(*decode_tables(DecodeRequest.of(scores=scores, truth=truth, **options)))

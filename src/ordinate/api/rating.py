@@ -8,9 +8,11 @@ from ordinate.extras import require
 from ordinate.model.corpus import rate_corpus
 from ordinate.model.explain import explain_rows
 from ordinate.model.model import Model
+from ordinate.model.new_rows import shards_to_rate
 from ordinate.model.runtime import Runtime
 from ordinate.model.streaming import rate_here
 from ordinate.outputs.destination import check_destination
+from ordinate.progress import quiet
 from ordinate.settings.options import takes
 from ordinate.settings.requests import ExplainRequest, LoadRequest, PredictRequest
 from ordinate.sources import Source, StrPath
@@ -48,7 +50,9 @@ def explain(run: StrPath, table: Source, *, out: StrPath, **options: Any) -> Non
     request = ExplainRequest.of(run=run, table=table, out=out, **options)
     limit_threads(request.threads)
     runtime = Runtime.load(run, request.device)
-    check_destination(request.out, [table, request.events], [".html", ".json"])
+    with quiet():
+        inputs = [each.source for each in shards_to_rate(runtime.spec, table, request)]
+    check_destination(request.out, [*inputs, request.events], [".html", ".json"])
     found = explain_rows(runtime, table, request)
     is_json = request.out.suffix.lower() == ".json"
     text = as_json(asdict(found)) if is_json else render("explanation", explanation=found)

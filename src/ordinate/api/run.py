@@ -36,10 +36,9 @@ class Run:
     def oof(self) -> pl.DataFrame:
         """Each rated row's prediction, from models and a decoder that never saw its group."""
         file = self.path / "oof.csv"
-        id_name = pl.scan_csv(file, glob=False).collect_schema().names()[0]
-        return pl.read_csv(
-            file, schema_overrides={id_name: pl.String}, infer_schema_length=None, glob=False
-        )
+        names = pl.scan_csv(file, glob=False).collect_schema().names()
+        ids = dict.fromkeys(names[: names.index("fold")], pl.String)
+        return pl.read_csv(file, schema_overrides=ids, infer_schema_length=None, glob=False)
 
     @takes(RateRequest.options())
     def predict(self, table: Source, **options: Any) -> Any:

@@ -1,19 +1,18 @@
 """The functions that judge any scorer's predictions."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ordinate.outputs.destination import check_destination
 from ordinate.report.page import render
 from ordinate.report.summary import comparison_table, summary_table, systems_table
-from ordinate.scoring.compare import compare_runs
+from ordinate.scoring.compare import compare_scorers
 from ordinate.scoring.evaluate import evaluate_tables
 from ordinate.scoring.results import Result
 from ordinate.scoring.summarise import summarise_tables
 from ordinate.settings.options import takes
-from ordinate.settings.requests import EvaluateRequest, SummariseRequest
-from ordinate.sources import Source, StrPath
+from ordinate.settings.requests import CompareRequest, EvaluateRequest, SummariseRequest
+from ordinate.sources import Source
 from ordinate.storage.files import write_text
 
 
@@ -43,9 +42,14 @@ def evaluate(predictions: Source, truth: Source | None = None, **options: Any) -
     return Figures(metrics, summary_table)
 
 
-def compare(*runs: StrPath) -> Figures:
-    """Each later run's paired difference from the first, with its interval and a verdict."""
-    return Figures(compare_runs(list(map(Path, runs))), comparison_table)
+@takes(CompareRequest.options())
+def compare(*scorers: Source, **options: Any) -> Figures:
+    """Each later one's paired difference from the first, with its interval and a verdict.
+
+    They are runs or, with `truth` and `targets`, any scorers' tables of predictions.
+    """
+    request = CompareRequest.of(scorers=scorers, **options)
+    return Figures(compare_scorers(request), comparison_table)
 
 
 @takes(SummariseRequest.options())

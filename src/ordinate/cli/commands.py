@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 import ordinate
-from ordinate.cli.flags import flags_of, positional, typer_flag
+from ordinate.cli.flags import flags_of, typer_flag
 from ordinate.errors import OrdinateError
 from ordinate.extras import require
 from ordinate.settings.requests import (
+    CompareRequest,
     CompressRequest,
     DecodeRequest,
     EvaluateRequest,
@@ -30,8 +31,6 @@ Min = Annotated[
 Apply = Annotated[Path | None, typer_flag("Output", "FILE", "New scores to turn into ratings.")]
 Out = Annotated[Path | None, typer_flag("Output", "FILE", "Where the ratings of --apply go.")]
 AsJson = Annotated[bool, typer_flag("Output", None, "Print all the figures as JSON.", "--json")]
-
-Runs = Annotated[list[Path], positional("RUN RUN...", "Runs. Each is compared with the first.")]
 
 
 @flags_of(FitRequest)
@@ -80,14 +79,15 @@ def decode(*, apply: Apply = None, out: Out = None, json: AsJson = False, **opti
         raise OrdinateError("--apply and --out go together.\nGive both, or neither.")
     check_destination(out, [*options["scores"], options["truth"], apply])
     decoded = ordinate.decode(**options)
-    if apply:
+    if apply and out:
         write_predictions([decoded.apply(apply)], out)
     _show(decoded.metrics, json)
 
 
-def compare(runs: Runs, json: AsJson = False) -> None:
-    """Say whether runs really differ, from paired differences on the same rows."""
-    _show(ordinate.compare(*runs), json)
+@flags_of(CompareRequest)
+def compare(*, json: AsJson = False, **options: Any) -> None:
+    """Say whether runs or any scorers really differ, from paired differences on the same rows."""
+    _show(ordinate.compare(*options.pop("scorers"), **options), json)
 
 
 @flags_of(SummariseRequest)

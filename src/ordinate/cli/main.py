@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperCommand
 
 import ordinate
-from ordinate.cli import commands, starting
+from ordinate.cli import caching, commands, starting
 from ordinate.errors import OrdinateError, is_out_of_memory
 from ordinate.settings.requests import LoadRequest
 from ordinate.threads import limit_threads
@@ -49,7 +49,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_COMMANDS: list[Any] = [starting.demo, *commands.ALL, starting.recipes, starting.import_]
+_COMMANDS: list[Any] = [
+    starting.demo,
+    *commands.ALL,
+    starting.recipes,
+    starting.import_,
+    caching.cache,
+]
 for command in _COMMANDS:
     app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 

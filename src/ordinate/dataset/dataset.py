@@ -1,10 +1,8 @@
 """A rated table, checked and split: all that can be settled before any slow work."""
 
 import hashlib
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -19,10 +17,12 @@ from ordinate.folds.groups import Ties
 from ordinate.folds.split import Split, choose_split, other_split
 from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.inputs.reading import read_inputs, split_features
+from ordinate.inputs.texts import with_texts_of
 from ordinate.io.read import read_table
+from ordinate.io.shards import files_in
 from ordinate.outputs.columns import OUT_OF_FOLD, output_names, refuse_clashes
 from ordinate.progress import note
-from ordinate.ratings.ids import id_column
+from ordinate.ratings.ids import id_columns
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
 from ordinate.ratings.targets import expected_columns
 from ordinate.scale import Scale
@@ -30,7 +30,7 @@ from ordinate.settings.sections import Columns, Metric, Reading, Setup
 from ordinate.sources import Source
 from ordinate.storage.files import file_digest
 from ordinate.tables.missing_codes import refuse_feature_codes
-from ordinate.tables.mixed import as_text
+from ordinate.tables.mixed import with_texts
 
 _REFERENCE_ROWS = 500
 
@@ -40,7 +40,7 @@ class Dataset:
     ratings: Ratings
     inputs: Inputs
     metric: Metric
-    ids: pl.Series
+    ids: pl.DataFrame
     ties: Ties
     split: Split
     other_split: Split | None
@@ -109,17 +109,18 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     check_inputs(ratings, inputs)
     check_subgroups(items, columns)
     check_ratings(ratings)
-    ids = as_text(id_column(items, columns.id))
+    ids = with_texts(pl.DataFrame(id_columns(items, columns.id)))
     if not ids.is_unique().all():
         remedy = "If they are ratings of one item, add --id and --rater."
-        note(f"Rows share an {quoted(ids.name)}. {remedy}")
-    refuse_clashes([ids.name, "fold", *output_names(ratings.names, OUT_OF_FOLD)])
+        note(f"Rows share an {quoted(ids.columns[0])}. {remedy}")
+    refuse_clashes([*ids.columns, "fold", *output_names(ratings.names, OUT_OF_FOLD)])
     metric = choose_metric(ratings, setup.decoding)
     subgroups = read_subgroups(items, columns.subgroup)
     ties = Ties.of(items, inputs, columns)
     split = choose_split(ratings, ties, setup)
     other = other_split(ratings, ties, split, setup)
-    digest = file_digest(Path(source)) if isinstance(source, str | os.PathLike) else None
+    files = files_in(source)
+    digest = file_digest(files[0]) if len(files) == 1 else None
     return Dataset(ratings, inputs, metric, ids, ties, split, other, subgroups, reading, digest)
 
 
@@ -131,7 +132,7 @@ def with_unlabelled(
         return dataset.inputs
     schema = dataset.inputs.schema
     reading = dataset.reading.changed(sheet=None)
-    table = read_table(source, reading, schema.columns)
+    table = read_table(source, reading, [*schema.columns, *columns.of_a_history()])
     histories = None
     if events is not None:
         histories = read_log(events, lambda: [table], columns, reading, schema.log).histories(table)
@@ -143,11 +144,11 @@ def with_unlabelled(
 
 def _schema(ratings: Ratings, columns: Columns) -> Schema:
     items = ratings.items
-    texts = tuple(dict.fromkeys(map(items.column, columns.text)))
     features = tuple(dict.fromkeys(map(items.column, columns.feature)))
     numbers, categories = split_features(items, features)
     for name in numbers:
         refuse_feature_codes(items, name)
     task = columns.task and items.column(columns.task)
     spellings = tuple((name, items.spelling(name)) for name in features)
-    return Schema(texts, numbers, categories, task, ratings.tasks, None, spellings)
+    schema = Schema((), numbers, categories, task, ratings.tasks, None, spellings)
+    return with_texts_of(schema, items, columns.text)

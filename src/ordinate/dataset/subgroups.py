@@ -9,7 +9,8 @@ from ordinate import limits
 from ordinate.arrays import Mask
 from ordinate.errors import quoted
 from ordinate.tables.categories import codes
-from ordinate.tables.table import Table, plain
+from ordinate.tables.names import plain
+from ordinate.tables.table import Table
 
 Subgroups = dict[str, dict[str, Mask]]
 """By column and by value, its items."""

@@ -7,12 +7,16 @@ Whatever is damaged counts as missing, and is encoded again.
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ordinate.progress import log, stopwatch
+from ordinate.storage.cache import MOST_VECTOR_BYTES, VECTORS, cache_root, vectors_folder
 
 _COMMIT_SECONDS = 2
+_ONLY_THE_USER = 0o700
+_TRIMMED_TO = 0.9
 _CHECKSUM_BYTES = 4
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 """The last is what a damaged table or column name gives."""
@@ -20,8 +24,8 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 class VectorCache:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file = folder / "vectors.sqlite"
+        folder.mkdir(_ONLY_THE_USER, parents=True, exist_ok=True)
+        self._file = folder / VECTORS
         self._database: sqlite3.Connection | None = None
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._since_saved = stopwatch()
@@ -44,6 +48,22 @@ class VectorCache:
         self._unsaved.extend((key, _with_checksum(key, value)) for key, value in entries)
         if self._since_saved() > _COMMIT_SECONDS:
             self._save()
+
+    def trim(self, most_bytes: int) -> None:
+        """Forget the oldest entries, until the file is no larger than this."""
+        self._save()
+        oldest = "SELECT rowid FROM vectors ORDER BY rowid LIMIT "
+        oldest += "(SELECT CAST(COUNT(*) * ? AS INTEGER) + 1 FROM vectors)"
+        query = f"DELETE FROM vectors WHERE rowid IN ({oldest})"
+
+        def delete_some(database: sqlite3.Connection) -> int:
+            pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            (size,) = database.execute(pages).fetchone()
+            share = 1 - _TRIMMED_TO * most_bytes / size
+            return size > most_bytes and database.execute(query, (share,)).rowcount
+
+        while self._use(delete_some):
+            pass
 
     def close(self) -> None:
         try:
@@ -75,7 +95,7 @@ class VectorCache:
             with self._connection() as database:
                 return action(database)
         except sqlite3.DatabaseError as error:
-            raise OSError(f"encoded texts cannot be kept in vectors.sqlite: {error}") from error
+            raise OSError(f"encoded texts cannot be kept in {self._file}: {error}") from error
 
     def _means_damage(self, code: int) -> bool:
         if code == sqlite3.SQLITE_READONLY:  # one wrong byte in the header says so too
@@ -85,6 +105,7 @@ class VectorCache:
     def _connection(self) -> sqlite3.Connection:
         if self._database is None:
             self._database = sqlite3.connect(self._file, timeout=60)
+            self._database.execute("PRAGMA auto_vacuum = FULL")  # so that deleting frees the disk
             columns = "key BLOB PRIMARY KEY, value BLOB"
             self._database.execute(f"CREATE TABLE IF NOT EXISTS vectors ({columns})")
         return self._database
@@ -98,6 +119,28 @@ class VectorCache:
         if not self._has_told:
             log.info(f"{self._file} is damaged or out of date, so some texts are encoded again.")
         self._has_told = True
+
+
+@contextmanager
+def vectors_of_fits(work: Path) -> Iterator[VectorCache]:
+    """What all fits share or, where the cache is read-only, this one's own in `work`.
+
+    A fit may need more than the limit, and so may an interrupted one, so that holds only after it.
+    """
+    folder = vectors_folder()
+    is_default = folder == cache_root() / "vectors"
+    try:
+        cache = VectorCache(folder)
+        cache.put([(b"", b"")])
+        cache.close()  # only writing shows that it can be written
+    except OSError:
+        if not is_default:
+            raise
+        cache = VectorCache(work)
+    with closing(cache):
+        yield cache
+        if is_default:
+            cache.trim(MOST_VECTOR_BYTES)
 
 
 def _with_checksum(key: bytes, value: bytes) -> bytes:

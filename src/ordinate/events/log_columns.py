@@ -15,8 +15,9 @@ from ordinate.ratings.ratings import Target
 from ordinate.scale import Scale
 from ordinate.tables.categories import category_codes, codes, holds_numbers
 from ordinate.tables.missing_codes import refuse_feature_codes
+from ordinate.tables.names import plain
 from ordinate.tables.spelling import Spellings
-from ordinate.tables.table import Table, plain
+from ordinate.tables.table import Table
 
 _FEW_VALUES = 50
 

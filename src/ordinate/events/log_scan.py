@@ -1,18 +1,17 @@
 """One pass over an event log, a batch at a time, that keeps only what some row may see."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from ordinate import limits
 from ordinate.arrays import Ints
-from ordinate.errors import OrdinateError, quoted
+from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.events.moments import Moments
 from ordinate.progress import note, progress
-from ordinate.tables.mixed import concatenated
-from ordinate.tables.table import Table
+from ordinate.tables.table import Table, stacked
 
 _CHANCE = 0.02
 _MANY = 20
@@ -31,7 +30,8 @@ def scan_log(batches: Iterable[Table], entities: pl.Series, latest: Ints, moment
     columns = moments.columns
     tally = _Tally(entities)
     names = list(dict.fromkeys([*columns.event, *columns.sessions[1:]]))
-    frames, rows = [], []
+    parts, rows = [], []
+    lacking: dict[str, dict[str, bool]] = {}
     with progress("Reading the log") as advance:
         for whole in batches:
             entity = tally.entities_in(whole, columns.entities[1])
@@ -42,17 +42,23 @@ def scan_log(batches: Iterable[Table], entities: pl.Series, latest: Ints, moment
             tally.count(known[before])
             # A batch of JSON Lines lacks the keys that none of its lines has.
             headers = {name: header for name in names if (header := batch.find(name))}
-            cells = [_compact(batch.frame[h][before]).alias(name) for name, h in headers.items()]
-            frames.append(pl.DataFrame(cells or [pl.Series(names[0], [None] * len(before))]))
-            rows.append((known[before], time[before], batch.row_numbers[before].astype(np.int32)))
+            lacking[batch.name] = {name: name not in headers for name in names}
+            cells = [_compact(batch.frame[h]).alias(name) for name, h in headers.items()]
+            frame = pl.DataFrame(cells or [pl.Series(names[0], [None] * len(batch))])
+            numbers = batch.row_numbers.astype(np.int32)
+            parts.append(replace(batch, frame=frame, row_numbers=numbers).take(before))
+            rows.append((known[before], time[before]))
             advance(len(whole))
     assert tally.last is not None, "a log always has a first batch"
     for name in names:
-        tally.last.column(name)
-    places, times, numbers = map(np.concatenate, zip(*rows, strict=True))
+        files = [file for file, lacks in lacking.items() if lacks[name]]
+        if len(files) == len(lacking):
+            tally.last.column(name)
+        if files:
+            note(f"There is no {quoted(name)} in {listed(files, 3)}, so it is empty there.")
+    places, times = map(np.concatenate, zip(*rows, strict=True))
     tally.conclude(moments.clock.span(times))
-    frame = concatenated(frames)
-    return Kept(Table(tally.last.name, frame, numbers, tally.last.missing), places, times)
+    return Kept(stacked(parts), places, times)
 
 
 def places_among(keys: pl.Series, known: pl.Series) -> pl.Series:
@@ -77,11 +83,13 @@ class _Tally:
         self._read = self._anonymous = 0
         self._near_misses: list[pl.Series] = []
         self._stranger: str | None = None
+        self._files: dict[str, None] = {}
 
     def entities_in(self, batch: Table, column: str) -> pl.Series:
         keys = batch.keys(column)
         entity = places_among(keys, self._entities)
         self.last = batch
+        self._files[batch.name] = None
         self._seen[entity.drop_nulls().to_numpy()] = True
         self._read += len(batch)
         self._anonymous += keys.null_count()
@@ -99,7 +107,7 @@ class _Tally:
             limits.refuse_over(limits.EVENTS_OF_ONE, int(self._kept.max()), what, remedy)
 
     def conclude(self, span: str) -> None:
-        log = "" if self.last is None else self.last.name
+        log = listed(self._files, 2)
         near = pl.concat(self._near_misses)
         doubled = self._loose.is_in(_loosely(near).implode()).to_numpy()
         # Ids that heed case have a few such twins by chance.

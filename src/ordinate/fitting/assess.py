@@ -18,6 +18,7 @@ from ordinate.fitting.scope import with_scope
 from ordinate.fitting.trainer import Trainer
 from ordinate.model.flags import doubt_limit, row_flags
 from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
+from ordinate.ratings.ids import joined
 from ordinate.scoring.diagnosis import diagnose
 from ordinate.scoring.results import MemberScore, Metrics
 from ordinate.scoring.review import doubtful_ratings, referrals
@@ -59,12 +60,13 @@ def assess(
         learning_curve=learning_curve(trainer, ensemble.members, weights, controls),
     )
     items = dataset.ratings.items
-    named = [n for n in trainer.plan.columns.group if items.find(n) not in (None, dataset.ids.name)]
-    about = pl.DataFrame([dataset.ids, *map(items.keys, dict.fromkeys(named))])
+    shown = None, *map(items.find, dataset.ids.columns)
+    named = [name for name in trainer.plan.columns.group if items.find(name) not in shown]
+    about = pl.DataFrame([*dataset.ids, *map(items.keys, dict.fromkeys(named))])
     texts = inputs.texts[-1] if inputs.texts else None
     review = doubtful_ratings(dataset.ratings, about, predictions, errors, texts)
     folds = dataset.split.names[dataset.fold]
-    oof = pl.DataFrame([dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
+    oof = pl.DataFrame([*dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
     metrics = with_scope(metrics, trainer, controls)
     return Assessment(_scored(dataset, predictions), oof, review, metrics)
 
@@ -72,8 +74,10 @@ def assess(
 def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:
     """scored.parquet: what `compare` and `compress` need of each row."""
     ratings = dataset.ratings
-    name = dataset.ids.name
-    ids = ratings.items.keys(name) if ratings.items.find(name) else dataset.ids.cast(pl.String)
+    items = ratings.items
+    ids = joined(
+        [items.keys(c.name) if items.find(c.name) else c.cast(pl.String) for c in dataset.ids]
+    )
     columns = {"id": ids.fill_null(""), "fold": dataset.fold} | dataset.digests().to_dict()
     columns |= {"group": dataset.group, "task": ratings.task, "weight": ratings.weight}
     for whose, values in (("human", ratings.mean), ("model", predictions.rated)):

@@ -11,11 +11,12 @@ from ordinate.calibration.calibration import Predictions
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import Dataset, load_dataset, with_unlabelled
 from ordinate.encoders.ranges import with_ranges
+from ordinate.encoders.vector_cache import vectors_of_fits
 from ordinate.errors import OrdinateError
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import assess
 from ordinate.fitting.executor import LocalExecutor
-from ordinate.fitting.fit import Fitted, fit_plan, vector_cache, write_run
+from ordinate.fitting.fit import Fitted, fit_plan, write_run
 from ordinate.fitting.held_out import HeldOut
 from ordinate.fitting.ladder import Rung, Standard, rungs
 from ordinate.fitting.plan import make_plan
@@ -54,7 +55,7 @@ def compress_run(request: CompressRequest) -> None:
         ladder = [Rung.named(request.encoder)] if request.encoder else rungs(runtime.saved.encoders)
         encoders = {name: with_ranges(each, executor.device) for name, each in ladder if each}
         controls = Controls(recipe.seed)
-        with claim(request.out) as work, vector_cache(work) as cache:
+        with claim(request.out) as work, vectors_of_fits(work) as cache:
             toolkit = executor.toolkit(encoders | dict(runtime.saved.encoders), cache)
             toolkit = replace(toolkit, tagger=runtime.toolkit.tagger)
             store = FeatureStore(inputs, dataset.targets, toolkit)

@@ -1,9 +1,7 @@
 """The whole of a fit: check, plan, train, blend, decode, score, save, report."""
 
 import math
-import os
 import time
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +12,7 @@ from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset, with_unlabelled
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.ranges import with_ranges
-from ordinate.encoders.vector_cache import VectorCache
+from ordinate.encoders.vector_cache import vectors_of_fits
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import Assessment, assess
 from ordinate.fitting.budget import scoring_seconds, seconds_in, tell_speed, within_budget
@@ -60,7 +58,7 @@ def fit_run(request: FitRequest, executor: Executor) -> None:
         encoders = {
             name: with_ranges(fetch_encoder(name), executor.device) for name in plan.encoder_names
         }
-        with claim(request.out) as work, vector_cache(work) as cache:
+        with claim(request.out) as work, vectors_of_fits(work) as cache:
             toolkit = executor.toolkit(encoders, cache)
             if plan.tagger:
                 controls = Controls(plan.seed, deadline=start + _TAGGER_SHARE * limit)
@@ -76,10 +74,6 @@ def fit_run(request: FitRequest, executor: Executor) -> None:
             model, ensemble, held_out = fit_plan(trainer, controls, request.out)
             assessment = assess(trainer, ensemble, held_out, controls)
             write_run(model, assessment, notes=notes, seconds=round(time.monotonic() - start, 1))
-
-
-def vector_cache(work: Path) -> closing[VectorCache]:
-    return closing(VectorCache(Path(os.environ.get("ORDINATE_VECTORS") or work)))
 
 
 def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:

@@ -15,11 +15,11 @@ from ordinate.inputs.inputs import Inputs
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded, Folded, Member
 from ordinate.progress import note
-from ordinate.ratings.targets import matching
 from ordinate.recipe import Recipe, load_recipe
 from ordinate.settings.requests import FitRequest
 from ordinate.settings.sections import Rule
 from ordinate.settings.training import Device, Tagger
+from ordinate.tables.names import matching
 
 _SECONDS_FOR_AUTO = 180
 """Under a shorter time limit, merely loading its further encoders would take too much of it."""

@@ -27,7 +27,7 @@ from ordinate.recipe import Recipe
 from ordinate.scale import Scale
 from ordinate.settings.requests import CompressRequest
 from ordinate.storage.run_folder import ratings_in, read_known, read_scored
-from ordinate.tables.table import plain
+from ordinate.tables.names import plain
 
 _LEAST_NEW = 0.9
 """Short texts recur by chance, so a table counts as new where this share of its rows are."""
@@ -119,9 +119,10 @@ class Teacher:
         known = list(map(plain, spec.inputs.tasks))
         tasks = list(map(plain, schema.tasks))
         same_columns = (schema.numbers, dataset.targets) == (spec.inputs.numbers, spec.targets)
-        if not same_columns or set(tasks) != set(known):
+        same_texts = len(schema.texts) == len(spec.inputs.texts)
+        if not (same_columns and same_texts) or set(tasks) != set(known):
             raise OrdinateError(
-                "This table's targets, tasks or kinds of feature differ from the run's.\n"
+                "This table's targets, tasks or kinds of input differ from the run's.\n"
                 "Give rows of the same kind, from every task."
             )
         return np.array([known.index(name) for name in tasks])

@@ -10,8 +10,8 @@ import polars as pl
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.events.histories import Events, Histories, LogSchema, event_code
 from ordinate.tables.categories import category_code
+from ordinate.tables.names import plain
 from ordinate.tables.spelling import Spelling, Spellings
-from ordinate.tables.table import plain
 
 Cuts = list[tuple[int, Mask]]
 """Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
@@ -30,6 +30,17 @@ class Schema:
     tasks: tuple[str, ...] = ("",)
     log: LogSchema | None = None
     spellings: Spellings = ()
+    transcripts: tuple[str, ...] | None = None
+    """The `texts` that are chats. None in format 1, which reads any list as its JSON."""
+
+    @property
+    def splits_reply(self) -> bool:
+        """Whether the last two texts are one column's: a chat's other turns, and its last reply."""
+        return bool(self.transcripts and self.texts[-1] in self.transcripts)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (*self.texts[:-2], self.texts[-1]) if self.splits_reply else self.texts
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -37,7 +48,7 @@ class Schema:
 
     @property
     def columns(self) -> list[str]:
-        return [*self.texts, *self.features, *filter(None, [self.task])]
+        return [*self.text_columns, *self.features, *filter(None, [self.task])]
 
 
 @dataclass(frozen=True)

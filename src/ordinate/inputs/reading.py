@@ -1,6 +1,5 @@
 """From a table to inputs: the same way for training and for prediction."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,15 +10,11 @@ from ordinate.arrays import Ints
 from ordinate.errors import listed, quoted
 from ordinate.events.histories import Histories
 from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.inputs.texts import columns_of_files, read_texts
 from ordinate.progress import note
 from ordinate.tables.categories import category_codes, holds_numbers
-from ordinate.tables.table import Table, plain
-
-_PATH = re.compile(
-    r"(?i)(\S{1,200} ){0,3}\S{1,200}\.(txt|md|docx?|odt|rtf|pdf)|(?!\w+://)\S{0,200}[/\\][\w-]+\.[a-z]{1,5}"
-)
-_PATHS_LOOKED_AT = 1000
-_MOSTLY = 0.8
+from ordinate.tables.names import plain
+from ordinate.tables.table import Table
 
 
 def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -33,7 +28,13 @@ def split_features(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...],
     return tuple(numeric), tuple(name for name in names if name not in numeric)
 
 
-def read_inputs(table: Table, schema: Schema, histories: Histories | None = None) -> Inputs:
+def read_inputs(
+    table: Table,
+    schema: Schema,
+    histories: Histories | None = None,
+    of_files: Sequence[str] | None = None,
+) -> Inputs:
+    """`of_files` are the text columns that name files, where an earlier batch has settled that."""
     table = replace(table, spellings=schema.spellings)
     numbers = np.empty((len(table), len(schema.numbers)))
     for column, name in zip(numbers.T, schema.numbers, strict=True):
@@ -41,20 +42,10 @@ def read_inputs(table: Table, schema: Schema, histories: Histories | None = None
     categories = np.empty((len(table), len(schema.categories)), np.int64)
     for codes, name in zip(categories.T, schema.categories, strict=True):
         codes[:] = category_codes(table, name)
-    texts = [read_texts(table, name) for name in schema.texts]
+    texts = read_texts(
+        table, schema, columns_of_files(table, schema) if of_files is None else of_files
+    )
     return Inputs(schema, texts, numbers, categories, _task(table, schema), histories)
-
-
-def read_texts(table: Table, name: str) -> list[str]:
-    """A `--text` column, which must hold the texts and not the names of their files."""
-    texts = table.texts(name)
-    given = [text for text in texts[:_PATHS_LOOKED_AT] if text]
-    paths = [text for text in given if _PATH.fullmatch(text)]
-    # One answer may well end in a file's name. A column of them is no answers.
-    if len(paths) > _MOSTLY * len(given) and (len(paths) > 2 or re.match(r"\S*[/\\]", paths[0])):
-        remedy = "Ordinate reads no text from files: put the texts themselves in the column."
-        raise table.mistake(texts.index(paths[0]), name, "is the path of a file", remedy)
-    return texts
 
 
 def _task(table: Table, schema: Schema) -> Ints:

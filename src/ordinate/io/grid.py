@@ -3,17 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
-from ordinate.errors import OrdinateError, quoted
+from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.tables.mixed import mixed_column, with_texts
+from ordinate.tables.names import asks_for, is_glob, plain
 from ordinate.tables.spelling import to_numbers
-from ordinate.tables.table import Table, plain, stacked
+from ordinate.tables.table import Table, stacked
 
 Row = Sequence[str]
 
@@ -37,7 +37,7 @@ def header_evidence(row: Row, expected: Sequence[str]) -> tuple[int, int]:
     """How like the header a row is: the expected names or globs it holds, then its filled cells."""
     cells = [plain(cell[:500]) for cell in row if cell.strip()]
     names = {plain(name) for name in expected}
-    found = sum(any(cell == name or fnmatchcase(cell, name) for cell in cells) for name in names)
+    found = sum(any(asks_for(name, cell) for cell in cells) for name in names)
     return found, len(cells)
 
 
@@ -69,6 +69,8 @@ def tables_from_grid(
     header = [cell.strip() for cell in head[place]]
     while not header[-1]:
         header.pop()
+    if can_shift:
+        header = _without_unfilled(name, header, head[place + 1 :], expected)
     width = len(header)
     rest = chain(head[place + 1 :], rows)
     number = place + 2
@@ -96,6 +98,21 @@ def tables_from_grid(
         if empty := last.row_numbers[-1] - place - 1 - filled_rows:
             note(f"{name}: {empty:,} empty rows among the others are skipped, and not counted.")
     yield last
+
+
+def _without_unfilled(
+    name: str, header: list[str], rows: Sequence[Row], expected: Sequence[str]
+) -> list[str]:
+    """Mechanical Turk ends its header with columns that no row has, for a reviewer to fill in."""
+    widths = Counter(len(row) for row in rows if "".join(row).strip())
+    if len(widths) != 1 or widths.total() < 2 or (width := next(iter(widths))) >= len(header):
+        return header
+    unfilled = header[width:]
+    named = [plain(each) for each in expected if not is_glob(each)]
+    if width < 2 or header_evidence(unfilled, named)[0]:
+        return header
+    note(f"{name}: no row reaches the last columns, {listed(unfilled)}, so they are skipped.")
+    return header[:width]
 
 
 def _trimmed(name: str, number: int, row: Row, width: int) -> Row:

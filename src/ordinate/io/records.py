@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ordinate import limits
 from ordinate.errors import OrdinateError, quoted
-from ordinate.tables.mixed import json_column
-from ordinate.tables.table import Table, plain
+from ordinate.tables.mixed import json_column, with_absent
+from ordinate.tables.names import asks_for, is_glob, plain
+from ordinate.tables.table import Table
 
 _MOST_UNUSED = 2000
 _ALIKE = 0.8
@@ -38,7 +39,10 @@ class Records:
         for name in self.columns:
             spellings.setdefault(plain(name), [name])
         wanted = {plain(name) for name in expected}
-        self._refuse_slips(layouts, wanted, spellings)
+        self._refuse_slips(layouts, wanted - {"*"}, spellings)
+        globs = set(filter(is_glob, wanted))
+        globbed = {key for key in spellings.keys() - wanted if _is_among(key, globs)}
+        refuse_many_columns(self.name, len(globbed))
         columns = []
         for place, (name, alike) in enumerate(spellings.items()):
             # Keys that are data, and differ on every line, would make a column each.
@@ -46,7 +50,12 @@ class Records:
                 continue
             # Hours and hours are one column, unless some object has both.
             apart = len(alike) > 1 and any(len(set(keys) & set(alike)) > 1 for keys in layouts)
-            columns += [self._column(key, alike) for key in (alike if apart else alike[:1])]
+            for key in alike if apart else alike[:1]:
+                column = self._column(key, alike)
+                # A glob asks for whatever keys an object has, so it gains none when it is written.
+                if name in globbed and any(set(keys).isdisjoint(alike) for keys in layouts):
+                    column = with_absent(column, [o.keys().isdisjoint(alike) for o in self.objects])
+                columns.append(column)
         return Table(self.name, pl.DataFrame(columns), np.array(numbers, np.int64))
 
     def _column(self, key: str, alike: Sequence[str]) -> pl.Series:
@@ -74,5 +83,10 @@ class Records:
                 )
 
 
+def refuse_many_columns(name: str, count: int) -> None:
+    what = f"Keys of {name} that a glob matches"
+    limits.refuse_over(limits.COLUMNS, count, what, "Name the keys that you need.")
+
+
 def _is_among(key: str, names: set[str]) -> bool:
-    return key in names or any(fnmatchcase(key, each) for each in names)
+    return any(asks_for(each, key) for each in names)

@@ -13,10 +13,11 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import number
 from ordinate.inputs.inputs import Inputs
-from ordinate.model.new_rows import NewRows, read_new_rows, row_ids
+from ordinate.model.new_rows import NewRows, read_new_rows, row_ids, shards_to_rate
 from ordinate.model.runtime import Runtime
 from ordinate.outputs.columns import RAW
 from ordinate.progress import progress
+from ordinate.ratings.ids import joined
 from ordinate.settings.requests import RowsRequest
 from ordinate.settings.sections import Output
 from ordinate.sources import Source
@@ -75,10 +76,12 @@ def explain_rows(runtime: Runtime, table: Source, request: RowsRequest) -> Expla
     spec = runtime.spec
     rows: list[ExplainedRow] = []
     remedy = "Explain a sample: each row is rated again for each of its sentences."
-    for new in read_new_rows(spec, table, request):
+    shards = shards_to_rate(spec, table, request)
+    for new in chain.from_iterable(read_new_rows(spec, each.source, request) for each in shards):
         batch = new.table
         limits.refuse_over(limits.EXPLAINED_ROWS, len(rows) + len(batch), "Rows to explain", remedy)
-        ids = as_text(row_ids(spec, batch, request, first=len(rows) + 1)).cast(pl.String)
+        given = row_ids(spec, batch, request, first=len(rows) + 1)
+        ids = joined([as_text(each).cast(pl.String) for each in given], ", ")
         rated = pl.DataFrame(runtime.rate(batch, new.inputs, Output(flags=False)).columns)
         has_rating = rated.select(pl.any_horizontal(rated[t].is_not_null() for t in spec.targets))
         groups = _in_groups(_variants(new, has_rating.to_series()))

@@ -1,24 +1,30 @@
 """A saved model, ready to rate new rows."""
 
-from collections.abc import Iterator
+import os
+import threading
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ordinate.errors import listed
+from ordinate.errors import OrdinateError, listed
 from ordinate.inputs.inputs import Schema
 from ordinate.io.frames import in_kind_of
-from ordinate.io.shards import find_shards
+from ordinate.model.bare_texts import as_table
 from ordinate.model.explain import explain_rows
+from ordinate.model.new_rows import shards_to_rate
 from ordinate.model.runtime import Runtime
 from ordinate.model.streaming import rated_frames
+from ordinate.ratings.ids import ROW
 from ordinate.recipe import Recipe
 from ordinate.scale import Scale
 from ordinate.settings.options import takes
 from ordinate.settings.requests import RateRequest, RowsRequest
 from ordinate.sources import Source, StrPath
-from ordinate.tables.mixed import with_texts
+from ordinate.tables.json_types import with_types
+from ordinate.tables.mixed import concatenated
 
 
 class Model:
@@ -27,6 +33,8 @@ class Model:
     def __init__(self, path: StrPath, device: str = "auto") -> None:
         self._runtime = Runtime.load(path, device)
         self._spec = self._runtime.spec
+        self._folder = self._runtime.saved.folder.resolve()
+        self._device = device
 
     @property
     def recipe(self) -> Recipe:
@@ -58,26 +66,52 @@ class Model:
         inputs = listed(self.schema.columns + ["events"] * bool(self.schema.log), 4)
         return f"<Model: rates {listed(self.targets, 4)} from {inputs}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle names the model's folder, and does not hold it."""
+        return _opened, (self._folder, self._device, self._runtime.saved.fingerprint)
+
     @takes(RateRequest.options())
     def predict(self, table: Source, **options: Any) -> Any:
-        """Rate a table's rows, in order. A pandas frame gives a pandas frame; the rest, polars.
+        """Rate a table's rows, in order; or a list of texts or chats, or one of them.
 
+        A pandas frame gives a pandas frame, a dict gives a dict, and the rest give a polars frame.
         The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
         estimate of the mean human rating `T_raw`; then `flags`, the reasons for a person to look
         at a row. `ratings_only` leaves out the last two, and `flags=False` the last.
         `interval=0.9` adds `T_low` and `T_high`. A blank text has no rating, unless such texts
         were rated in the fit.
         """
-        frames = self.predict_batches(table, **options)
-        return in_kind_of(table, pl.concat(frames, how="vertical_relaxed"))
+        frames = list(self._frames(table, RateRequest.of(**options)))
+        frame = concatenated(frames) if len(frames) > 1 else frames[0]
+        if isinstance(table, Mapping) and ROW not in table:  # it would count each batch from 1
+            frame = frame.drop(ROW, strict=False)
+        return in_kind_of(table, frame)
 
     @takes(RateRequest.options())
     def predict_batches(self, table: Source, **options: Any) -> Iterator[pl.DataFrame]:
         """As `predict`, but a polars frame at a time, so memory does not grow with the table."""
-        frames = rated_frames(self._runtime, [find_shards(table)], RateRequest.of(**options))
-        return (with_texts(frame) for frame, _ in frames)
+        return map(with_types, self._frames(table, RateRequest.of(**options)))
 
     @takes(RowsRequest.options())
     def explain(self, table: Source, **options: Any) -> dict[str, Any]:
         """For each row, its ratings and how each sentence, feature and kind of event moved them."""
+        table = as_table(table, self.columns)
         return asdict(explain_rows(self._runtime, table, RowsRequest.of(**options)))
+
+    def _frames(self, table: Source, request: RateRequest) -> Iterator[pl.DataFrame]:
+        shards = shards_to_rate(self._spec, as_table(table, self.columns), request)
+        return (frame for frame, _ in rated_frames(self._runtime, [shards], request))
+
+
+_in_this_thread = threading.local()
+
+
+def _opened(folder: Path, device: str, fingerprint: str) -> Model:
+    """A pool unpickles its function for each task, so a worker keeps the last model it opened."""
+    key = folder, device, fingerprint, os.getpid()
+    if getattr(_in_this_thread, "key", None) != key:
+        model = Model(folder, device)
+        if model._runtime.saved.fingerprint != fingerprint:
+            raise OrdinateError(f"{folder} no longer holds the model that was pickled.")
+        _in_this_thread.model, _in_this_thread.key = model, key
+    return _in_this_thread.model

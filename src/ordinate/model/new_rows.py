@@ -6,18 +6,26 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ordinate.errors import OrdinateError
+from ordinate.errors import OrdinateError, listed
 from ordinate.events.log import Log, read_log
 from ordinate.events.moments import END, is_date
 from ordinate.inputs.inputs import Inputs
 from ordinate.inputs.reading import read_inputs
+from ordinate.inputs.texts import columns_of_files
+from ordinate.io.documents import Documents
+from ordinate.io.formats.delimited import is_a_table
 from ordinate.io.read import read_batches
+from ordinate.io.shards import Shard, find_shards
 from ordinate.model.folder import ModelSpec
 from ordinate.outputs.columns import output_names, refuse_clashes
-from ordinate.ratings.ids import id_column
+from ordinate.progress import note
+from ordinate.ratings.ids import id_columns, id_names
+from ordinate.ratings.targets import names_in
 from ordinate.settings.requests import RateRequest, RowsRequest
 from ordinate.settings.sections import Reading
 from ordinate.sources import Source
+from ordinate.tables.fields import holder_of
+from ordinate.tables.names import is_glob, matching, plain
 from ordinate.tables.table import Table
 
 _BATCH_ROWS = 1024
@@ -29,24 +37,49 @@ class NewRows(NamedTuple):
     log: Log | None
 
 
+def shards_to_rate(spec: ModelSpec, table: Source, request: RowsRequest) -> list[Shard]:
+    """For a model of texts, files may each be one of them."""
+    if not spec.inputs.texts:
+        return find_shards(table)
+    encoding = request.reading.encoding
+    shards = find_shards(table, lambda path: not is_a_table(path, encoding, spec.columns))
+    for texts in (each.source for each in shards if isinstance(each.source, Documents)):
+        if len(spec.columns) > 1 or spec.inputs.transcripts:
+            raise OrdinateError(
+                f"{texts.folder / texts.names[0]} is only a text, and the model reads "
+                f"{listed(spec.columns)}.\nGive a table of those columns. Its cells can name files."
+            )
+        note(f"Each of the {len(texts.names):,} files in {texts.folder} is rated as one text.")
+    return shards
+
+
 def read_new_rows(
     spec: ModelSpec, source: Source, request: RowsRequest, keep: Sequence[str] = ()
 ) -> Iterator[NewRows]:
     """Each batch of a table, checked."""
     reading = spec.reading(request.reading)
-    expected = [*spec.columns, *filter(None, [request.columns.id]), *keep]
+    fitted = spec.recipe.columns.overridden_by(request.columns)
+    # These need not be there, and a reader may search a whole file for what is expected.
+    nested = [
+        name for name in (*names_in([fitted.id or ""]), *fitted.of_a_history()) if "." in name
+    ]
+    expected = [*spec.columns, *names_in([request.columns.id or ""]), *nested, *keep]
     batches = partial(read_batches, source, reading, expected, _BATCH_ROWS)
     log = _log(spec, request, reading, batches)
+    of_files = None
     for batch in batches():
         for name in spec.columns:
             batch.column(name)
+        if of_files is None:
+            of_files = [*spec.inputs.texts] if batch.id else columns_of_files(batch, spec.inputs)
         histories = log.histories(batch) if log else None
-        yield NewRows(batch, read_inputs(batch, spec.inputs, histories), log)
+        yield NewRows(batch, read_inputs(batch, spec.inputs, histories, of_files), log)
 
 
-def row_ids(spec: ModelSpec, batch: Table, request: RowsRequest, first: int) -> pl.Series:
-    named = request.columns.id
-    return id_column(batch, batch.column(named) if named else spec.recipe.columns.id, first)
+def row_ids(spec: ModelSpec, batch: Table, request: RowsRequest, first: int) -> list[pl.Series]:
+    if named := request.columns.id:
+        return [batch.frame[batch.column(each)] for each in id_names(batch, named)]
+    return id_columns(batch, spec.recipe.columns.id, first)
 
 
 def given_columns(
@@ -54,10 +87,27 @@ def given_columns(
 ) -> list[pl.Series]:
     """The id and the kept columns. A clash of names is found here, before any slow work."""
     ids = row_ids(spec, batch, request, first)
-    headers = dict.fromkeys(map(batch.column, request.keep))
-    given = [ids, *(batch.frame[each] for each in headers if each != batch.find(ids.name))]
-    refuse_clashes([each.name for each in given] + output_names(spec.targets, request.output))
+    ours = output_names(spec.targets, request.output)
+    taken = set(map(plain, ours))
+    kept = {}
+    for name in request.keep:
+        if batch.find(name) or not is_glob(name):
+            kept[batch.column(name)] = batch.column(name)
+            continue
+        for header in _matches(batch, name):
+            kept.setdefault(header, f"{header} (given)" if plain(header) in taken else header)
+    shown = {batch.find(each.name) for each in ids}
+    given = [*ids, *(batch.frame[h].alias(name) for h, name in kept.items() if h not in shown)]
+    refuse_clashes([each.name for each in given] + ours)
     return given
+
+
+def _matches(batch: Table, glob: str) -> list[str]:
+    """A field is part of its column, so only a glob that reaches inside that matches it."""
+    inside = holder_of(batch.frame, glob)
+    headers = [each for each in batch.frame.columns if inside or each not in batch.fields]
+    found = list(map(batch.column, matching(glob, headers)))
+    return found if found or not len(batch) else [batch.column(glob)]
 
 
 def _log(

@@ -3,8 +3,10 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 
+import numpy as np
 import polars as pl
 
 from ordinate.calibration.spread import COVERAGES
@@ -16,9 +18,12 @@ from ordinate.model.folder import ModelSpec
 from ordinate.model.new_rows import NewRows, given_columns, read_new_rows
 from ordinate.model.runtime import RatedBatch, Runtime
 from ordinate.model.shift import Shift
+from ordinate.outputs.columns import RAW, SUFFIXES, output_names
+from ordinate.outputs.filters import Condition
 from ordinate.progress import note, progress
+from ordinate.scale import Scale
 from ordinate.settings.requests import RateRequest
-from ordinate.settings.sections import Output
+from ordinate.settings.sections import Output, Reading
 from ordinate.tables.mixed import as_text
 from ordinate.tables.table import Table
 
@@ -37,27 +42,37 @@ def rated_frames(
     tables: Iterable[Sequence[Shard]],
     request: RateRequest,
     rate_all: RateAll = rate_here,
+    where: Sequence[str] = (),
 ) -> Iterator[tuple[pl.DataFrame, bool]]:
     """Each batch, and whether it ends its shard. Each of `tables` counts its rows from 1."""
     spec = runtime.spec
     _note_wide_intervals(spec, request.output.interval)
-    waiting: deque[tuple[pl.DataFrame, str, bool]] = deque()
+    waiting: deque[tuple[pl.DataFrame, Table, list[Condition], bool]] = deque()
 
     def to_rate() -> Iterator[tuple[Table, Inputs]]:
         for shards in tables:
             for rows, given, ends in _as_one_table(spec, shards, request):
-                waiting.append((given, rows.table.name, ends))
+                conditions = _conditions(spec, request.output, where, given.columns)
+                waiting.append((given, rows.table, conditions, ends))
                 yield rows.table.only(spec.rule_columns), rows.inputs
 
     gaps = Gaps(spec.inputs)
+    written = 0
     shifts: dict[str, Shift] = defaultdict(Shift)
     with progress("Rating") as advance:
         for batch in rate_all(runtime, to_rate(), request.output):
-            given, shard, ends = waiting.popleft()
-            yield given.hstack(batch.columns), ends
+            given, table, conditions, ends = waiting.popleft()
+            frame = given.hstack(batch.columns)
+            if conditions and len(frame):
+                rated = replace(table, frame=frame, reading=Reading())
+                frame = frame.filter(np.all([each.passes(rated) for each in conditions], axis=0))
+            yield frame, ends
+            written += len(frame)
             gaps += batch.gaps
-            shifts[shard] += batch.shift
+            shifts[table.name] += batch.shift
             advance(batch.gaps.rows)
+    if where and gaps.rows:
+        note(f"{written:,} of {gaps.rows:,} rows passed {listed(where, separator=' and ')}.")
     gaps.note()
     _note_shift(spec.inputs, shifts)
     if gaps.baseless:
@@ -67,11 +82,25 @@ def rated_frames(
         note(f"The fit had no rating of a blank text, so {gaps.baseless:,} rows {fate}.")
 
 
+def _conditions(
+    spec: ModelSpec, output: Output, where: Sequence[str], given: Sequence[str]
+) -> list[Condition]:
+    if not where:
+        return []
+    names = output_names(spec.targets, output)
+    numbers: dict[str, Scale | None] = {}
+    for target, each in zip(spec.targets, spec.calibrations[0], strict=True):
+        scale = each.decoder.scale if each.decoder.scale.names else None
+        numbers |= {target + end: None if end == RAW else scale for end in ("", *SUFFIXES)}
+    numbers = {name: scale for name, scale in numbers.items() if name in names}
+    return [Condition.of(each, numbers, [*given, *names]) for each in where]
+
+
 def _as_one_table(
     spec: ModelSpec, shards: Sequence[Shard], request: RateRequest
 ) -> Iterator[tuple[NewRows, pl.DataFrame, bool]]:
     done = 0
-    layouts: set[tuple[tuple[str, bool], ...]] = set()
+    layout: list[tuple[str, bool]] = []
     for shard in shards:
         batches = read_new_rows(spec, shard.source, request, request.keep)
         for rows, following in pairwise(chain(batches, [None])):
@@ -79,14 +108,14 @@ def _as_one_table(
             given = pl.DataFrame(given_columns(spec, rows.table, request, first=done + 1))
             if done and not len(given):
                 continue  # an empty shard adds nothing, whatever its columns
-            layouts.add(tuple((each.name, as_text(each).dtype.is_nested()) for each in given))
-            if len(layouts) > 1:
+            layout = layout if done else [(c.name, as_text(c).dtype.is_nested()) for c in given]
+            if set(layout) != {(each.name, as_text(each).dtype.is_nested()) for each in given}:
                 raise OrdinateError(
                     f"{rows.table.name} differs from the rows before it in its id or its kept "
                     "columns.\nGive them all the same ones, or give --out a folder."
                 )
             done += len(given)
-            yield rows, given, following is None
+            yield rows, given[[name for name, _ in layout]], following is None
 
 
 def _note_shift(schema: Schema, by_shard: Mapping[str, Shift]) -> None:

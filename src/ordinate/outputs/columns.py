@@ -16,7 +16,7 @@ from ordinate.calibration.spread import Spreads, Uncertainty
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inputs.inputs import Inputs
 from ordinate.settings.sections import Output
-from ordinate.tables.table import plain
+from ordinate.tables.names import plain
 
 RAW = "_raw"
 OUT_OF_FOLD = Output(flags=False)

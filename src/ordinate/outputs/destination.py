@@ -10,8 +10,11 @@ from pathlib import Path
 import polars as pl
 
 from ordinate.errors import OrdinateError, listed
-from ordinate.io.formats.registry import WRITABLE
+from ordinate.io.compression import COMPRESSIONS
+from ordinate.io.formats.registry import USUAL, WRITABLE, format_of
+from ordinate.io.input_file import InputFile
 from ordinate.io.read import read_batches
+from ordinate.io.shards import files_in
 from ordinate.io.write import write_table
 from ordinate.outputs.columns import OF_THE_ROW, RAW, SUFFIXES
 from ordinate.progress import quiet
@@ -21,24 +24,27 @@ from ordinate.sources import Source
 from ordinate.storage.cache import cache_root
 from ordinate.storage.files import file_digest, write_text
 from ordinate.storage.run_folder import is_part_of_a_run
-from ordinate.tables.table import plain
+from ordinate.tables.names import plain
 
 
 def check_destination(
     path: Path | None,
-    inputs: Iterable[object],
-    formats: Collection[str] = WRITABLE,
+    inputs: Iterable[Source | None],
+    suffixes: Collection[str] = (),
     flag: str = "--out",
 ) -> None:
-    """Refuse, before any slow work, a place that cannot take the output or that holds an input."""
+    """Refuse, before any slow work, a place that cannot take the output or that holds an input.
+
+    With no `suffixes`, the output is a table.
+    """
     if path is None:
         return
-    if path.suffix.lower() not in formats or path.is_dir():
-        raise OrdinateError(
-            f"{flag} {path} must be a file that ends in {listed(formats, separator=' or ')}."
-        )
-    sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+    is_known = path.suffix.lower() in suffixes if suffixes else format_of(path, WRITABLE)
+    if not is_known or path.is_dir():
+        ends = listed(suffixes or USUAL, separator=" or ")
+        packed = "" if suffixes else f"\nA text format may be followed by {listed(COMPRESSIONS)}."
+        raise OrdinateError(f"{flag} {path} must be a file that ends in {ends}.{packed}")
+    if path.exists() and any(path.samefile(file) for each in inputs for file in files_in(each)):
         raise OrdinateError(f"{flag} {path} is also an input.\nWrite to another file.")
     if is_part_of_a_run(path):
         raise OrdinateError(f"{flag} {path} is part of a run.\nWrite to another file.")
@@ -46,7 +52,7 @@ def check_destination(
 
 def write_predictions(
     frames: Iterable[pl.DataFrame],
-    path: Path | None,
+    path: Path,
     given: Callable[[], Sequence[str]] = list,
     learned_from: str | None = None,
 ) -> None:
@@ -58,7 +64,7 @@ def write_predictions(
     """
     frames = iter(frames)
     first = next(frames)
-    if path and path.exists() and path.stat().st_size:
+    if path.exists() and path.stat().st_size:
         digest = file_digest(path)
         record = _record(path)
         if record.exists():
@@ -71,9 +77,8 @@ def write_predictions(
                 "Write to another file, or delete that one."
             )
     write_table(chain([first], frames), path)
-    if path:
-        with suppress(OSError):  # the cache may be read-only
-            write_text(_record(path), file_digest(path))
+    with suppress(OSError):  # the cache may be read-only
+        write_text(_record(path), file_digest(path))
 
 
 def columns_of(source: Source, reading: Reading, expected: Sequence[str]) -> list[str]:
@@ -89,7 +94,8 @@ def _has_only_predictions(path: Path, known: Callable[[], Sequence[str]]) -> boo
         return False
     targets = {name for name in names if name + RAW in names}
     others = names - {target + suffix for target in targets for suffix in ("", *SUFFIXES)}
-    if not targets or WRITABLE[path.suffix.lower()].has_other_tables(path):
+    file = InputFile.at(path)
+    if not targets or WRITABLE[file.suffix].has_other_tables(file):
         return False
     return others <= {ROW, *(each.name for each in OF_THE_ROW), *map(plain, known())}
 

@@ -1,4 +1,4 @@
-"""The column that names a table's rows."""
+"""The column that names a table's rows, or several that do so together, given as `A,B`."""
 
 import numpy as np
 import polars as pl
@@ -9,17 +9,37 @@ ROW = "row"
 """Counts the rows from 1, where a table has no id."""
 
 
-def id_column(table: Table, name: str | None, first: int = 1) -> pl.Series:
-    """The ids exactly as they were given, under the name that the model knows."""
-    if header := table.find(name or "id"):
-        return table.frame[header].alias(name or header)
-    return pl.Series(ROW, np.arange(first, first + len(table)))
+def id_names(table: Table, name: str) -> list[str]:
+    return [name] if table.find(name) else [part.strip() for part in name.split(",")]
 
 
-def unique_ids(table: Table, column: str) -> pl.Series:
-    ids = table.required_keys(column, "id")
+def id_columns(table: Table, name: str | None, first: int = 1) -> list[pl.Series]:
+    """The ids exactly as they were given, under the names that the model knows."""
+    names = id_names(table, name or "id")
+    if all(map(table.find, names)):
+        return [table.frame[table.column(n)].alias(n if name else table.column(n)) for n in names]
+    if table.id:
+        return [table.frame[table.id]]
+    return [pl.Series(ROW, np.arange(first, first + len(table)))]
+
+
+def joined(keys: list[pl.Series], separator: str = "\x1f") -> pl.Series:
+    """One key for each row, from those of several columns."""
+    return pl.select(pl.concat_str(keys, separator=separator)).to_series()
+
+
+def required_ids(table: Table, name: str) -> pl.Series:
+    return joined([table.required_keys(each, "id") for each in id_names(table, name)])
+
+
+def unique_ids(table: Table, name: str) -> pl.Series:
+    ids = required_ids(table, name)
     if not ids.is_unique().all():
-        remedy = "Give each row its own id. If such rows are ratings of one item, add --rater."
+        remedy = (
+            "Give each row its own id, or name two columns, as in --id=A,B. "
+            "If such rows are ratings of one item, add --rater or --criterion."
+        )
         repeats = ~ids.is_first_distinct().to_numpy()
+        column = id_names(table, name)[0]
         raise table.mistake(repeats, column, "is the id of an earlier row too", remedy)
     return ids

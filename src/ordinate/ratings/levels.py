@@ -11,13 +11,18 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.ratings.marks import DASHES, check_units, read_marks, refuse_unreadable
 from ordinate.scale import Scale
+from ordinate.tables.fields import paths_in
 from ordinate.tables.missing_codes import refuse_cells, strays
+from ordinate.tables.names import plain_label
 from ordinate.tables.spelling import to_numbers
-from ordinate.tables.table import EMPTY_WORDS, Table, plain_label
+from ordinate.tables.table import EMPTY_WORDS, Table
 
 _SHOW_A_SCALE = 15
 """The rows that a task needs for its own ratings to say what is a rating there."""
+_NO_RATING = *EMPTY_WORDS, *DASHES
+_WORDS_OF_A_SENTENCE = 3
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})(?:\s*:\s*({_NUMBER}))?")
@@ -33,6 +38,7 @@ _NOT_ALWAYS_OFFERED = {
     "very good",
     "somewhat disagree",
     "somewhat agree",
+    *("u", "g", "e", "d-", "d+", "c-", "c+", "b-", "b+", "a-", "a+", "a*"),
 }
 """Many scales lack these words, so they keep no place unless somebody used them."""
 _EVIDENT_ORDERS = [
@@ -45,6 +51,7 @@ _EVIDENT_ORDERS = [
         "negative,neutral,positive",
         "very low,low,medium,high,very high",
         "very poor,poor,fair,good,very good,excellent",
+        "u,g,f,e,d-,d,d+,c-,c,c+,b-,b,b+,a-,a,a+,a*",
         "never,rarely,sometimes,often,always",
         "strongly disagree,disagree,somewhat disagree,neutral,neither agree nor disagree,"
         "somewhat agree,agree,strongly agree",
@@ -77,7 +84,7 @@ def declared_scale(spec: str) -> Scale:
 
 
 def read_ratings(
-    table: Table, columns: Sequence[str], scale: Scale | None
+    table: Table, columns: Sequence[str], scale: Scale | None, task: Ints
 ) -> tuple[Floats, Scale | None]:
     """One target's ratings, [rows, raters], and its scale if that is declared or has names."""
     if scale is None:
@@ -87,7 +94,7 @@ def read_ratings(
         scale = _evident_scale(table, columns)
     if scale is not None and scale.names:
         return np.column_stack([read_names(table, name, scale) for name in columns]), scale
-    ratings = np.column_stack([_numbers(table, name) for name in columns])
+    ratings = read_numbers(table, columns, task)
     if scale is not None:
         outside = np.abs(scale.snap(ratings) - ratings) > 1e-6 * scale.span
         problem = f"is not one of {listed(f'{level:g}' for level in scale.levels)}"
@@ -96,18 +103,25 @@ def read_ratings(
     return ratings, scale
 
 
+def read_numbers(table: Table, columns: Sequence[str], task: Ints) -> Floats:
+    """[rows, columns]"""
+    numbers = np.column_stack([_numbers(table, name) for name in columns])
+    check_units(table, columns, numbers, task)
+    return numbers
+
+
 def _numbers(table: Table, column: str) -> Floats:
     """Surveys often label only some levels: "1 - poor", 2, 3, 4, "5 - excellent"."""
-    numbers, other = table.numeric_cells(column)
+    numbers, other = read_marks(table, column)
     if other.any():
         numbers = np.where(other, to_numbers(table.cells(column).str.extract(_LABELLED)), numbers)
     if (unread := other & np.isnan(numbers)).any():
-        raise table.not_a_number(unread, column)
+        refuse_unreadable(table, column, unread, table.not_a_number(unread, column))
     return numbers
 
 
 def read_names(table: Table, column: str, scale: Scale) -> Floats:
-    values = dict.fromkeys(EMPTY_WORDS, np.nan)
+    values = dict.fromkeys(_NO_RATING, np.nan)
     values.update(zip(map(plain_label, scale.names), scale.levels, strict=True))
     cells = table.cells(column)
     known = {cell: values.get(plain_label(cell)) for cell in cells.drop_nulls().unique()}
@@ -115,7 +129,8 @@ def read_names(table: Table, column: str, scale: Scale) -> Floats:
     unknown = (ratings.is_null() & cells.is_not_null()).to_numpy()
     if unknown.any():
         remedy = "Correct the cell, or name every level with --levels."
-        raise table.mistake(unknown, column, f"is not one of {listed(scale.names)}", remedy)
+        error = table.mistake(unknown, column, f"is not one of {listed(scale.names)}", remedy)
+        refuse_unreadable(table, column, unknown, error)
     return ratings.to_numpy()
 
 
@@ -155,14 +170,18 @@ def _closing_average(ratings: Floats) -> Mask:
 
 def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
     """The scale of ratings given in words; None where they are numbers."""
-    parsed = [table.numeric_cells(name) for name in columns]
+    parsed = [read_marks(table, name) for name in columns]
     in_words = sum(int(other.sum()) for _, other in parsed)
     if in_words <= sum(int(np.isfinite(numbers).sum()) for numbers, _ in parsed):
         return None
     cells = pl.concat([table.cells(name) for name in columns]).drop_nulls()
     counted = cells.alias("cell").value_counts().sort("count", "cell", descending=[False, True])
     commonest = {plain_label(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
-    spelling = {key: cell for key, cell in commonest.items() if key not in EMPTY_WORDS}
+    spelling = {key: cell for key, cell in commonest.items() if key not in _NO_RATING}
+    if table.reading.skip_unreadable:
+        spelling = {key: cell for key, cell in spelling.items() if not _is_a_sentence(key)}
+        if to_numbers(pl.Series(list(spelling), dtype=pl.String)).count() > 1 or not spelling:
+            return None
     for order in _EVIDENT_ORDERS:
         if set(spelling) <= set(order):
             places = [order.index(word) for word in spelling]
@@ -173,13 +192,20 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
         return scale if to_numbers(pl.Series(scale.names)).is_null().all() else None
     column, other = next((c, o) for c, (_, o) in zip(columns, parsed, strict=True) if o.any())
     if re.match(r"[\[{]", counted["cell"][-1]):
-        remedy = "Export the rating itself, as a plain number or word, in a column of its own."
+        inside = paths_in(table.frame[column])
+        remedy = f"Name the rating inside it with dots. Its fields are: {listed(inside) or 'none'}."
         raise table.mistake(other, column, "is a list or an object, not a rating", remedy)
     if not any(letter.isalpha() for word in spelling for letter in word):
         raise table.not_a_number(other, column)
     found = listed(quoted(word, 40) for word in sorted(spelling.values()))
     remedy = f"Name the levels, lowest first, like --levels=poor,fair,good. The column has {found}."
     raise table.mistake(other, column, "is a word with no evident place on a scale", remedy)
+
+
+def _is_a_sentence(label: str) -> bool:
+    """Such as a judge's refusal."""
+    is_level = _NUMBERED.match(label) or any(label in order for order in _EVIDENT_ORDERS)
+    return len(label.split()) >= _WORDS_OF_A_SENTENCE and not is_level
 
 
 def _named(names: Sequence[str]) -> Scale:

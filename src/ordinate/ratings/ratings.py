@@ -6,25 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from ordinate import limits
 from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
-from ordinate.ratings.ids import unique_ids
+from ordinate.ratings.items import Raters, distinct, item_of_row, read_raters, rows_by_criterion
 from ordinate.ratings.levels import read_ratings, refuse_closing_average, refuse_non_ratings
-from ordinate.ratings.targets import declared_scales, expand_targets
+from ordinate.ratings.marks import without_lists
+from ordinate.ratings.targets import declared_scales, expand_targets, one_target
 from ordinate.scale import Scale, default_metric
 from ordinate.settings.sections import Columns, Decoding, Metric
-from ordinate.tables.categories import codes
-from ordinate.tables.table import Table, plain
-
-
-class Raters(NamedTuple):
-    names: tuple[str, ...]
-    places: Ints
-    """Who gave each rating, as a place in `names`."""
+from ordinate.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class Target:
 @dataclass(frozen=True)
 class Ratings:
     items: Table
-    """One row for each item: with `--rater`, the first of the rows that share its id."""
+    """One row for each item: the first of the rows that share its id."""
     targets: tuple[Target, ...]
     tasks: tuple[str, ...]
     """The names of the tasks; one empty name where the table has none."""
@@ -100,19 +93,38 @@ class Ratings:
                 yield target, task, rows
 
 
+class _Rows(NamedTuple):
+    """Rows of ratings, with the item, the task and any rater of each."""
+
+    table: Table
+    item: Ints
+    task: Ints
+    raters: Raters | None
+
+    def take(self, rows: Ints) -> _Rows:
+        raters = self.raters and Raters(self.raters.names, self.raters.places[rows])
+        return _Rows(self.table.take(rows), self.item[rows], self.task[rows], raters)
+
+
 def collect_ratings(table: Table, columns: Columns) -> Ratings:
     """Check a table's ratings, and gather those of one item."""
     expanded = expand_targets(columns.targets, table)
-    declared = declared_scales(columns.levels, list(expanded))
-    item = _item_of_row(table, columns)
-    items = table.take(np.unique(item, return_index=True)[1]) if columns.rater else table
+    item = item_of_row(table, columns)
+    items = table
+    if item.max() + 1 < len(table):
+        items = table.take(np.unique(item, return_index=True)[1])
     tasks, task = _tasks(items, columns.task)
-    raters = _raters(table, columns.rater) if columns.rater else None
-    targets = tuple(
-        _target(table, name, of_ratings, declared.get(name), item, task[item], raters)
-        for name, of_ratings in expanded.items()
-    )
+    raters = read_raters(table, columns.rater) if columns.rater else None
+    every_row = _Rows(table, item, task[item], raters)
+    sources = {name: (every_row, of_ratings) for name, of_ratings in expanded.items()}
     described = (n if r == [n] else f"{n} (mean of {listed(r)})" for n, r in expanded.items())
+    if columns.criterion:
+        of_ratings = one_target(expanded)
+        by_name = rows_by_criterion(table, columns.criterion)
+        sources = {name: (every_row.take(rows), of_ratings) for name, rows in by_name.items()}
+        described = (name for name in by_name)
+    declared = declared_scales(columns.levels, list(sources))
+    targets = tuple(_target(n, *each, declared.get(n), len(tasks)) for n, each in sources.items())
     note(f"Targets: {listed(described, most=40)}.")
     scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
     note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
@@ -127,76 +139,51 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
     return ratings
 
 
-def _item_of_row(table: Table, columns: Columns) -> Ints:
-    if not columns.rater:
-        if columns.id:
-            unique_ids(table, columns.id)
-        return np.arange(len(table))
-    if not columns.id:
-        raise OrdinateError("--rater needs to know which rows rate the same item.\nAdd --id.")
-    ids = table.required_keys(columns.id, "id")
-    pairs = pl.DataFrame({"id": ids, "rater": _raters(table, columns.rater).places})
-    if (twice := pairs.is_duplicated().to_numpy()).any():
-        problem = f"rates item {quoted(ids.filter(twice)[0])} more than once"
-        raise table.mistake(twice, columns.rater, problem, "Keep one rating from each rater.")
-    item = codes(ids)
-    first = np.unique(item, return_index=True)[1][item]
-    for name in columns.of_an_item():
-        values = table.keys(name)
-        if (differs := values.ne_missing(values[first]).to_numpy()).any():
-            problem = "differs from an earlier row with the same id"
-            raise table.mistake(differs, name, problem, "Rows with one id must describe one item.")
-    note(f"{len(table):,} rows of ratings describe {item.max() + 1:,} items.")
-    return item
-
-
 def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
     if column is None:
         return ("",), np.zeros(len(items), np.int64)
     keys = items.required_keys(column, "task")
     limits.refuse_over(limits.TASKS, keys.n_unique(), "Tasks", "Use --group for such a column.")
-    return _distinct(keys)
-
-
-def _raters(table: Table, column: str) -> Raters:
-    """In the order of their names, so that the order of the rows changes nothing."""
-    keys = table.required_keys(column, "rater")
-    order = keys.arg_sort().to_numpy()
-    names, places = _distinct(keys[order])
-    return Raters(names, places[np.argsort(order)])
-
-
-def _distinct(keys: pl.Series) -> tuple[tuple[str, ...], Ints]:
-    """The first spelling of each name, and each key's place among those."""
-    places = codes(keys.replace({key: plain(key) for key in keys.unique()}))
-    return tuple(keys[np.unique(places, return_index=True)[1]]), places
+    return distinct(keys)
 
 
 def _target(
-    table: Table,
-    name: str,
-    columns: Sequence[str],
-    declared: Scale | None,
-    item: Ints,
-    task: Ints,
-    raters: Raters | None,
+    name: str, given: _Rows, columns: Sequence[str], declared: Scale | None, tasks: int
 ) -> Target:
-    ratings, scale = read_ratings(table, columns, declared)
+    read = columns
+    if spread := without_lists(given.table, columns):  # a place in a list is no rater's name
+        given = given.take(spread[1])._replace(table=spread[0])
+        read = columns[:1]
+    table, item, task, raters = given
+    ratings, scale = read_ratings(table, read, declared, task)
     if np.isnan(ratings).all():
         raise OrdinateError(
             f"{table.name}: the target {quoted(name)} has no ratings.\nFill it in, or leave it out."
         )
     if declared is None:
-        refuse_closing_average(table, columns, ratings)
-        refuse_non_ratings(table, columns, ratings, task)
-    scales = [scale or Scale.infer(ratings[task == each].ravel()) for each in range(task.max() + 1)]
-    order = np.lexsort((raters.places if raters else item, item))
-    in_order, places = np.nonzero(~np.isnan(ratings[order]))
-    rows = order[in_order]
-    who = Raters(raters.names, raters.places[rows]) if raters else Raters(tuple(columns), places)
+        refuse_closing_average(table, read, ratings)
+        refuse_non_ratings(table, read, ratings, task)
+    scales = [scale or Scale.infer(ratings[task == each].ravel()) for each in range(tasks)]
+    if raters:
+        item, raters, ratings = _once_each(item, raters, ratings)
+    rows, places = np.nonzero(~np.isnan(ratings))
+    order = np.argsort(item[rows], kind="stable")
+    rows, places = rows[order], places[order]
+    who = Raters(raters.names, raters.places[rows]) if raters else Raters(tuple(read), places)
     several = who if np.ptp(who.places) else None
-    given = item[rows], ratings[rows, places]
-    return Target(name, tuple(columns), tuple(scales), *given, several, is_inferred=not scale)
+    found = item[rows], ratings[rows, places]
+    return Target(name, tuple(columns), tuple(scales), *found, several, is_inferred=not scale)
+
+
+def _once_each(item: Ints, raters: Raters, ratings: Floats) -> tuple[Ints, Raters, Floats]:
+    """In order of item and rater, with the mean where one rated an item again."""
+    count = len(raters.names)
+    pairs, pair = np.unique(item * count + raters.places, return_inverse=True)
+    means = [
+        ratio(np.bincount(pair, np.nan_to_num(each)), np.bincount(pair, ~np.isnan(each)))
+        for each in ratings.T
+    ]
+    return pairs // count, Raters(raters.names, pairs % count), np.column_stack(means)
 
 
 def _weights(items: Table, column: str | None) -> Floats:

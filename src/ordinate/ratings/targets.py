@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from ordinate import limits
-from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.errors import OrdinateError, listed, quoted, suggestion
 from ordinate.ratings.levels import declared_scale
 from ordinate.scale import Scale
 from ordinate.settings.sections import Columns
-from ordinate.tables.table import Table, plain
+from ordinate.tables.names import matching, plain
+from ordinate.tables.table import Table
 
 
 def names_in(specs: Sequence[str]) -> list[str]:
     """The column names and globs that specs may mention, for finding a table's header."""
-    return [part for spec in specs for part in {spec, *re.split(r"=|,|\.\.", spec)} if part]
+    parts = (part.strip() for spec in specs for part in (spec, *re.split(r"=|,|\.\.", spec)))
+    return list(dict.fromkeys(filter(None, parts)))
 
 
 def expected_columns(columns: Columns) -> list[str]:
-    return [*names_in(columns.targets), *columns.of_an_item(), *filter(None, [columns.id])]
+    single = columns.rater, columns.criterion, *columns.of_a_history()
+    specs = *columns.targets, columns.id or ""
+    return [*names_in(specs), *columns.of_an_item(), *filter(None, single)]
 
 
 def expand_targets(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
@@ -38,6 +41,16 @@ def expand_targets(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
         raise OrdinateError("There is no target.\nName the column of ratings with --target.")
     limits.refuse_over(limits.TARGETS, len(targets), "Targets", "Fit them in several runs.")
     return targets
+
+
+def one_target(targets: dict[str, list[str]]) -> list[str]:
+    """The columns of ratings in a table that has a row for each criterion."""
+    if len(targets) > 1:
+        raise OrdinateError(
+            f"With --criterion, --target names one column of ratings, and not {listed(targets)}.\n"
+            "Give one or, for several raters' columns, --target=NAME=A,B."
+        )
+    return next(iter(targets.values()))
 
 
 def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, Scale]:
@@ -65,17 +78,17 @@ def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, S
     return for_all | named
 
 
-def matching(pattern: str, names: Sequence[str]) -> list[str]:
-    exact = [name for name in names if plain(name) == plain(pattern)]
-    return exact or [name for name in names if fnmatchcase(plain(name), plain(pattern))]
-
-
 def _columns(spec: str, table: Table) -> list[str]:
     headers = table.frame.columns
     if header := table.find(spec):
         return [header]
     if ".." in spec:
         first, last = (headers.index(table.column(end)) for end in spec.split("..", 1))
+        if {headers[first], headers[last]} & set(table.fields):
+            raise OrdinateError(
+                f"The range {quoted(spec)} is of nested fields, which have no order.\n"
+                "Give --target each of them, or a glob."
+            )
         if first > last:
             raise OrdinateError(
                 f"The range {quoted(spec)} runs backwards in {table.name}.\nSwap its two ends."

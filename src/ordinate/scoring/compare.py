@@ -1,8 +1,10 @@
-"""Paired differences between runs, on the rows and targets that they share."""
+"""Paired differences between runs, or any scorers, on the rows and targets that they share."""
 
+import os
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -10,14 +12,20 @@ import polars as pl
 from ordinate.arrays import Floats, number
 from ordinate.errors import OrdinateError, quoted
 from ordinate.folds.links import connect
+from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes, note
-from ordinate.ratings.ratings import Ratings, Target
+from ordinate.ratings.ratings import Ratings, Target, collect_ratings
+from ordinate.ratings.targets import expected_columns, names_in
 from ordinate.scale import Scale
+from ordinate.scoring.evaluate import scorer_of
+from ordinate.scoring.predictions import predictions_in
 from ordinate.scoring.results import Figure, Interval, Metrics, Result
 from ordinate.scoring.scorer import Scorer, Tally, slices_of
 from ordinate.scoring.verdict import NO_DIFFERENCE, TOO_FEW
-from ordinate.settings.sections import Metric
-from ordinate.storage.run_folder import ratings_in, read_scored, run_of
+from ordinate.settings.requests import CompareRequest
+from ordinate.settings.sections import Metric, Reading
+from ordinate.sources import Source, StrPath
+from ordinate.storage.run_folder import is_a_run, ratings_in, read_scored, run_of
 from ordinate.tables.categories import codes
 from ordinate.tables.table import Table
 
@@ -46,26 +54,17 @@ class Comparison(Result):
     notes: list[str]
 
 
-def compare_runs(runs: Sequence[Path]) -> Comparison:
-    """Each later run against the first, by the first one's metric, tasks and weights."""
-    if len(runs) < 2:
-        raise OrdinateError("There is nothing to compare.\nGive two or more runs.")
-    runs = list(map(run_of, runs))
+def compare_scorers(request: CompareRequest) -> Comparison:
+    """Each later one against the first. Runs go by the first one's metric, tasks and weights."""
+    if len(request.scorers) < 2:
+        raise OrdinateError("There is nothing to compare.\nGive two or more runs or tables.")
     with collecting_notes() as notes:
-        metric, targets = _shared_terms(runs)
-        tables = _shared_rows(runs, targets)
-        human = np.array([ratings_in(table, "human", targets) for table in tables])
-        rated = np.array([ratings_in(table, "model", targets) for table in tables])
-        rated[:, np.isnan(human + rated).any(axis=0)] = np.nan
-        for run, each in zip(runs, human, strict=True):
-            if (differing := (np.abs(each - human[0]) > 1e-6).any(axis=1)).any():
-                raise OrdinateError(
-                    f"{runs[0]} and {run} learned different ratings for {differing.sum():,} rows, "
-                    f"such as {quoted(tables[0]['id'].filter(differing)[0])}.\n"
-                    "Compare runs of the same ratings, with the same --id."
-                )
-        group = connect([table["group"].to_numpy() for table in tables], len(tables[0]))
-        scorer = Scorer(_ratings(tables[0], targets, human[0]), group, metric)
+        scorer, rated = _of_runs(request) if request.truth is None else _of_tables(request)
+    metric = scorer.metric
+    names = [
+        os.fspath(_run(each) or each) if isinstance(each, str | os.PathLike) else f"table {place}"
+        for place, each in enumerate(request.scorers, start=1)
+    ]
     first, *others = (scorer.tally(each) for each in rated)
 
     def difference(tally: Tally, of_targets: slice = slice(None)) -> Difference:
@@ -79,11 +78,68 @@ def compare_runs(runs: Sequence[Path]) -> Comparison:
         return Difference(score=score, difference=gain, interval=interval, verdict=verdict)
 
     later = []
-    for run, tally in zip(runs[1:], others, strict=True):
-        by_target = {name: difference(tally, each) for name, each in slices_of(targets).items()}
-        later.append(RunDifference(run=str(run), targets=by_target, **difference(tally).given()))
-    baseline = RunScore(run=str(runs[0]), score=number(first.figure(metric)[0]))
-    return Comparison(metric=metric, n=len(group), baseline=baseline, runs=later, notes=notes)
+    for name, tally in zip(names[1:], others, strict=True):
+        by_target = {t: difference(tally, at) for t, at in slices_of(scorer.ratings.names).items()}
+        later.append(RunDifference(run=name, targets=by_target, **difference(tally).given()))
+    baseline = RunScore(run=names[0], score=number(first.figure(metric)[0]))
+    rows = int((~np.isnan(rated[0])).any(axis=1).sum())
+    return Comparison(metric=metric, n=rows, baseline=baseline, runs=later, notes=notes)
+
+
+def _run(source: Source) -> Path | None:
+    is_run = isinstance(source, str | os.PathLike) and is_a_run(Path(source))
+    return run_of(Path(cast(StrPath, source))) if is_run else None
+
+
+def _of_tables(request: CompareRequest) -> tuple[Scorer, Floats]:
+    """Their predictions are [scorers, items, targets]. A run stands for its out-of-fold ones."""
+    assert request.truth is not None
+    columns = request.columns
+    expected = [*expected_columns(columns), *names_in(request.prediction)]
+    ratings = collect_ratings(read_table(request.truth, request.reading, expected), columns)
+    each_scorers = []
+    for source in request.scorers:
+        run = _run(source)
+        reading = Reading() if run else request.reading
+        table = read_table(run / "oof.csv" if run else source, reading, expected)
+        specs = () if run else request.prediction
+        each_scorers.append(predictions_in(table, ratings, columns, specs).rated)
+    rated = np.array(each_scorers)
+    is_given = ~np.isnan(rated + ratings.mean)
+    shared = is_given.all(axis=0)
+    if not shared.any():
+        raise OrdinateError("No rated row has a prediction in every table.\nCheck --id.")
+    if (is_given.any(axis=0) & ~shared).any():
+        note(f"Only the {shared.any(axis=1).sum():,} rows that all have predicted are compared.")
+    return scorer_of(ratings, request)[0], np.where(shared, rated, np.nan)
+
+
+def _of_runs(request: CompareRequest) -> tuple[Scorer, Floats]:
+    for each in request.scorers:
+        if not isinstance(each, str | os.PathLike) or Path(each).is_file():
+            raise OrdinateError(
+                "A table is compared by the human ratings.\nName them with --truth and --target."
+            )
+    if request.model_fields_set != {"scorers"}:
+        raise OrdinateError(
+            "Runs are compared by the ratings and settings of their fits.\n"
+            "Leave the options out, or give other ratings with --truth."
+        )
+    runs = [run_of(Path(cast(StrPath, each))) for each in request.scorers]
+    metric, targets = _shared_terms(runs)
+    tables = _shared_rows(runs, targets)
+    human = np.array([ratings_in(table, "human", targets) for table in tables])
+    rated = np.array([ratings_in(table, "model", targets) for table in tables])
+    rated[:, np.isnan(human + rated).any(axis=0)] = np.nan
+    for run, each_runs in zip(runs, human, strict=True):
+        if (differing := (np.abs(each_runs - human[0]) > 1e-6).any(axis=1)).any():
+            raise OrdinateError(
+                f"{runs[0]} and {run} learned different ratings for {differing.sum():,} rows, "
+                f"such as {quoted(tables[0]['id'].filter(differing)[0])}.\n"
+                "Compare runs of the same ratings, with the same --id."
+            )
+    group = connect([table["group"].to_numpy() for table in tables], len(tables[0]))
+    return Scorer(_ratings(tables[0], targets, human[0]), group, metric), rated
 
 
 def _shared_terms(runs: Sequence[Path]) -> tuple[Metric, list[str]]:

@@ -18,17 +18,17 @@ from ordinate.inputs.reading import read_inputs
 from ordinate.io.read import read_table
 from ordinate.outputs.columns import Rated, output_columns
 from ordinate.progress import collecting_notes, note
-from ordinate.ratings.ids import id_column
+from ordinate.ratings.ids import id_columns
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
-from ordinate.ratings.targets import expected_columns
+from ordinate.ratings.targets import expected_columns, names_in
 from ordinate.scoring.diagnosis import diagnose
-from ordinate.scoring.matching import at_rows, finest_column, match_rows, read_scores
+from ordinate.scoring.matching import at_rows, read_scores
+from ordinate.scoring.predictions import Part, matcher, parts_of
 from ordinate.scoring.results import Metrics
 from ordinate.scoring.scorer import Scorer
 from ordinate.settings.requests import DecodeRequest
 from ordinate.settings.sections import Output
 from ordinate.sources import Source
-from ordinate.tables.mixed import as_text
 from ordinate.tables.table import Table
 
 _MANY_ROWS = 10
@@ -49,8 +49,15 @@ class Decoders:
         columns = self.request.columns
         ratings = self.ratings
         table = _read(scores, self.request)
+        if columns.criterion and table.find(columns.criterion):
+            raise OrdinateError(
+                f"{table.name} has a row for each criterion.\n"
+                "Give new scores a row for each item, and a column for each target."
+            )
         inputs = read_inputs(table, Schema(task=columns.task, tasks=ratings.tasks))
-        given = _scores(table, ratings)
+        # One column for all targets was that of a table with a row for each.
+        specs = [each for each in self.request.prediction if "=" in each or not columns.criterion]
+        given = np.column_stack(list(map(_scores, parts_of(table, ratings, columns, specs))))
         for target, column, low, high in zip(ratings.targets, given.T, *self.ranges, strict=True):
             # A few rows may all lie a little outside. Many do so only in other units.
             margin = (high - low) * (len(column) < _MANY_ROWS)
@@ -61,8 +68,8 @@ class Decoders:
                 )
         predictions = calibrate(self.calibrations, given[..., None], inputs.task)
         rated = Rated(inputs, ratings.names, self.calibrations, predictions)
-        ids = as_text(id_column(table, columns.id))
-        return pl.DataFrame([ids, *output_columns(rated, Output(ratings_only=True))])
+        ids = id_columns(table, columns.id)
+        return pl.DataFrame([*ids, *output_columns(rated, Output(ratings_only=True))])
 
 
 def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
@@ -73,8 +80,7 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
         ratings = collect_ratings(_read(request.truth, request), columns)
         metric = choose_metric(ratings, decoding)
         tables = (_read(source, request) for source in request.scores)
-        each = [at_rows(_scores(t, ratings), match_rows(ratings, t, columns.id)) for t in tables]
-        scores = np.mean(each, axis=0)
+        scores = np.mean([_of_items(table, ratings, request) for table in tables], axis=0)
         for name, usable in zip(ratings.names, np.isfinite(scores + ratings.mean).T, strict=True):
             if not usable.any():
                 raise OrdinateError(f"No row has both a rating and a score for {quoted(name)}.")
@@ -96,10 +102,15 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
 
 
 def _read(source: Source, request: DecodeRequest) -> Table:
-    return read_table(source, request.reading, expected_columns(request.columns))
+    expected = [*expected_columns(request.columns), *names_in(request.prediction)]
+    return read_table(source, request.reading, expected)
 
 
-def _scores(table: Table, ratings: Ratings) -> Floats:
-    """Each target's scores: its estimate where the table has one, else its own column."""
-    columns = [read_scores(table, finest_column(table, t.name), t) for t in ratings.targets]
-    return np.column_stack(columns)
+def _of_items(table: Table, ratings: Ratings, request: DecodeRequest) -> Floats:
+    rows_in = matcher(ratings, request.columns)
+    parts = parts_of(table, ratings, request.columns, request.prediction)
+    return np.column_stack([at_rows(_scores(part), rows_in(part)) for part in parts])
+
+
+def _scores(part: Part) -> Floats:
+    return read_scores(part.table, part.finest, part.target)

@@ -9,11 +9,12 @@ from ordinate.arrays import Floats, Ints
 from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.outputs.columns import RAW
 from ordinate.progress import note
-from ordinate.ratings.ids import ROW, id_column, unique_ids
-from ordinate.ratings.levels import read_names
+from ordinate.ratings.ids import ROW, unique_ids
+from ordinate.ratings.levels import read_names, read_numbers
+from ordinate.ratings.marks import read_marks
 from ordinate.ratings.ratings import Ratings, Target
-from ordinate.ratings.targets import matching
 from ordinate.tables.missing_codes import refuse_cells, strays
+from ordinate.tables.names import matching
 from ordinate.tables.table import Table
 
 
@@ -34,7 +35,8 @@ def match_rows(
     if numbered:
         caution = f"{items.name} must be in the order that was rated"
         note(f"There is no id, so rows are matched by position: {caution}.")
-    ids = id_column(items, ROW).cast(pl.String) if numbered else unique_ids(items, id_name)
+    positions = pl.Series(np.arange(1, len(items) + 1))
+    ids = positions.cast(pl.String) if numbered else unique_ids(items, id_name)
     rows = ids.replace_strict(given, pl.Series(np.arange(len(given))), default=-1)
     matched = int((rows >= 0).sum())
     if not matched:
@@ -69,8 +71,15 @@ def _shared_id(ratings: Ratings, predictions: Table) -> str:
     )
 
 
-def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[str, str]:
-    """Read `--prediction TARGET=COLUMN`. With one target, the column's name is enough."""
+def predicted_columns(
+    specs: Sequence[str], targets: Sequence[str], is_long: bool = False
+) -> Mapping[str, str]:
+    """Read `--prediction TARGET=COLUMN`.
+
+    The column's name is enough with one target, or where the table `is_long`, with rows for each.
+    """
+    if is_long and len(specs) == 1 and "=" not in specs[0]:
+        return dict.fromkeys(targets, specs[0])
     columns = {}
     for spec in specs:
         whole = max((name for name in targets if spec.startswith(f"{name}=")), key=len, default="")
@@ -90,17 +99,13 @@ def predicted_columns(specs: Sequence[str], targets: Sequence[str]) -> Mapping[s
     return columns
 
 
-def finest_column(table: Table, column: str) -> str:
-    """The estimate that stands beside a column of ratings, if there is one."""
-    return table.find(column + RAW) or column
-
-
 def read_scores(table: Table, column: str, target: Target) -> Floats:
     """A column of predictions: numbers, or the names of the target's levels."""
-    scale = target.scales[0]
-    if scale.names and table.numeric_cells(column)[1].any():
-        return read_names(table, column, scale)
-    scores = table.numbers(column)
+    if _has_names(table, column, target):
+        return read_names(table, column, target.scales[0])
+    # With several tasks, which may be out of different numbers, no row is held to another's.
+    task = np.arange(len(table)) * (len(target.scales) > 1)
+    scores = read_numbers(table, [column], task)[:, 0]
     low, high = target.range
     remedy = 'Correct it or, if it means "no prediction", name it with --missing.'
     far = strays(scores) & ((scores < low) | (scores > high))
@@ -114,7 +119,7 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
     scale = target.scales[0]
     low, high = target.range
     outside = (scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)
-    if scale.names and not table.numeric_cells(column)[1].any():
+    if scale.names and not _has_names(table, column, target):
         numbered = ",".join(f"{name}={place}" for place, name in enumerate(scale.names, 1))
         remedy = f'Give predictions by name, or number the levels, like --levels="{numbered}".'
         refuse_cells(table, [column], outside[:, None], f"is off the scale, where {scale}", remedy)
@@ -128,6 +133,11 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
         problem = f"lie well outside the ratings' range, {low:g} to {high:g}"
         note(f"{target.name}: {outside.sum():,} predictions {problem}.")
     return scores
+
+
+def _has_names(table: Table, column: str, target: Target) -> bool:
+    numbers, words = read_marks(table, column)
+    return bool(target.scales[0].names and words.sum() > np.isfinite(numbers).sum())
 
 
 def at_rows(values: Floats, rows: Ints) -> Floats:

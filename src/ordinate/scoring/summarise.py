@@ -14,24 +14,34 @@ from ordinate.io.read import read_table
 from ordinate.metrics.system_means import SystemMeans
 from ordinate.outputs.columns import RAW, SUFFIXES
 from ordinate.progress import collecting_notes, note
+from ordinate.ratings.items import rows_by_criterion
 from ordinate.ratings.levels import read_ratings, refuse_closing_average, refuse_non_ratings
 from ordinate.ratings.ratings import collect_ratings
-from ordinate.ratings.targets import declared_scales, expand_targets, expected_columns, names_in
+from ordinate.ratings.targets import (
+    declared_scales,
+    expand_targets,
+    expected_columns,
+    names_in,
+    one_target,
+)
 from ordinate.scale import Scale
-from ordinate.scoring.matching import finest_column, match_rows, predicted_columns, read_predictions
+from ordinate.scoring.matching import predicted_columns, read_predictions
+from ordinate.scoring.predictions import matcher, parts_of
 from ordinate.scoring.results import Figure, Interval, Result
 from ordinate.scoring.verdict import NO_DIFFERENCE, TOO_FEW
 from ordinate.settings.requests import SummariseRequest
 from ordinate.sources import Source
 from ordinate.tables.categories import codes
 from ordinate.tables.missing_codes import refuse_cells
-from ordinate.tables.table import Table, plain
+from ordinate.tables.names import plain
+from ordinate.tables.table import Table
 
 
 @dataclass(frozen=True)
 class _Scores:
-    """One target's figures for each row."""
+    """One target's figures for each of its rows."""
 
+    rows: Ints
     predicted: Floats
     human: Floats | None
     scale: Scale | None
@@ -91,7 +101,10 @@ def summarise_tables(request: SummariseRequest) -> Summary:
         places = {key: names.index(spellings[plain(key)]) for key in keys.unique()}
         system = keys.replace_strict(places).to_numpy()
         group = connect(list(map(codes, group_keys(table, request.columns.groups))), len(table))
-        targets = {name: _ranking(name, names, system, group, scores[name]) for name in scores}
+        targets = {
+            name: _ranking(name, names, system[each.rows], group[each.rows], each)
+            for name, each in scores.items()
+        }
     return Summary(by=table.column(by), corrected=truth is not None, targets=targets, notes=notes)
 
 
@@ -103,18 +116,24 @@ def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
     columns = list(expand_targets([named.get(name, name) for name in names], table))
     beside = {column + suffix for column in columns for suffix in SUFFIXES}
     by_target = {target_of.get(each, each): each for each in columns if each not in beside}
-    scales = declared_scales(request.columns.levels, list(by_target))
-    return {name: _alone(table, column, scales.get(name)) for name, column in by_target.items()}
+    every_row: Ints = np.arange(len(table))
+    sources = {name: (every_row, column) for name, column in by_target.items()}
+    if criterion := request.columns.criterion:
+        (column,) = one_target({name: [column] for name, column in by_target.items()})
+        sources = {name: (r, column) for name, r in rows_by_criterion(table, criterion).items()}
+    scales = declared_scales(request.columns.levels, list(sources))
+    return {name: _alone(table, *each, scales.get(name)) for name, each in sources.items()}
 
 
-def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
+def _alone(table: Table, rows: Ints, column: str, declared: Scale | None) -> _Scores:
     """Predictions with no ratings beside them pass the checks that ratings do."""
+    table = table.take(rows) if len(rows) < len(table) else table
     if raw := table.find(column + RAW):
         column = raw
         values = table.numbers(raw)[:, None]
         scale = declared
     else:
-        values, scale = read_ratings(table, [column], declared)
+        values, scale = read_ratings(table, [column], declared, np.zeros_like(rows))
     if declared is None:
         refuse_closing_average(table, [column], values)
         refuse_non_ratings(table, [column], values)
@@ -123,22 +142,24 @@ def _alone(table: Table, column: str, declared: Scale | None) -> _Scores:
         remedy = "Correct the cell, change --levels, or name the value with --missing."
         refuse_cells(table, [column], outside, f"is off the scale, {declared}", remedy)
     inferred = Scale.infer(values.ravel())
-    return _Scores(values[:, 0], None, scale or (inferred if inferred.is_short else None))
+    return _Scores(rows, values[:, 0], None, scale or (inferred if inferred.is_short else None))
 
 
 def _with_truth(table: Table, truth: Source, request: SummariseRequest) -> dict[str, _Scores]:
     columns = request.columns.changed(group=())
     sample = read_table(truth, request.reading, expected_columns(columns))
     ratings = collect_ratings(sample, columns)
-    rows = match_rows(ratings, table, columns.id, sampled=True)
+    rows_in = matcher(ratings, columns, sampled=True)
     scores = {}
-    named = predicted_columns(request.prediction, ratings.names)
-    for target, means in zip(ratings.targets, ratings.mean.T, strict=True):
-        human = np.full(len(table), np.nan)
+    parts = parts_of(table, ratings, columns, request.prediction)
+    for part, means in zip(parts, ratings.mean.T, strict=True):
+        target = part.target
+        rows = rows_in(part)
+        human = np.full(len(part.table), np.nan)
         human[rows[rows >= 0]] = means[rows >= 0]
-        column = finest_column(table, named.get(target.name, target.name))
+        predicted = read_predictions(part.table, part.finest, target)
         scale = target.scales[0] if target.scales[0].levels else None
-        scores[target.name] = _Scores(read_predictions(table, column, target), human, scale)
+        scores[target.name] = _Scores(part.rows, predicted, human, scale)
     return scores
 
 

@@ -96,7 +96,7 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
     @app.get("/model", dependencies=bearer)
     async def describe() -> dict[str, Any]:
         """The columns that rows and events need, and the ratings that come back."""
-        needs = {"columns": spec.columns, "texts": spec.inputs.texts}
+        needs = {"columns": spec.columns, "texts": spec.inputs.text_columns}
         return {"targets": spec.targets, **needs, "events": spec.recipe.columns.of_the_log()}
 
     @app.get("/health")

@@ -11,9 +11,10 @@ from ordinate.errors import OrdinateError, quoted, suggestion
 from ordinate.settings.base import Names, argument, flag
 from ordinate.settings.options import Option, options_of
 from ordinate.settings.sections import Output, Preset, Setup
-from ordinate.sources import Source
+from ordinate.sources import Source, tables_in
 
 _Table = Annotated[Source, GetPydanticSchema(lambda _, schema_of: schema_of(Any))]
+_Tables = Annotated[tuple[_Table, ...], BeforeValidator(tables_in)]
 _AS_TEXT = BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)
 _Text = Annotated[str, _AS_TEXT]
 _Path = Annotated[Path, _AS_TEXT]
@@ -31,8 +32,8 @@ _RAY = flag("Machine", "ADDRESS", "Share the work over the Ray cluster at this a
 _PREDICTION = flag(
     "Ratings", "TARGET=COL", "A target's column of predictions, if named otherwise.", ()
 )
-_READING = "sheet", "encoding", "missing"
-_RATINGS = *_READING, "targets", "id", "rater", "levels", "group"
+_READING = "sheet", "encoding", "missing", "skip_unreadable"
+_RATINGS = *_READING, "targets", "id", "rater", "criterion", "levels", "group"
 _SCORING = *_RATINGS, "task", "subgroup", "weight", "metric"
 
 
@@ -66,7 +67,7 @@ class Request(Setup):
 
 
 class FitRequest(Request):
-    table: _Table = argument("TABLE", "The rated rows: a CSV file, a workbook, or another table.")
+    table: _Tables = argument("TABLE...", "The rated rows: files, a folder or a quoted glob.")
     out: _Path = flag(
         "Output", "RUN", "A new folder for the run, or an unfinished one to resume.", ...
     )
@@ -95,7 +96,7 @@ class FitRequest(Request):
 class CompressRequest(Request):
     uses = _READING
     run: _Path = argument("RUN", "The run to learn from.")
-    table: _Table = argument("TABLE", "The table that it was fitted on, or new rated rows.")
+    table: _Tables = argument("TABLE...", "The table that it was fitted on, or new rated rows.")
     out: _Path = flag("Output", "RUN", "A new folder for the student's run.", ...)
     unlabelled: _Table | None = flag("Method", "TABLE", "Unrated rows for the run to label.")
     share: float = flag(
@@ -123,21 +124,22 @@ class LoadRequest(Request):
 class RowsRequest(Request):
     """How a loaded model is to read new rows."""
 
-    uses = "reading", "id", "as_of"
+    uses = "sheet", "encoding", "missing", "time_format", "time_zone", "id", "as_of"
     events: _Table | None = _EVENTS
 
 
 class RateRequest(RowsRequest):
     """And what it is to say of them."""
 
-    keep: Names = flag("Output", "COL", "A column to copy into the output.", ())
+    keep: Names = flag("Output", "COL", "A column to copy into the output, or a glob like '*'.", ())
     output: Output = Output()
 
 
 class PredictRequest(RateRequest):
     run: _Path = _RUN
-    table: _Table = argument("TABLE", "The rows to rate: a file, a folder or a quoted glob.")
+    table: _Tables = argument("TABLE...", "The rows to rate: files, a folder, a quoted glob, or -.")
     out: _Text | None = flag("Output", "PATH", "A table or a folder. By default, standard output.")
+    where: Names = flag("Output", "'T_raw>=3.5'", "Write only the rows that pass this test.", ())
     device: str = _DEVICE
     threads: int | None = _THREADS
     ray: str | None = _RAY
@@ -161,8 +163,18 @@ class EvaluateRequest(Request):
 
 class DecodeRequest(Request):
     uses = *_SCORING, "decoder", "fold", "folds", "seed"
-    scores: tuple[_Table, ...] = argument("OOF...", "Out-of-fold scores. Their mean is decoded.")
+    scores: _Tables = argument("OOF...", "Out-of-fold scores. Their mean is decoded.")
     truth: _Table = flag("Ratings", "TABLE", "The human ratings.", ...)
+    prediction: _Pairs = _PREDICTION
+
+
+class CompareRequest(Request):
+    uses = *_RATINGS, "task", "weight", "metric", "text"
+    scorers: _Tables = argument(
+        "A B...", "Runs, or tables of predictions. Each is compared with the first."
+    )
+    truth: _Table | None = flag("Ratings", "TABLE", "The human ratings, to compare tables by.")
+    prediction: _Pairs = _PREDICTION
 
 
 class SummariseRequest(Request):

@@ -24,6 +24,9 @@ class Reading(Settings):
         "Reading", "NAME", "The encoding of a file that is not Unicode, such as cp1252."
     )
     missing: Names = flag("Reading", "VALUE", 'A value that means "none", such as -999.', ())
+    skip_unreadable: bool = flag(
+        "Reading", "", "Count a rating that cannot be read, such as a refusal, as none.", False
+    )
     time_format: str | None = flag(
         "Reading",
         "FORMAT",
@@ -65,8 +68,11 @@ class Columns(Settings):
     )
     text: Names = flag("Inputs", "COL", "A column of text: context first, the rated text last.", ())
     feature: Names = flag("Inputs", "COL", "A column of numbers or categories.", ())
-    id: str | None = flag("Ratings", "COL", "The column that names each item.")
+    id: str | None = flag("Ratings", "COL", "The column that names each item; or two, as A,B.")
     rater: str | None = flag("Ratings", "COL", "The rater's column, where each row is one rating.")
+    criterion: str | None = flag(
+        "Ratings", "COL", "The column of what was rated, where each row is one target's rating."
+    )
     levels: Names = flag(
         "Ratings", "[TARGET=]A,B,C", "The scale, lowest first: poor,fair,good or 1..5:0.5.", ()
     )
@@ -102,8 +108,17 @@ class Columns(Settings):
         """The columns that `group` names."""
         return [name for name in self.group if name != "none"]
 
+    def of_a_history(self) -> list[str]:
+        """The table's columns that say which events a row has. `as_of` may be a date instead."""
+        return [*self.entities[:1], *self.sessions[:1], *filter(None, [self.as_of])]
+
     def of_the_log(self) -> list[str]:
         return [*self.entities[1:], *self.sessions[1:], *self.event, *filter(None, [self.time])]
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _one_id_from_a_list(cls, names: object) -> object:
+        return ",".join(map(str, names)) if isinstance(names, list | tuple) else names
 
     @field_validator("levels", mode="before")
     @classmethod

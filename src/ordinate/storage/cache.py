@@ -17,6 +17,9 @@ from platformdirs import user_cache_path
 from ordinate.progress import log
 from ordinate.storage.files import atomic, remove, remove_partials
 
+VECTORS = "vectors.sqlite"
+MOST_VECTOR_BYTES = 1_000_000_000
+
 _CHECKSUMS = ".checksums.json"
 _BLOCK_BYTES = 1 << 18
 _NOT_WRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -27,6 +30,11 @@ Write = Callable[[Path], None]
 
 def cache_root() -> Path:
     return Path(os.environ.get("ORDINATE_CACHE") or user_cache_path("ordinate"))
+
+
+def vectors_folder() -> Path:
+    """Where encoded texts are kept from one fit to the next."""
+    return Path(os.environ.get("ORDINATE_VECTORS") or cache_root() / "vectors")
 
 
 def key_of(identity: str) -> str:

@@ -38,6 +38,12 @@ def is_part_of_a_run(path: Path) -> bool:
     return any(name in ("model.json", "encoders") for name in firsts)
 
 
+def is_a_run(folder: Path) -> bool:
+    """Finished or not, or only its model."""
+    models = (each for each in (folder, folder / "model") if (each / "model.json").exists())
+    return (folder / WORK).is_dir() or any((each / "members").is_dir() for each in models)
+
+
 def check_free(out: Path) -> None:
     if not out.exists():
         return

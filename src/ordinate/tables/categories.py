@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints, Mask
-from ordinate.tables.table import Table, plain_label
+from ordinate.tables.names import plain_label
+from ordinate.tables.table import Table
 
 _NAMES_A_CODE = re.compile(r"(?i:(\b|_)(id|code|type|key))$|[a-z](Id|ID|Code)$")
 _FORMATTED_NUMBER = r"^[+-]?\p{Sc}?\d[\d.,]*\s?[%\p{Sc}]?$"

@@ -33,7 +33,7 @@ def refuse_feature_codes(table: Table, column: str, copies: Ints | int = 1) -> N
     numbers = table.numeric_cells(column)[0]
     given = ~np.isnan(numbers)
     used, place = np.unique(numbers[given], return_inverse=True)
-    if len(used) < 3 or NO_CODES in table.missing:
+    if len(used) < 3 or NO_CODES in table.reading.missing:
         return
     counts = np.bincount(place, np.broadcast_to(copies, given.shape)[given])
     wrong = np.isin(numbers, _codes(used, counts))

@@ -27,12 +27,24 @@ def json_column(name: str, values: Sequence[Any]) -> pl.Series:
         column = pl.Series(name, values, dtype, strict=False)
         if column.null_count() == values.count(None):  # else an integer was too long
             return column
-    texts = [v if isinstance(v, str | None) else json.dumps(v, ensure_ascii=False) for v in values]
+    texts = [v if isinstance(v, str | None) else _as_json(v) for v in values]
     # Half an emoji, as a cut-off export leaves, is legal in JSON and not in UTF-8.
     texts = [text and text.encode(errors="replace").decode() for text in texts]
     if kinds <= {str}:
         return pl.Series(name, texts, pl.String)
     return mixed_column(name, texts, [not isinstance(value, str | None) for value in values])
+
+
+def with_absent(column: pl.Series, is_absent: Sequence[bool]) -> pl.Series:
+    """Remember the rows that had no such key, which is not the same as its being null."""
+    mixed = _as_mixed(column)
+    return _tagged(as_text(mixed), is_typed(mixed) | pl.Series(is_absent))
+
+
+def absent_rows(column: pl.Series) -> pl.Series:
+    if column.dtype != MIXED:
+        return pl.repeat(False, len(column), eager=True)
+    return column.struct.field(_IS_JSON).fill_null(False) & as_text(column).is_null()
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -47,7 +59,7 @@ def with_texts(frame: pl.DataFrame) -> pl.DataFrame:
 def is_typed(column: pl.Series) -> pl.Series:
     """The cells that their file gave as numbers or other values, and not as text."""
     if column.dtype == MIXED:
-        return column.struct.field(_IS_JSON).fill_null(False)
+        return column.struct.field(_IS_JSON).fill_null(False) & as_text(column).is_not_null()
     return column.is_not_null() & (column.dtype.is_numeric() or column.dtype.is_temporal())
 
 
@@ -68,9 +80,19 @@ def concatenated(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(alike, how="diagonal_relaxed", rechunk=True)
 
 
+def _for_json(value: Any) -> Any:
+    """What a frame's cell may hold besides, such as an array or a date."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_as_json = json.JSONEncoder(ensure_ascii=False, default=_for_json).encode
+
+
 def _as_mixed(column: pl.Series) -> pl.Series:
     if column.dtype == MIXED:
         return column
+    if column.dtype.is_nested():
+        return _as_mixed(json_column(column.name, column.to_list()))
     is_json = column.dtype.is_numeric() or column.dtype == pl.Boolean
     return _tagged(column.cast(pl.String), column.is_not_null() & is_json)
 

@@ -1,7 +1,5 @@
 """A table that remembers where its rows came from, so that a message can point at a cell."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,23 +10,18 @@ import polars as pl
 from ordinate import limits
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.errors import OrdinateError, quoted, suggestion
-from ordinate.tables.mixed import as_text, concatenated, is_typed
+from ordinate.settings.sections import Reading
+from ordinate.tables.fields import holder_of, paths_in
+from ordinate.tables.mixed import as_text, concatenated, is_typed, json_column
+from ordinate.tables.names import plain
 from ordinate.tables.spelling import TWO_READINGS, Spelling, Spellings, to_numbers
 
 EMPTY_WORDS = ("na", "n/a", "#n/a", "nan", "null")
 """What R, Excel and databases write for a missing number."""
 
 _INVISIBLE = r"^[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]+$"
-
-
-def plain(name: str) -> str:
-    """A name without the differences that people do not mean: case, padding, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
-
-
-def plain_label(value: str) -> str:
-    """A category or a level, also without the full stop that people type after a word."""
-    return re.sub(r"(?<=[^\W\d])\.$", "", plain(value))
+_AS_IT_IS = Reading()
+_ROWS_TO_SUGGEST_FROM = 100
 
 
 @dataclass(frozen=True)
@@ -37,18 +30,29 @@ class Table:
     frame: pl.DataFrame
     row_numbers: Ints
     """Each row's number as a spreadsheet would show it."""
-    missing: tuple[str, ...] = ()
-    """The user's codes for "no value"."""
+    reading: Reading = _AS_IT_IS
     repeated: frozenset[str] = frozenset()
     """Headers that stand more than once. They are an error only when someone asks for one."""
     spellings: Spellings | None = None
     """As a fit settled them. With none, each column is read by its own cells."""
+    fields: tuple[str, ...] = ()
+    """The columns that were taken out of others' lists and objects."""
+    files: pl.Series | None = None
+    """The path of each row's file, where it has one."""
+    id: str | None = None
+    """A column that names the rows, whatever a model calls its id."""
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, frame=self.frame[rows], row_numbers=self.row_numbers[rows])
+        files = None if self.files is None else self.files[rows]
+        return replace(
+            self, frame=self.frame[rows], row_numbers=self.row_numbers[rows], files=files
+        )
+
+    def file_of(self, row: int) -> str | None:
+        return None if self.files is None else self.files[row]
 
     def only(self, names: Sequence[str]) -> Self:
         columns = [self._strings(name).alias(name) for name in dict.fromkeys(names)]
@@ -67,23 +71,32 @@ class Table:
     def column(self, name: str) -> str:
         header = self.find(name)
         if header is None:
+            known = self.frame.columns
+            if holder := holder_of(self.frame, name):
+                known = paths_in(self.frame[holder[0]].head(_ROWS_TO_SUGGEST_FROM)) or known
             raise OrdinateError(
-                f"{self.name} has no column {quoted(name)}.\n{suggestion(name, self.frame.columns)}"
+                f"{self.name} has no column {quoted(name)}.\n{suggestion(name, known)}"
             )
         return header
 
     def mistake(self, where: Mask | int, name: str, problem: str, remedy: str) -> OrdinateError:
         """An error about the first cell of `where`. `problem` continues from the cell's value."""
         rows = np.flatnonzero(where) if isinstance(where, np.ndarray) else np.array([where])
-        value = self._strings(name)[int(rows[0])]
+        first = int(rows[0])
+        value = self.take(rows[:1])._strings(name, nested=True)[0]
         others = f" {len(rows) - 1:,} more rows have the same problem." if len(rows) > 1 else ""
-        cell = f"{self.name}, row {self.row_numbers[rows[0]]}, column {quoted(self.column(name))}"
+        row = f"{self.file_of(first) or self.name}, row {self.row_numbers[first]}"
+        cell = f"{row}, column {quoted(self.column(name))}"
         shown = quoted(value) if value else "an empty cell"
         return OrdinateError(f"{cell}: {shown} {problem}.{others}\n{remedy}")
 
     def texts(self, name: str) -> list[str]:
         """Free text. Words such as "NA" stay as they are, and an empty cell is an empty text."""
-        texts = self._strings(name).fill_null("")
+        return self.as_texts(name, self._strings(name, nested=True))
+
+    def as_texts(self, name: str, texts: pl.Series) -> list[str]:
+        """As `texts`, for those that a column's cells stand for."""
+        texts = texts.fill_null("").str.strip_chars()
         too_long = (texts.str.len_chars() > limits.TEXT_CHARACTERS).to_numpy()
         if too_long.any():
             problem = f"is over the limit of {limits.TEXT_CHARACTERS:,} characters"
@@ -95,15 +108,15 @@ class Table:
         """Short values as trimmed strings: null where empty or declared missing."""
         cells = self._strings(name)
         absent = cells == ""
-        if self.missing:
-            codes = pl.Series(self.missing)
+        if self.reading.missing:
+            codes = pl.Series(self.reading.missing)
             absent |= cells.str.to_lowercase().is_in(codes.str.to_lowercase().implode())
             absent |= self._parsed(name).is_in(to_numbers(codes).implode()).fill_null(False)
         return cells.set(absent, None)
 
-    def keys(self, name: str) -> pl.Series:
+    def keys(self, name: str, nested: bool = False) -> pl.Series:
         """Values to join or group by, spelt the same in every format: 12.0 is 12."""
-        keys = self._strings(name).str.normalize("NFC").str.replace(r"^'([=+\-@])", "$1")
+        keys = self._strings(name, nested).str.normalize("NFC").str.replace(r"^'([=+\-@])", "$1")
         keys = keys.str.replace(r"^(-?\d+)\.0$", "$1")
         return keys.set(keys == "", None)
 
@@ -154,12 +167,15 @@ class Table:
             return numbers
         return numbers.zip_with(typed, self.spelling(name).numbers(cells.set(typed, None)))
 
-    def _strings(self, name: str) -> pl.Series:
+    def _strings(self, name: str, nested: bool = False) -> pl.Series:
+        """With `nested`, lists and objects are spelt as JSON, as they are in JSON Lines."""
         series = as_text(self.frame[self.column(name)])
+        if nested and series.dtype.is_nested():
+            series = as_text(json_column(name, series.to_list()))
         if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
             raise OrdinateError(
                 f"{self.name}, column {quoted(name)} holds lists, objects or bytes.\n"
-                "Put the one text or number that you need in a column of its own."
+                f"Name the one text or number that you need, like {quoted(name + '.FIELD')}."
             )
         if series.dtype == pl.Duration:
             series = series.dt.total_seconds(fractional=True)
@@ -172,4 +188,13 @@ def stacked(tables: Sequence[Table]) -> Table:
     """Batches of one table, as one."""
     numbers = np.concatenate([each.row_numbers for each in tables])
     frame = concatenated([each.frame for each in tables])
-    return replace(tables[0], frame=frame, row_numbers=numbers)
+    files = [one_file(None, len(each)) if each.files is None else each.files for each in tables]
+    fields = tuple(dict.fromkeys(name for each in tables for name in each.fields))
+    repeated = frozenset[str]().union(*(each.repeated for each in tables))
+    whole = replace(tables[0], frame=frame, row_numbers=numbers, files=pl.concat(files))
+    return replace(whole, fields=fields, repeated=repeated)
+
+
+def one_file(path: str | None, rows: int) -> pl.Series:
+    """As `Table.files`."""
+    return pl.Series([path], dtype=pl.Categorical).new_from_index(0, rows)

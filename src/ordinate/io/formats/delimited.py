@@ -10,53 +10,71 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import polars as pl
 
 from ordinate import limits
 from ordinate.errors import OrdinateError
 from ordinate.io.formats.cells import flattened
-from ordinate.io.formats.format import Format, Wanted, open_text, refuse_many_lines
+from ordinate.io.formats.format import Format, Wanted, check_lines
 from ordinate.io.grid import HEADER_SEARCH_ROWS, Row, find_header, tables_from_grid
+from ordinate.io.input_file import InputFile
 from ordinate.settings.sections import Reading
 from ordinate.tables.mixed import with_texts
 from ordinate.tables.table import Table
 
-
-def _read(path: Path, wanted: Wanted) -> Iterator[Table]:
-    refuse_many_lines(path, wanted, quote='"')
-    rows = _rows(path, wanted.reading, wanted.expected)
-    return tables_from_grid(str(path), rows, wanted.expected, wanted.batch_rows)
+_SEPARATORS = ",;\t|"
 
 
-def _rows(path: Path, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
+def _read(file: InputFile, wanted: Wanted) -> Iterator[Table]:
+    check_lines(file, wanted, quote=b'"')
+    rows = _rows(file, wanted.reading, wanted.expected)
+    return tables_from_grid(file.name, rows, wanted.expected, wanted.batch_rows)
+
+
+def is_a_table(path: Path, encoding: str | None, expected: Sequence[str]) -> bool:
+    """Whether a .txt file has columns, where it could also be one text."""
+    with InputFile.at(path).text(encoding) as text:
+        layouts = {separator: _layout(text, separator, expected) for separator in _SEPARATORS}
+        text.seek(0)
+        lines = [line for line in islice(text, HEADER_SEARCH_ROWS) if line.strip()]
+    has_header = any(found and even > 1 for found, even in layouts.values())
+    # A lone column's name could be an essay's title, but programs write it as it was given.
+    is_one_column = len(lines) > 1 and lines[0].strip() in expected
+    return has_header or is_one_column or layouts["\t"][1] >= max(len(lines), 3)
+
+
+def _reader(text: TextIO, separator: str, strict: bool) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
-    with open_text(path, reading) as file:
+    text.seek(0)
+    return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
 
-        def rows(separator: str, strict: bool) -> Iterator[Row]:
-            file.seek(0)
-            return csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
 
-        def evidence(separator: str) -> tuple[int, int]:
-            head: list[Row] = []
-            with suppress(csv.Error):
-                head.extend(islice(rows(separator, strict=False), HEADER_SEARCH_ROWS))
-            place, (found, filled) = find_header(head, expected)
-            return found, sum(len(row) == len(head[place]) for row in head) * (filled > 1)
+def _layout(text: TextIO, separator: str, expected: Sequence[str]) -> tuple[int, int]:
+    """The expected names in the header, and the first rows that are as wide as it is."""
+    head: list[Row] = []
+    with suppress(csv.Error):
+        head.extend(islice(_reader(text, separator, strict=False), HEADER_SEARCH_ROWS))
+    place, (found, filled) = find_header(head, expected)
+    return found, sum(len(row) == len(head[place]) for row in head) * (filled > 1)
 
-        separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=evidence)
+
+def _rows(file: InputFile, reading: Reading, expected: Sequence[str]) -> Iterator[Row]:
+    with file.text(reading.encoding) as text:
+        likely = "\t" * (file.suffix == ".tsv") + _SEPARATORS
+        separator = max(dict.fromkeys(likely), key=lambda each: _layout(text, each, expected))
         number = 0
         try:
-            for row in rows(separator, strict=True):
+            for row in _reader(text, separator, strict=True):
                 if separator == "\t" and _swallows_rows(row):
                     raise csv.Error("a quote that opens here takes in the rows below")
                 number += 1
                 yield row
         except csv.Error as error:
             raise OrdinateError(
-                f"{path}, row {number + 1} cannot be read: {error}.\nA cell that starts with a "
-                'quote must end with one, with each quote inside it doubled (""), and may hold '
+                f"{file.name}, row {number + 1} cannot be read: {error}.\nA cell that starts with "
+                'a quote must end with one, with each quote inside it doubled (""), and may hold '
                 f"at most {limits.TEXT_CHARACTERS:,} characters."
             ) from error
 
@@ -83,5 +101,5 @@ def _not_formulas(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(runs.fill_null(False), cells)
 
 
-CSV = Format((".csv", ".txt", ".tab"), _read, partial(_write, separator=","))
+CSV = Format((".csv",), _read, partial(_write, separator=","), also_reads=(".txt", ".tab"))
 TSV = Format((".tsv",), _read, partial(_write, separator="\t"))

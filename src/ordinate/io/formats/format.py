@@ -1,17 +1,14 @@
 """What a file format offers, and the steps that several share."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.errors import OrdinateError
 from ordinate.io.grid import HEADER_SEARCH_ROWS
+from ordinate.io.input_file import InputFile
 from ordinate.settings.sections import Reading
 from ordinate.tables.table import Table
 
@@ -33,40 +30,30 @@ class Wanted(NamedTuple):
 
 class Format(NamedTuple):
     suffixes: tuple[str, ...]
-    """All are read, and the first is written."""
-    read: Callable[[Path, Wanted], Iterator[Table]]
+    read: Callable[[InputFile, Wanted], Iterator[Table]]
     """Yields batches: always a first one, even of no rows."""
     write: Callable[[Iterable[pl.DataFrame], BinaryIO], None]
-    has_other_tables: Callable[[Path], bool] = lambda _: False
+    also_reads: tuple[str, ...] = ()
+    is_text: bool = True
+    """Only then can a file be compressed as a whole."""
+    has_other_tables: Callable[[InputFile], bool] = lambda _: False
 
 
-def refuse_many_lines(path: Path, wanted: Wanted, quote: str | None) -> None:
-    """Counting is far quicker than reading. A file that defeats it is counted as it is read."""
-    if path.stat().st_size > 2 * wanted.most_rows:
-        with suppress(pl.exceptions.PolarsError):
-            rows = pl.scan_csv(path, quote_char=quote, infer_schema=False, glob=False)
-            lines = rows.select(pl.len()).collect().item()
-            if lines > wanted.most_rows + HEADER_SEARCH_ROWS:
-                wanted.refuse_rows(str(path), lines)
+def check_lines(file: InputFile, wanted: Wanted, quote: bytes | None = None) -> None:
+    """Refuse a file of too many rows, and a compressed one that is damaged or swells too far.
 
-
-@contextmanager
-def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
-    with path.open("rb") as raw:
-        encoding = reading.encoding or json.detect_encoding(raw.read(4))
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield file
-    except UnicodeError as error:
-        raise OrdinateError(
-            f"{path} is not {encoding} text ({error}).\nSave it as UTF-8, or name its encoding: "
-            "Excel for Windows in Western languages writes --encoding=cp1252."
-        ) from error
-
-
-def unreadable(path: Path, kind: str, error: Exception) -> OrdinateError:
-    cause = str(error).splitlines()[0]
-    return OrdinateError(f"{path} cannot be read as {kind}: {cause}\nSave or export it again.")
+    Counting is far quicker than reading. A line break between two of `quote` ends no row.
+    """
+    if not file.compression and file.path.stat().st_size <= 2 * wanted.most_rows:
+        return
+    lines = 0
+    is_quoted = False
+    for block in file.blocks():
+        parts = block.split(quote) if quote else [block]
+        lines += b"".join(parts[is_quoted::2]).count(b"\n")
+        is_quoted ^= len(parts) % 2 == 0
+        if lines > wanted.most_rows + HEADER_SEARCH_ROWS:
+            wanted.refuse_rows(file.name, lines)
 
 
 def frame_batches(name: str, frame: pl.LazyFrame, wanted: Wanted) -> Iterator[Table]:

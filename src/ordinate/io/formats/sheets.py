@@ -6,6 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
+from zipfile import BadZipFile
 
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
@@ -13,22 +14,25 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.io.formats.cells import flattened
-from ordinate.io.formats.format import Format, Wanted, unreadable
+from ordinate.io.formats.format import Format, Wanted
 from ordinate.io.grid import HEADER_SEARCH_ROWS, Number, Row, find_header, tables_from_grid
+from ordinate.io.input_file import InputFile
 from ordinate.tables.mixed import as_text, concatenated, python_values, with_texts
-from ordinate.tables.table import Table, plain
+from ordinate.tables.names import plain
+from ordinate.tables.table import Table
 
 _WHOLE_UP_TO = 1e16
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
 
-def _read(path: Path, wanted: Wanted) -> Iterator[Table]:
+def _read(file: InputFile, wanted: Wanted) -> Iterator[Table]:
     try:
-        rows = _sheet_rows(path, wanted.reading.sheet, wanted.expected)
-    except CalamineError as error:
-        raise unreadable(path, "a spreadsheet", error) from error
-    return tables_from_grid(str(path), rows, wanted.expected, wanted.batch_rows, can_shift=False)
+        file.refuse_swelling_archive()
+        rows = _sheet_rows(file.path, wanted.reading.sheet, wanted.expected)
+    except (CalamineError, BadZipFile) as error:
+        raise file.unreadable("a spreadsheet", error) from error
+    return tables_from_grid(file.name, rows, wanted.expected, wanted.batch_rows, can_shift=False)
 
 
 def _sheet_rows(path: Path, wanted: str | None, expected: Sequence[str]) -> Iterator[Row]:
@@ -109,9 +113,16 @@ def _write(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     file.write(whole.getvalue())
 
 
-def _has_several_sheets(path: Path) -> bool:
-    with CalamineWorkbook.from_path(path) as book:
+def _has_several_sheets(file: InputFile) -> bool:
+    with CalamineWorkbook.from_path(file.path) as book:
         return len(book.sheet_names) > 1
 
 
-FORMAT = Format((".xlsx", ".xlsm", ".xls", ".ods"), _read, _write, _has_several_sheets)
+FORMAT = Format(
+    (".xlsx",),
+    _read,
+    _write,
+    also_reads=(".xlsm", ".xls", ".ods"),
+    is_text=False,
+    has_other_tables=_has_several_sheets,
+)

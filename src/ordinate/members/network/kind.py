@@ -15,7 +15,7 @@ from ordinate.members.network.settings import NetworkSettings
 from ordinate.members.training_set import TrainingSet
 from ordinate.members.views import as_places, view_columns
 from ordinate.progress import note
-from ordinate.ratings.targets import matching
+from ordinate.tables.names import matching
 
 if TYPE_CHECKING:
     from ordinate.members.network.learner import FineTuner

@@ -32,8 +32,8 @@ from ordinate.neural.precision import in_mixed_precision
 from ordinate.neural.rater import Rater
 from ordinate.neural.token_pools import LearnedPool, MeanPool, Pool, TokenPool, mean_of
 from ordinate.progress import progress
-from ordinate.ratings.targets import matching
 from ordinate.settings.training import Crop, Device
+from ordinate.tables.names import matching
 
 _ROWS_AT_ONCE = 128
 _ROWS_TO_STANDARDISE = 64
