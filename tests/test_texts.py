@@ -18,7 +18,7 @@ from ordinate import OrdinateError
 from ordinate.io.documents import read_document
 from ordinate.io.records import Records
 from ordinate.model import new_rows
-from ordinate.tables.transcripts import around_the_reply
+from ordinate.tables.transcripts import in_parts
 
 CALL = {"type": "function", "function": {"name": "look", "arguments": '{"n": 2, "for": "è"}'}}
 USE = {"type": "tool_use", "id": "1", "name": "look", "input": {"for": "è", "n": 2.0, "x": None}}
@@ -46,7 +46,8 @@ PARTS = [{"type": "text", "text": "What is it?"}, {"type": "image"}]
 )
 def test_every_dialect_of_a_chat_reads_as_the_same_plain_text(chat):
     turns = 'user: What is it?\n[image]\nassistant: look({"for": "è", "n": 2})\ntool: a cat\n'
-    assert around_the_reply(chat) == (f"{turns}user: Thanks", "A cat.")
+    assert in_parts(chat, 2) == (f"{turns}user: Thanks", "A cat.")
+    assert in_parts(chat, 3) == (f"{turns}assistant: A cat.\nuser: Thanks", turns.strip(), "A cat.")
 
 
 @pytest.fixture(scope="module")
@@ -64,11 +65,23 @@ def chat_run(chats, quick_fit):
     return quick_fit(chats, text="messages")
 
 
-def test_a_chat_is_learned_as_its_turns_and_its_last_reply(chats, chat_run, quick_fit):
-    turns, replies = zip(*(around_the_reply(row["messages"]) for row in chats), strict=True)
-    table = {"turns": turns, "reply": replies, "mark": [row["mark"] for row in chats]}
-    assert chat_run.oof.equals(quick_fit(table, text=["turns", "reply"]).oof)
+def test_one_exchange_is_learned_as_a_question_and_its_answer(chats, quick_fit):
+    rows = [row | {"messages": row["messages"][::2]} for row in chats]
+    asked, replies = zip(*(in_parts(row["messages"], 2) for row in rows), strict=True)
+    table = {"asked": asked, "reply": replies, "mark": [row["mark"] for row in rows]}
+    run = quick_fit(rows, text="messages")
+    assert run.oof.equals(quick_fit(table, text=["asked", "reply"]).oof)
+
+
+def test_a_longer_chat_is_also_read_whole_and_keeps_its_prompt_in_one_fold(
+    chats, chat_run, quick_fit
+):
+    assert "ngrams of messages (whole)" in [each["name"] for each in chat_run.metrics["members"]]
     assert chat_run.model.columns == ["messages"]
+    assert (chat_run.oof["fold"].to_numpy().reshape(-1, 3).std(axis=1) == 0).all()
+    again = quick_fit(chats, recipe=chat_run.path / "recipe.toml")
+    assert again.model.recipe == chat_run.model.recipe
+    assert "unfamiliar" not in chat_run.predict(chats[0])["flags"]
 
 
 def test_a_chat_gets_one_rating_from_every_container(chats, chat_run, tmp_path):

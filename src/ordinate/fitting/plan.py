@@ -11,7 +11,7 @@ from ordinate.errors import OrdinateError, quoted
 from ordinate.extras import require
 from ordinate.features.language import other_language
 from ordinate.fitting.spending import affordable
-from ordinate.inputs.inputs import Inputs
+from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.members.head import Head
 from ordinate.members.member import Encoded, Folded, Member
 from ordinate.progress import note
@@ -50,7 +50,8 @@ def make_plan(
     """
     schema = dataset.inputs.schema
     usable = (m.changed(devices=()) for m in recipe.members if device in (m.devices or [device]))
-    adapted = filter(None, (member.adapted(schema, dataset.targets) for member in usable))
+    wanted = _for_whole_chats(list(usable), schema)
+    adapted = filter(None, (member.adapted(schema, dataset.targets) for member in wanted))
     language = cache(lambda: other_language(dataset.inputs.texts))
     served = filter(None, (_with_encoder(member, encoder, language) for member in adapted))
     members = affordable(list(served), inputs)
@@ -77,6 +78,14 @@ def make_plan(
         reading=dataset.reading,
         decoding=recipe.decoding.changed(metric=dataset.metric),
     )
+
+
+def _for_whole_chats(members: list[Member], schema: Schema) -> list[Member]:
+    """People may have rated a chat and not its last reply, so it gets heads like the reply's."""
+    if schema.whole_chat is None:
+        return members
+    heads = (each for each in members if isinstance(each, Head) and each.texts in ("all", "last"))
+    return members + [each.changed(texts=(schema.whole_chat + 1,)) for each in heads]
 
 
 def _tagger(tagger: Tagger | None, members: Sequence[Member], encoder: str | None) -> Tagger | None:

@@ -119,7 +119,7 @@ class Teacher:
         known = list(map(plain, spec.inputs.tasks))
         tasks = list(map(plain, schema.tasks))
         same_columns = (schema.numbers, dataset.targets) == (spec.inputs.numbers, spec.targets)
-        same_texts = len(schema.texts) == len(spec.inputs.texts)
+        same_texts = schema.chat_parts == spec.inputs.chat_parts
         if not (same_columns and same_texts) or set(tasks) != set(known):
             raise OrdinateError(
                 "This table's targets, tasks or kinds of input differ from the run's.\n"

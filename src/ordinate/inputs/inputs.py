@@ -12,6 +12,7 @@ from ordinate.events.histories import Events, Histories, LogSchema, event_code
 from ordinate.tables.categories import category_code
 from ordinate.tables.names import plain
 from ordinate.tables.spelling import Spelling, Spellings
+from ordinate.tables.transcripts import WITH_THE_WHOLE
 
 Cuts = list[tuple[int, Mask]]
 """Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
@@ -32,15 +33,22 @@ class Schema:
     spellings: Spellings = ()
     transcripts: tuple[str, ...] | None = None
     """The `texts` that are chats. None in format 1, which reads any list as its JSON."""
-
-    @property
-    def splits_reply(self) -> bool:
-        """Whether the last two texts are one column's: a chat's other turns, and its last reply."""
-        return bool(self.transcripts and self.texts[-1] in self.transcripts)
+    chat_parts: int = 1
+    """How many of the last `texts` come from one column. See `transcripts.in_parts`."""
 
     @property
     def text_columns(self) -> tuple[str, ...]:
-        return (*self.texts[:-2], self.texts[-1]) if self.splits_reply else self.texts
+        return *self.texts[: -self.chat_parts], *self.texts[-1:]
+
+    @property
+    def whole_chat(self) -> int | None:
+        """The place of a text that holds the two after it, and so is no context of theirs."""
+        return len(self.texts) - WITH_THE_WHOLE if self.chat_parts == WITH_THE_WHOLE else None
+
+    @property
+    def contexts(self) -> tuple[int, ...]:
+        """The places of the texts that the rated one is compared with."""
+        return tuple(place for place in range(len(self.texts) - 1) if place != self.whole_chat)
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from ordinate.progress import note, progress
 from ordinate.tables.fields import may_nest, paths_in, structures
 from ordinate.tables.mixed import python_values
 from ordinate.tables.table import Table
-from ordinate.tables.transcripts import around_the_reply, is_transcript, whole
+from ordinate.tables.transcripts import WITH_THE_WHOLE, in_parts, is_transcript, parts_needed, whole
 
 _PATH = re.compile(
     r"(?i)(\S{1,200} ){0,3}\S{1,200}\.(txt|md|docx?|odt|rtf|pdf)|(?!\w+://)\S{0,200}[/\\][\w-]+\.[a-z]{1,5}"
@@ -30,10 +30,13 @@ def with_texts_of(schema: Schema, table: Table, names: Sequence[str]) -> Schema:
     """Settle which of a rated table's text columns are chats."""
     texts = list(dict.fromkeys(map(table.column, names)))
     chats = tuple(name for name in texts if _holds_chats(table, name))
+    parts = 1
     if chats and chats[-1] == texts[-1]:
-        texts.insert(-1, f"{texts[-1]} (other turns)")
-        note(f"{texts[-1]}: each chat's last reply is read beside its other turns.")
-    return replace(schema, texts=tuple(texts), transcripts=chats)
+        parts = parts_needed(_chats(table, texts[-1]))
+        names = ["whole", "turns before"] if parts == WITH_THE_WHOLE else ["other turns"]
+        texts[-1:-1] = [f"{texts[-1]} ({name})" for name in names]
+        note(f"{texts[-1]} holds chats. Each one's last reply is read apart from what led to it.")
+    return replace(schema, texts=tuple(texts), transcripts=chats, chat_parts=parts)
 
 
 def read_texts(table: Table, schema: Schema, of_files: Sequence[str]) -> list[list[str]]:
@@ -48,8 +51,8 @@ def read_texts(table: Table, schema: Schema, of_files: Sequence[str]) -> list[li
             texts.append(table.texts(name))
             continue
         elif name == schema.texts[-1]:
-            pairs = list(map(around_the_reply, _chats(table, name)))
-            parts = [[turns for turns, _ in pairs], [reply for _, reply in pairs]]
+            rows = [in_parts(each, schema.chat_parts) for each in _chats(table, name)]
+            parts = [[row[part] for row in rows] for part in range(schema.chat_parts)]
         else:
             parts = [list(map(whole, _chats(table, name)))]
         texts += [table.as_texts(name, _whole_characters(each)) for each in parts]

@@ -16,7 +16,8 @@ def view_columns(view: View, schema: Schema) -> tuple[int, ...]:
     """The places, from 0, of the text columns in a view."""
     columns = tuple(range(len(schema.texts)))
     if isinstance(view, str):
-        return {"all": columns, "context": columns[:-1], "last": columns[-1:]}[view]
+        last = columns[-1:]
+        return {"all": schema.contexts + last, "context": schema.contexts, "last": last}[view]
     if max(view, default=0) > len(columns):
         raise OrdinateError(
             f"The recipe reads text column {max(view)}, and {len(columns)} are given.\n"

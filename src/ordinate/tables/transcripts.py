@@ -4,9 +4,18 @@ The wording is part of the model format: changing it changes what saved weights 
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from ordinate.tables.fields import structure_in
+
+Chat = list[dict[str, Any]]
+
+WITH_THE_WHOLE = 3
+_WITHOUT_THE_WHOLE = 2
+"""The numbers of texts that a rated chat can be read as."""
+_SOME = 0.1
+_TURNS_BEFORE = 3
 
 _SPEAKER = "role", "from"
 _WORDS = "content", "value", "parts", "text"
@@ -21,22 +30,33 @@ def is_transcript(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(map(_role, value))
 
 
-def whole(messages: list[dict[str, Any]]) -> str:
+def whole(messages: Chat) -> str:
     """Each turn on a line, after its role."""
     return "\n".join(f"{_role(each)}: {_said(each)}" for each in messages)
 
 
-def around_the_reply(messages: list[dict[str, Any]]) -> tuple[str, str]:
-    """All the turns but the assistant's last, and that one.
+def parts_needed(chats: Sequence[Chat]) -> int:
+    """People may have rated a long chat as a whole. One exchange is only its question and reply."""
+    longer = sum(len(_replies(each)) > 1 for each in chats)
+    return WITH_THE_WHOLE if longer > _SOME * len(chats) else _WITHOUT_THE_WHOLE
 
-    >>> around_the_reply([{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}])
+
+def in_parts(messages: Chat, parts: int) -> tuple[str, ...]:
+    """The other turns, and the assistant's last. Or the whole, the turns just before, and that.
+
+    >>> in_parts([{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}], 2)
     ('user: Hi', 'Hello')
     """
-    replies = [place for place, each in enumerate(messages) if _role(each) not in _NOT_THE_REPLIER]
-    if not replies:
-        return whole(messages), ""
-    last = replies[-1]
-    return whole(messages[:last] + messages[last + 1 :]), _said(messages[last])
+    last = max(_replies(messages), default=len(messages))
+    before, reply, after = messages[:last], messages[last : last + 1], messages[last + 1 :]
+    said = "".join(map(_said, reply))
+    if parts == WITH_THE_WHOLE:
+        return whole(messages), whole(before[-_TURNS_BEFORE:]), said
+    return whole(before + after), said
+
+
+def _replies(messages: Chat) -> list[int]:
+    return [place for place, each in enumerate(messages) if _role(each) not in _NOT_THE_REPLIER]
 
 
 def _role(message: Any) -> str:

@@ -67,11 +67,12 @@ class Copies(Check):
         for unpaired in (letters.data == 1, letters.data % 2 == 1):
             counts = np.diff(np.append([0], np.cumsum(unpaired))[letters.indptr])
             yield Graded(_scarcity(counts, np.diff(letters.indptr)), MINOR)
-        for context in range(rated):
+        contexts = store.inputs.schema.contexts
+        for context in contexts:
             text, other = (store.words(column)[rows] for column in (rated, context))
             shared = np.diff(text.multiply(other).tocsr().indptr)
             sizes = np.column_stack([np.diff(text.indptr), np.diff(other.indptr)])
-            yield Graded(_scarcity(sizes - shared[:, None], sizes), 3 * MINOR / rated)
+            yield Graded(_scarcity(sizes - shared[:, None], sizes), 3 * MINOR / len(contexts))
 
 
 class Prompts(Check):
@@ -115,7 +116,7 @@ class Passages(Check):
         return {"words": _seen_twice(np.concatenate([distinct[row] for row in rows]))}
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
-        *contexts, texts = map(store.word_order, range(len(store.inputs.texts)))
+        *contexts, texts = map(store.word_order, (*store.inputs.schema.contexts, _rated(store)))
         unseen = np.unpackbits(profile["words"]) == 0
         in_context = np.zeros(2**BITS, bool)
         signs = np.zeros((len(rows), 2))
