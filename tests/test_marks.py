@@ -35,6 +35,8 @@ def means(*cells, **options):
         (["40.00 %", "55%", "0", "62.5"], [40, 55, 0, 62.5]),
         (["8.00 (80.00 %)", "7.00 (70.00 %)", "\N{EN DASH}"], [8, 7, NAN]),
         (["A-", "b+", "B", "D", "F", "-"], [5, 4, 3, 1, 0, NAN]),
+        (["['1' '2']", "[4 5]", "[3. nan]"], [1.5, 4.5, 3]),
+        (["A\N{MINUS SIGN}", "A-", "C"], [2, 2, 0]),
         (["[5, 5, 2]", "[3]", "[]", "4"], [4, 3, NAN, 4]),
         ([["good", "poor"], ["fair", None]], [1, 1]),
     ],
@@ -52,6 +54,7 @@ def test_a_mark_is_read_as_its_writer_meant(cells, wanted):
         (["40%", "55%", "0.35"], '"0.35" is not out of 100'),
         (["0", "1/2", "1"], "a part of a point"),
         (["4", "3", "I cannot rate this."], "skip_unreadable"),
+        (["A", "B", "C"] * 4 + ["Excused"], '"Excused" is not one of C, B, A'),
         ([[{"value": 4}], [{"value": 5}]], "mark.value"),
     ],
 )
@@ -111,6 +114,14 @@ def test_dots_reach_into_objects_and_lists_in_every_container(nested):
         ratings(nested, targets="annotations.result.ratng")
 
 
+def test_a_value_picks_a_list_s_items_and_a_list_is_no_criterion():
+    tone, style = {"from_name": "Tone", "rating": 2}, {"from_name": "style", "rating": 5}
+    rows = [{"id": 1, "result": [tone, style]}, {"id": 2, "result": [style, tone | {"rating": 3}]}]
+    assert ratings(rows, targets="result.tone.rating").mean[:, 0].tolist() == [2, 3]
+    with pytest.raises(OrdinateError, match="and no criterion"):
+        ratings(rows, targets="result.rating", id="id", criterion="result.from_name")
+
+
 def test_a_field_that_only_late_rows_have_is_a_column_of_every_batch():
     rows = [{"a": {}}, {"a": None}, {"a": {"http://x.y/z": 3}}, {}]
     name = "a.http://x.y/z"
@@ -134,6 +145,17 @@ def test_a_long_table_fits_as_the_wide_one_does(wide, quick_fit):
     assert run.oof.equals(quick_fit(wide, targets=["quality", "noise"], **options).oof)
     with pytest.raises(OrdinateError, match="criterion"):
         quick_fit(long(wide), targets="value", **options)
+
+
+def test_a_long_table_may_be_typed_loosely():
+    table = {
+        "id": [1, 1, 2, 2],
+        "what": ["Style", "grammar", "style.", " Grammar"],
+        "mark": [1, 2, 3, 4],
+    }
+    texts = {"essay": ["a b", "a\xa0b", "c d", "c  d"]}
+    found = ratings(table | texts, id="id", criterion="what", text="essay")
+    assert (found.names, found.mean.tolist()) == (("Style", "grammar"), [[1, 2], [3, 4]])
 
 
 def test_long_predictions_score_as_wide_ones_do(wide):

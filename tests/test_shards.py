@@ -205,6 +205,12 @@ def test_a_glob_keeps_people_s_ratings_beside_the_model_s(run, simulate):
         run.predict(table, keep="z*")
 
 
+def test_where_reaches_columns_that_are_not_kept(run, documents, tmp_path):
+    for test, rows in (("metadata.share=0.50", [2]), ("metadata.share<0.5", [0, 1]), ("id=2", [])):
+        ordinate.predict(run, documents, where=test, out=tmp_path / "a.parquet")
+        assert pl.read_parquet(tmp_path / "a.parquet")["id"].cast(int).to_list() == rows
+
+
 def test_named_levels_are_compared_by_their_order(simulate, quick_fit, tmp_path):
     names = dict(enumerate(["very poor", "poor", "fair", "good", "excellent"], start=1))
     table = simulate(60).with_columns(mark=pl.col("quality").replace_strict(names))

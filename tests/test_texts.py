@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import pickle
 import shutil
+import sys
 
 import docx
 import numpy as np
@@ -40,7 +41,7 @@ PARTS = [{"type": "text", "text": "What is it?"}, {"type": "image"}]
             {"role": "assistant", "content": [USE]},
             {"role": "tool", "content": [{"type": "tool_result", "content": [{"text": "a cat"}]}]},
             {"role": "model", "parts": [{"text": "A cat."}]},
-            {"from": "human", "value": "Thanks"},
+            {"from": "User.", "value": "Thanks"},
         ],
     ],
 )
@@ -91,6 +92,7 @@ def test_a_chat_gets_one_rating_from_every_container(chats, chat_run, tmp_path):
     frame.write_parquet(tmp_path / "a.parquet")
     pd.DataFrame(rows).to_csv(tmp_path / "a.csv")
     arrays = pd.DataFrame({"messages": [np.array(row["messages"]) for row in rows]})
+    arrays.to_csv(tmp_path / "arrays.csv")
     wanted = chat_run.predict(rows)["mark_raw"].to_list()
     bare = [row["messages"] for row in rows]
     for source in (
@@ -169,7 +171,9 @@ def test_a_folder_of_texts_is_a_table(gradebook, answers, text_run, monkeypatch)
         text_run.predict(folder)
 
 
-@pytest.mark.parametrize("cell", ["../secret.txt", "link.txt", "ABSOLUTE", "none.docx", "a.pdf"])
+@pytest.mark.parametrize(
+    "cell", ["../secret.txt", "link.txt", "ABSOLUTE", "none.docx", "a.pdf", "typed"]
+)
 def test_no_cell_reads_outside_its_table_s_folder(text_run, tmp_path, cell):
     save("secret", tmp_path / "secret.txt")
     save("good", tmp_path / "class/a.txt")
@@ -196,10 +200,14 @@ def test_a_word_file_reads_as_its_body_with_all_changes_accepted(tmp_path):
     for tag, text in (("ins", "t"), ("del", "delText"), ("moveFrom", "t"), ("hyperlink", "t")):
         run = f"<w:r><w:{text}>{tag}</w:{text}></w:r>"
         first._p.append(parse_xml(f"<w:{tag} {nsdecls('w')}>{run}</w:{tag}>"))
+    half = "".join(
+        f"<m:{tag}><m:r><m:t>{n}</m:t></m:r></m:{tag}>" for n, tag in enumerate(("num", "den"), 1)
+    )
+    first._p.append(parse_xml(f"<m:oMath {nsdecls('m')}><m:f>{half}</m:f></m:oMath>"))
     document.add_comment(first.runs[0], "Good: 5 points")
     document.add_table(1, 1).cell(0, 0).text = "in a table"
     document.save(tmp_path / "a.docx")
-    assert read_document(tmp_path / "a.docx", None) == "One\nline\tand inshyperlink\nin a table"
+    assert read_document(tmp_path / "a.docx", None) == "One\nline\tand inshyperlink1/2\nin a table"
     (tmp_path / "a.docx").write_text("not a document")
     with pytest.raises(OrdinateError, match="cannot be read as a Word document"):
         read_document(tmp_path / "a.docx", None)
@@ -248,3 +256,40 @@ def test_a_pickle_never_opens_another_model(text_run, chat_run, tmp_path):
     shutil.copytree(chat_run.path, tmp_path / "run", dirs_exist_ok=True)
     with pytest.raises(OrdinateError, match="no longer holds"):
         pickle.loads(pickled)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do libraries fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_model_that_has_predicted_still_works_in_a_fork(text_run, answers):
+    rows = answers[:4].to_dicts()
+    wanted = list(map(text_run.predict, rows))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(text_run.predict, rows).get(60) == wanted
+        frame = pool.apply_async(text_run.predict, [rows]).get(60)
+        assert frame.equals(text_run.predict(rows))
+        with pytest.raises(OrdinateError, match='no column "answer"'):
+            pool.apply_async(text_run.predict, [{"essay": "good"}]).get(60)
+
+
+def test_only_the_assistant_replies_and_items_with_no_role_are_turns():
+    call = {"type": "function_call", **CALL["function"]}
+    result = {"type": "function_call_output", "output": "a cat"}
+    reply, late = {"role": "assistant", "content": "A cat."}, {"role": "ipython", "content": "0"}
+    turns = 'assistant: look({"for": "è", "n": 2})\ntool: a cat\nipython: 0'
+    assert in_parts([call, result, reply, late], 2) == (turns, "A cat.")
+
+
+def test_no_list_or_object_is_rated_as_its_json(text_run, answers, tmp_path):
+    frame = pd.DataFrame(answers[:3].to_dicts())
+    frame.to_json(tmp_path / "a.json")
+    wanted = text_run.predict(frame)["mark_raw"].tolist()
+    for source in (tmp_path / "a.json", frame.to_dict()):
+        assert list(text_run.predict(source)["mark_raw"]) == wanted
+    with pytest.raises(OrdinateError, match=r"row 2.*and no text.*\n.*answer\.body"):
+        text_run.predict([{"answer": "good"}, {"answer": {"body": "good"}}])
+
+
+def test_a_table_s_own_row_column_is_kept_beside_the_count(text_run):
+    rated = text_run.predict([{"answer": "good", "row": 17}], keep="*")
+    assert rated.select("row", "row (given)").row(0) == (1, 17)
+    assert "row" not in text_run.predict({"answer": "good", "row": 17})

@@ -13,7 +13,7 @@ from ordinate.errors import listed, quoted
 from ordinate.inputs.inputs import Schema
 from ordinate.io.documents import SUFFIXES, find_document, read_document
 from ordinate.progress import note, progress
-from ordinate.tables.fields import may_nest, paths_in, structures
+from ordinate.tables.fields import may_nest, structures
 from ordinate.tables.mixed import python_values
 from ordinate.tables.table import Table
 from ordinate.tables.transcripts import WITH_THE_WHOLE, in_parts, is_transcript, parts_needed, whole
@@ -24,6 +24,8 @@ _PATH = re.compile(
 _LONGEST_PATH = 1000
 _ROWS_LOOKED_AT = 1000
 _MOSTLY = 0.8
+_BY_CHANCE = 0.05
+"""The share of texts that may happen to be the name of a file beside their table."""
 
 
 def with_texts_of(schema: Schema, table: Table, names: Sequence[str]) -> Schema:
@@ -47,7 +49,7 @@ def read_texts(table: Table, schema: Schema, of_files: Sequence[str]) -> list[li
             parts = [_documents(table, name)]
         elif name not in (schema.transcripts or ()):
             if schema.transcripts is not None:
-                _refuse_chats(table, name)
+                _refuse_structures(table, name)
             texts.append(table.texts(name))
             continue
         elif name == schema.texts[-1]:
@@ -68,11 +70,11 @@ def columns_of_files(table: Table, schema: Schema) -> list[str]:
 
 def _names_files(table: Table, name: str) -> bool:
     """One answer may well end in a file's name. A column of them is no answers."""
-    given = {row: text for row, text in enumerate(table.texts(name)) if text}
+    given = {row: text for row, text in enumerate(table.keys(name, nested=True)) if text}
     names = {row: text for row, text in given.items() if text[-5:].lower().endswith(SUFFIXES)}
     found = sum(bool(_document(table, row, text)) for row, text in names.items())
     paths = [text for text in given.values() if _PATH.fullmatch(text)]
-    if found > len(given) / 2:
+    if found > _BY_CHANCE * len(given):
         return True
     mostly = max(len(paths), len(names)) > _MOSTLY * len(given)
     return mostly and (len(given) > 2 or any(re.match(r"\S*[/\\]", each) for each in paths))
@@ -92,7 +94,10 @@ def _documents(table: Table, name: str) -> list[str]:
         raise table.mistake(lacking, name, "is the path of a file", remedy)
     if lacking.any():
         problem = f"is no {listed(SUFFIXES, separator=' or ')} file in the table's folder"
-        remedy = "Give its path from that folder, which it may not leave, or empty the cell."
+        remedy = (
+            "Give its path from that folder, which it may not leave, or empty the cell. "
+            "A column holds files or texts, and not both."
+        )
         raise table.mistake(lacking, name, problem, remedy)
     texts: dict[Path | None, str] = {None: ""}
     with progress("Reading the files", len(set(paths))) as advance:
@@ -110,11 +115,7 @@ def _holds_chats(table: Table, name: str) -> bool:
     if any(map(is_transcript, python_values(column))):
         return True
     values = [each for each in structures(column) if each]
-    if sum(map(is_transcript, values)) > len(values) / 2:
-        return True
-    if column.dtype.is_nested() and (paths := paths_in(column.head(_ROWS_LOOKED_AT))):
-        note(f"{name} holds objects, which are read as JSON. Its fields are: {listed(paths)}.")
-    return False
+    return sum(map(is_transcript, values)) > len(values) / 2
 
 
 def _chats(table: Table, name: str) -> list[Any]:
@@ -125,11 +126,12 @@ def _chats(table: Table, name: str) -> list[Any]:
     return chats
 
 
-def _refuse_chats(table: Table, name: str) -> None:
+def _refuse_structures(table: Table, name: str) -> None:
     column = table.frame[table.column(name)]
     if column.dtype.is_nested() and any(found := list(map(is_transcript, python_values(column)))):
         problem = f"is a chat, and the model learned {quoted(name)} from plain texts"
         raise table.mistake(np.array(found), name, problem, "Give the text, or fit on chats.")
+    table.refuse_nested(name, "text")
 
 
 def _whole_characters(texts: list[str]) -> pl.Series:

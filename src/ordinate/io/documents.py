@@ -20,6 +20,9 @@ FILE = "file"
 """The column that names the rows of a folder of texts."""
 
 _MOST_BYTES_IN_A_CHARACTER = 4
+_MATHS = {"den": "/", "sup": "^", "sub": "_", "rad": "\N{SQUARE ROOT}"}
+"""The signs that stand for the layout of an equation."""
+_PARTS = " or ".join(["self::w:r", "self::m:t", *(f"self::m:{tag}[.//m:t]" for tag in _MATHS)])
 # Word keeps a second copy of a text box for older programs, and of moved words where they were.
 _SHOWN = "[not(ancestor::*[local-name() = 'Fallback' or local-name() = 'moveFrom'])]"
 
@@ -77,6 +80,7 @@ def _read_word(file: InputFile) -> str:
     except (BadZipFile, KeyError, ValueError, SyntaxError, zlib.error, EOFError) as error:
         raise file.unreadable("a Word document", error) from error
     lines: dict[Any, list[str]] = {each: [] for each in body.xpath(f".//w:p{_SHOWN}")}
-    for run in body.xpath(f".//w:p//w:r{_SHOWN}[not(ancestor::w:del)]"):
-        lines[run.xpath("ancestor::w:p[1]")[0]].append(run.text)
+    for part in body.xpath(f".//w:p//*[{_PARTS}]{_SHOWN}[not(ancestor::w:del)]"):
+        text = _MATHS.get(part.tag.partition("}")[2]) or part.text or ""
+        lines[next(part.iterancestors("{*}p"))].append(text)
     return "\n".join(map("".join, lines.values()))

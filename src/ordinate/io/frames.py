@@ -18,7 +18,7 @@ def as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
         return table
     if _is_pandas(table):
         return _from_pandas(table)
-    if isinstance(table, Mapping) and not hasattr(table, "num_rows"):
+    if isinstance(table, Mapping):
         return _from_dict(table)
     if hasattr(table, "to_polars"):  # a Hugging Face `Dataset`
         return table.to_polars()
@@ -39,7 +39,7 @@ def is_list(value: object) -> bool:
 def in_kind_of(source: Any, frame: pl.DataFrame) -> Any:
     """A pandas frame for one, on its index; a dict like a given one; otherwise a polars frame."""
     if isinstance(source, Mapping):
-        is_one = _is_one_row(source)
+        is_one = as_columns(source) is None
         return {c.name: python_values(c)[0] if is_one else python_values(c) for c in frame}
     if not _is_pandas(source):
         return with_types(frame)
@@ -47,18 +47,24 @@ def in_kind_of(source: Any, frame: pl.DataFrame) -> Any:
     return sys.modules["pandas"].DataFrame(columns, index=source.index)
 
 
+def as_columns(table: Mapping[Any, Any]) -> dict[str, Any] | None:
+    """Each column's values, from lists or from what pandas keys by row. None for a single row."""
+    columns = {str(name): table[name] for name in table}
+    if all(is_list(each) and not is_transcript(each) for each in columns.values()):
+        return columns
+    rows = {tuple(each) if isinstance(each, dict) else () for each in columns.values()}
+    if len(rows) == 1 and (keys := rows.pop()) and all(str(key).isdecimal() for key in keys):
+        return {name: list(each.values()) for name, each in columns.items()}
+    return None
+
+
 def _from_dict(table: Mapping[Any, Any]) -> pl.DataFrame:
-    is_one = _is_one_row(table)
-    columns = [_column(str(name), [table[name]] if is_one else table[name]) for name in table]
+    values = as_columns(table) or {str(name): [table[name]] for name in table}
+    columns = [_column(name, each) for name, each in values.items()]
     if len(set(map(len, columns))) > 1:
         lengths = listed(f"{each.name} {len(each):,}" for each in columns)
         raise OrdinateError(f"The columns differ in length: {lengths}.\nGive each every row.")
     return pl.DataFrame(columns)
-
-
-def _is_one_row(table: Mapping[Any, Any]) -> bool:
-    """Else it is a dict of columns."""
-    return any(not is_list(table[name]) or is_transcript(table[name]) for name in table)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -46,8 +46,9 @@ class InputFile:
                 yield file
         except UnicodeError as error:
             raise OrdinateError(
-                f"{self.name} is not {encoding} text ({error}).\nSave it as UTF-8, or name its "
-                "encoding: Excel for Windows in Western languages writes --encoding=cp1252."
+                f"{self.name} is not {encoding} text ({error}).\n"
+                "Unpack it, save it as UTF-8, or name its encoding: "
+                "Excel for Windows in Western languages writes --encoding=cp1252."
             ) from error
 
     def start(self) -> str:

@@ -30,8 +30,8 @@ _UNREADABLE = {
 _OTHER_TEXTS = {".odt", ".rtf", ".pdf", ".pages", ".gdoc"}
 """Among texts, these would be somebody's work too."""
 _ABOUT_THE_DATA = re.compile(
-    r"(?i)(read_?me|licen[cs]e|notes?|.*(info|infos|dict)|meta(data)?|manifest|state|stats|config)"
-    r"\.(txt|md|json|docx?)"
+    r"(?i)(read_?me|licen[cs]e|notes?|(.*[_-])?(info|infos|dict)|meta(data)?|manifest"
+    r"|state|stats|config)\.(txt|md|json|docx?)"
 )
 _ABOUT_THE_TEXTS = re.compile(r"(?i)(read_?me|licen[cs]e)\.\w+")
 
@@ -72,12 +72,13 @@ def _shards_of(table: Source, is_text: Callable[[Path], bool] | None) -> list[Sh
     if not isinstance(table, str | os.PathLike) or table == STANDARD_STREAM:
         return [Shard(table)]
     path = Path(table)
-    if path.is_file() or not (path.is_dir() or glob.has_magic(str(path))):
-        root, files = path.parent, [Path(path.name)]
-    else:
-        root, files = _listing(path)
+    if not (path.is_file() or path.is_dir() or glob.has_magic(str(path))):
+        return [Shard(path, Path(path.name))]
+    root, files = (path.parent, [Path(path.name)]) if path.is_file() else _listing(path)
     if is_text and (texts := _texts_among(root, files, is_text)):
         return [Shard(Documents(root, texts))]
+    if not path.is_file():  # Spark's own files start so
+        files = [name for name in files if not any(step.startswith("_") for step in name.parts)]
     tables = _tables_among(files, path) if path.is_dir() else files
     if not tables:
         raise OrdinateError(f"{table} holds no table.\nOrdinate reads {listed(USUAL)}.")
@@ -93,8 +94,8 @@ def _listing(path: Path) -> tuple[Path, list[Path]]:
     is_ours = cache(lambda folder: (root / folder / RECORDS).is_dir() or is_a_run(root / folder))
 
     def is_data(name: Path) -> bool:
-        """Spark's markers, Excel's locks, runs and earlier predictions are not."""
-        is_marker = any(step.startswith(("_", "~$")) for step in name.parts)
+        """Office's locks, what macOS adds to an archive, runs and earlier predictions are not."""
+        is_marker = any(step.startswith(("__MACOSX", "~$")) for step in name.parts)
         is_made = any(map(is_ours, name.parents[:-1]))
         return (root / name).is_file() and not (is_marker or is_made)
 
@@ -108,7 +109,7 @@ def _texts_among(
     files = [name for name in files if not _ABOUT_THE_TEXTS.fullmatch(name.name)]
     texts = tuple(name for name in files if name.suffix.lower() in documents.SUFFIXES)
     others = [name for name in files if name.suffix.lower() not in documents.SUFFIXES]
-    may_be_tables = [n for n in texts if n.suffix.lower() == ".txt" and (root / n).is_file()]
+    may_be_tables = [name for name in texts if name.suffix.lower() == ".txt"]
     if not texts or any(format_of(name, READABLE) for name in others):
         return ()
     if may_be_tables and not is_text(root / may_be_tables[0]):
@@ -131,10 +132,11 @@ def _tables_among(files: list[Path], folder: Path) -> list[Path]:
         elif format_of(name, READABLE):
             tables.append(name)
         elif name.suffix.lower() in _UNREADABLE:
+            table = next((each for each in files if format_of(each, READABLE)), "TABLE")
             raise OrdinateError(
                 f"{folder / name} may hold rows or a text, and is no table that Ordinate reads.\n"
-                "Unpack or convert it, or choose the files with a quoted glob, like "
-                f"'{folder / '*.jsonl'}' or '{folder / '*.docx'}'."
+                f"Unpack or convert it, name a table such as {folder / table}, or choose the files "
+                "with a quoted glob."
             )
         else:
             others.append(name)

@@ -14,7 +14,8 @@ from ordinate.inputs.inputs import Schema
 from ordinate.io.frames import in_kind_of
 from ordinate.model.bare_texts import as_table
 from ordinate.model.explain import explain_rows
-from ordinate.model.new_rows import shards_to_rate
+from ordinate.model.forks import outside_forks
+from ordinate.model.new_rows import row_is_a_count, shards_to_rate
 from ordinate.model.runtime import Runtime
 from ordinate.model.streaming import rated_frames
 from ordinate.ratings.ids import ROW
@@ -71,6 +72,7 @@ class Model:
         return _opened, (self._folder, self._device, self._runtime.saved.fingerprint)
 
     @takes(RateRequest.options())
+    @outside_forks
     def predict(self, table: Source, **options: Any) -> Any:
         """Rate a table's rows, in order; or a list of texts or chats, or one of them.
 
@@ -81,10 +83,11 @@ class Model:
         `interval=0.9` adds `T_low` and `T_high`. A blank text has no rating, unless such texts
         were rated in the fit.
         """
-        frames = list(self._frames(table, RateRequest.of(**options)))
+        request = RateRequest.of(**options)
+        frames = list(self._frames(table, request))
         frame = concatenated(frames) if len(frames) > 1 else frames[0]
-        if isinstance(table, Mapping) and ROW not in table:  # it would count each batch from 1
-            frame = frame.drop(ROW, strict=False)
+        if isinstance(table, Mapping) and row_is_a_count(self._spec, request):
+            frame = frame.drop(ROW, strict=False)  # it would count each batch from 1
         return in_kind_of(table, frame)
 
     @takes(RateRequest.options())
@@ -93,6 +96,7 @@ class Model:
         return map(with_types, self._frames(table, RateRequest.of(**options)))
 
     @takes(RowsRequest.options())
+    @outside_forks
     def explain(self, table: Source, **options: Any) -> dict[str, Any]:
         """For each row, its ratings and how each sentence, feature and kind of event moved them."""
         table = as_table(table, self.columns)

@@ -19,7 +19,7 @@ from ordinate.io.shards import Shard, find_shards
 from ordinate.model.folder import ModelSpec
 from ordinate.outputs.columns import output_names, refuse_clashes
 from ordinate.progress import note
-from ordinate.ratings.ids import id_columns, id_names
+from ordinate.ratings.ids import ROW, id_columns, id_names
 from ordinate.ratings.targets import names_in
 from ordinate.settings.requests import RateRequest, RowsRequest
 from ordinate.settings.sections import Reading
@@ -82,21 +82,26 @@ def row_ids(spec: ModelSpec, batch: Table, request: RowsRequest, first: int) -> 
     return id_columns(batch, spec.recipe.columns.id, first)
 
 
+def row_is_a_count(spec: ModelSpec, request: RowsRequest) -> bool:
+    """Whether an id column named `row` is Ordinate's own, and not the table's."""
+    return plain(request.columns.id or spec.recipe.columns.id or "") != ROW
+
+
 def given_columns(
     spec: ModelSpec, batch: Table, request: RateRequest, first: int = 1
 ) -> list[pl.Series]:
     """The id and the kept columns. A clash of names is found here, before any slow work."""
     ids = row_ids(spec, batch, request, first)
     ours = output_names(spec.targets, request.output)
-    taken = set(map(plain, ours))
+    is_counted = row_is_a_count(spec, request) and ids[0].name == ROW
+    taken = set(map(plain, ours + [ROW] * is_counted))
     kept = {}
     for name in request.keep:
-        if batch.find(name) or not is_glob(name):
-            kept[batch.column(name)] = batch.column(name)
-            continue
-        for header in _matches(batch, name):
-            kept.setdefault(header, f"{header} (given)" if plain(header) in taken else header)
-    shown = {batch.find(each.name) for each in ids}
+        is_named = batch.find(name) or not is_glob(name)
+        for header in [batch.column(name)] if is_named else _matches(batch, name):
+            gives_way = plain(header) in taken and (plain(header) == ROW or not is_named)
+            kept[header] = f"{header} (given)" if gives_way else header
+    shown = set() if is_counted else {batch.find(each.name) for each in ids}
     given = [*ids, *(batch.frame[h].alias(name) for h, name in kept.items() if h not in shown)]
     refuse_clashes([each.name for each in given] + ours)
     return given

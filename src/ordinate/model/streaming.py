@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.calibration.spread import COVERAGES
-from ordinate.errors import OrdinateError, listed
+from ordinate.errors import OrdinateError, listed, quoted, suggestion
 from ordinate.inputs.gaps import Gaps
 from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.io.shards import Shard
@@ -24,7 +24,9 @@ from ordinate.progress import note, progress
 from ordinate.scale import Scale
 from ordinate.settings.requests import RateRequest
 from ordinate.settings.sections import Output, Reading
+from ordinate.tables.fields import holder_of
 from ordinate.tables.mixed import as_text
+from ordinate.tables.names import matching
 from ordinate.tables.table import Table
 
 RateAll = Callable[[Runtime, Iterable[tuple[Table, Inputs]], Output], Iterator[RatedBatch]]
@@ -47,13 +49,15 @@ def rated_frames(
     """Each batch, and whether it ends its shard. Each of `tables` counts its rows from 1."""
     spec = runtime.spec
     _note_wide_intervals(spec, request.output.interval)
-    waiting: deque[tuple[pl.DataFrame, Table, list[Condition], bool]] = deque()
+    ours = output_names(spec.targets, request.output)
+    conditions = [Condition.of(each, _ratings_among(ours, spec)) for each in where]
+    tested = [each.column for each in conditions if not matching(each.column, ours)]
+    waiting: deque[tuple[pl.DataFrame, Table, bool]] = deque()
 
     def to_rate() -> Iterator[tuple[Table, Inputs]]:
         for shards in tables:
-            for rows, given, ends in _as_one_table(spec, shards, request):
-                conditions = _conditions(spec, request.output, where, given.columns)
-                waiting.append((given, rows.table, conditions, ends))
+            for rows, given, ends in _as_one_table(spec, shards, request, tested):
+                waiting.append((given, _to_test(rows.table, tested, ours), ends))
                 yield rows.table.only(spec.rule_columns), rows.inputs
 
     gaps = Gaps(spec.inputs)
@@ -61,10 +65,10 @@ def rated_frames(
     shifts: dict[str, Shift] = defaultdict(Shift)
     with progress("Rating") as advance:
         for batch in rate_all(runtime, to_rate(), request.output):
-            given, table, conditions, ends = waiting.popleft()
+            given, table, ends = waiting.popleft()
             frame = given.hstack(batch.columns)
             if conditions and len(frame):
-                rated = replace(table, frame=frame, reading=Reading())
+                rated = replace(table, frame=pl.DataFrame([*table.frame, *batch.columns]))
                 frame = frame.filter(np.all([each.passes(rated) for each in conditions], axis=0))
             yield frame, ends
             written += len(frame)
@@ -82,27 +86,32 @@ def rated_frames(
         note(f"The fit had no rating of a blank text, so {gaps.baseless:,} rows {fate}.")
 
 
-def _conditions(
-    spec: ModelSpec, output: Output, where: Sequence[str], given: Sequence[str]
-) -> list[Condition]:
-    if not where:
-        return []
-    names = output_names(spec.targets, output)
-    numbers: dict[str, Scale | None] = {}
+def _ratings_among(names: Sequence[str], spec: ModelSpec) -> dict[str, Scale | None]:
+    """Each with its scale, where it holds the names of levels."""
+    scales: dict[str, Scale | None] = {}
     for target, each in zip(spec.targets, spec.calibrations[0], strict=True):
         scale = each.decoder.scale if each.decoder.scale.names else None
-        numbers |= {target + end: None if end == RAW else scale for end in ("", *SUFFIXES)}
-    numbers = {name: scale for name, scale in numbers.items() if name in names}
-    return [Condition.of(each, numbers, [*given, *names]) for each in where]
+        scales |= {target + end: None if end == RAW else scale for end in ("", *SUFFIXES)}
+    return {name: scale for name, scale in scales.items() if name in names}
+
+
+def _to_test(table: Table, names: Sequence[str], ours: Sequence[str]) -> Table:
+    """Only the columns that `--where` names. A slip in one is found before any slow work."""
+    for name in (each for each in names if not table.find(each)):
+        if not holder_of(table.frame, name):
+            known = suggestion(name, [*ours, *table.frame.columns])
+            raise OrdinateError(f"--where: there is no column {quoted(name)}.\n{known}")
+    headers = dict.fromkeys(map(table.column, names))
+    return replace(table, frame=pl.DataFrame([table.frame[h] for h in headers]), reading=Reading())
 
 
 def _as_one_table(
-    spec: ModelSpec, shards: Sequence[Shard], request: RateRequest
+    spec: ModelSpec, shards: Sequence[Shard], request: RateRequest, tested: Sequence[str]
 ) -> Iterator[tuple[NewRows, pl.DataFrame, bool]]:
     done = 0
     layout: list[tuple[str, bool]] = []
     for shard in shards:
-        batches = read_new_rows(spec, shard.source, request, request.keep)
+        batches = read_new_rows(spec, shard.source, request, [*request.keep, *tested])
         for rows, following in pairwise(chain(batches, [None])):
             assert rows
             given = pl.DataFrame(given_columns(spec, rows.table, request, first=done + 1))

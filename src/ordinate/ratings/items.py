@@ -1,5 +1,6 @@
 """Tables with a row for each rating: which item each row rates, who by, and for what."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ordinate.progress import note
 from ordinate.ratings.ids import required_ids, unique_ids
 from ordinate.settings.sections import Columns
 from ordinate.tables.categories import codes
-from ordinate.tables.names import plain
+from ordinate.tables.names import plain, plain_label
 from ordinate.tables.table import Table
 
 _MOST_REPEATED = 0.5
@@ -40,7 +41,7 @@ def item_of_row(table: Table, columns: Columns) -> Ints:
     item = codes(ids)
     first = np.unique(item, return_index=True)[1][item]
     for name in columns.of_an_item():
-        values = table.keys(name, nested=True)
+        values = table.keys(name, nested=True).str.replace_all(r"\s+", " ")
         if (differs := values.ne_missing(values[first]).to_numpy()).any():
             problem = "differs from an earlier row with the same id"
             remedy = "Rows with one id must describe one item. --id=A,B names it by two columns."
@@ -50,9 +51,12 @@ def item_of_row(table: Table, columns: Columns) -> Ints:
 
 
 def _check_repeats(table: Table, ids: pl.Series, columns: Columns) -> None:
-    roles = {"rater": columns.rater, "criterion": columns.criterion}
-    keys = {role: distinct(table.required_keys(n, role))[1] for role, n in roles.items() if n}
-    rows = pl.DataFrame({"id": ids, **keys})
+    rows = ids.to_frame("id")
+    if columns.rater:
+        rows = rows.with_columns(rater=read_raters(table, columns.rater).places)
+    if columns.criterion:
+        criteria = table.required_keys(columns.criterion, "criterion")
+        rows = rows.with_columns(criterion=distinct(criteria, plain_label)[1])
     if not (again := rows.is_duplicated().to_numpy()).any():
         return
     item = quoted(ids.filter(again)[0])
@@ -80,11 +84,11 @@ def rows_by_criterion(table: Table, column: str) -> dict[str, Ints]:
     keys = table.required_keys(column, "criterion")
     what = f"Values of --criterion {quoted(column)}"
     limits.refuse_over(limits.TARGETS, keys.n_unique(), what, "Name the column of what was rated.")
-    names, places = distinct(keys)
+    names, places = distinct(keys, plain_label)
     return {name: np.flatnonzero(places == place) for place, name in enumerate(names)}
 
 
-def distinct(keys: pl.Series) -> tuple[tuple[str, ...], Ints]:
+def distinct(keys: pl.Series, bare: Callable[[str], str] = plain) -> tuple[tuple[str, ...], Ints]:
     """The first spelling of each name, and each key's place among those."""
-    places = codes(keys.replace({key: plain(key) for key in keys.unique()}))
+    places = codes(keys.replace({key: bare(key) for key in keys.unique()}))
     return tuple(keys[np.unique(places, return_index=True)[1]]), places

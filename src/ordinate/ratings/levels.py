@@ -1,6 +1,7 @@
 """From cells to ratings: declared levels, and words with an evident order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -22,6 +23,7 @@ from ordinate.tables.table import EMPTY_WORDS, Table
 _SHOW_A_SCALE = 15
 """The rows that a task needs for its own ratings to say what is a rating there."""
 _NO_RATING = *EMPTY_WORDS, *DASHES
+_STRAYS = 0.1
 _WORDS_OF_A_SENTENCE = 3
 
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
@@ -122,9 +124,9 @@ def _numbers(table: Table, column: str) -> Floats:
 
 def read_names(table: Table, column: str, scale: Scale) -> Floats:
     values = dict.fromkeys(_NO_RATING, np.nan)
-    values.update(zip(map(plain_label, scale.names), scale.levels, strict=True))
+    values.update(zip(map(_label, scale.names), scale.levels, strict=True))
     cells = table.cells(column)
-    known = {cell: values.get(plain_label(cell)) for cell in cells.drop_nulls().unique()}
+    known = {cell: values.get(_label(cell)) for cell in cells.drop_nulls().unique()}
     ratings = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
     unknown = (ratings.is_null() & cells.is_not_null()).to_numpy()
     if unknown.any():
@@ -176,18 +178,24 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
         return None
     cells = pl.concat([table.cells(name) for name in columns]).drop_nulls()
     counted = cells.alias("cell").value_counts().sort("count", "cell", descending=[False, True])
-    commonest = {plain_label(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
+    commonest = {_label(cell): cell for cell in counted["cell"].tail(limits.LEVELS)}
     spelling = {key: cell for key, cell in commonest.items() if key not in _NO_RATING}
     if table.reading.skip_unreadable:
         spelling = {key: cell for key, cell in spelling.items() if not _is_a_sentence(key)}
         if to_numbers(pl.Series(list(spelling), dtype=pl.String)).count() > 1 or not spelling:
             return None
+    count = Counter[str]()
+    for cell, times in counted.tail(limits.LEVELS).iter_rows():
+        count[_label(cell)] += times * (_label(cell) in spelling)
     for order in _EVIDENT_ORDERS:
-        if set(spelling) <= set(order):
-            places = [order.index(word) for word in spelling]
+        # A few other words, such as "excused", are then refused by their own rows.
+        places = [order.index(word) for word in spelling if word in order]
+        if sum(count[word] for word in spelling if word not in order) <= _STRAYS * count.total():
             unused = _NOT_ALWAYS_OFFERED - set(spelling)
             words = order[min(places) : max(places) + 1]
-            return _named([spelling.get(word, word) for word in words if word not in unused])
+            return _named(
+                [spelling.get(word) or _spelt(word) for word in words if word not in unused]
+            )
     if scale := _numbered(list(spelling.values())):
         return scale if to_numbers(pl.Series(scale.names)).is_null().all() else None
     column, other = next((c, o) for c, (_, o) in zip(columns, parsed, strict=True) if o.any())
@@ -200,6 +208,15 @@ def _evident_scale(table: Table, columns: Sequence[str]) -> Scale | None:
     found = listed(quoted(word, 40) for word in sorted(spelling.values()))
     remedy = f"Name the levels, lowest first, like --levels=poor,fair,good. The column has {found}."
     raise table.mistake(other, column, "is a word with no evident place on a scale", remedy)
+
+
+def _label(cell: str) -> str:
+    """Word processors turn the minus of A- into a dash."""
+    return re.sub(r"(?<=^\w)[\u2013\u2212]$", "-", plain_label(cell))
+
+
+def _spelt(word: str) -> str:
+    return word.upper() if len(word) == 1 else word
 
 
 def _is_a_sentence(label: str) -> bool:

@@ -21,7 +21,7 @@ from ordinate.scoring.matching import (
     read_scores,
 )
 from ordinate.settings.sections import Columns
-from ordinate.tables.names import plain
+from ordinate.tables.names import plain_label
 from ordinate.tables.table import Table
 
 
@@ -47,11 +47,11 @@ def parts_of(
     """`specs` are those of `--prediction`. A table that `is_rated` holds the ratings too."""
     is_long = bool(columns.criterion and table.find(columns.criterion))
     by_criterion = rows_by_criterion(table, columns.criterion or "") if is_long else {}
-    rows_of = {plain(name): rows for name, rows in by_criterion.items()}
+    rows_of = {plain_label(name): rows for name, rows in by_criterion.items()}
     named = predicted_columns(specs, ratings.names, is_long)
     every_row = np.arange(len(table))
     for target in ratings.targets:
-        rows = rows_of.get(plain(target.name)) if is_long else every_row
+        rows = rows_of.get(plain_label(target.name)) if is_long else every_row
         if rows is None:
             raise OrdinateError(
                 f"{table.name} has no row for the criterion {quoted(target.name)}.\n"

@@ -1,35 +1,19 @@
 """Values inside a cell's lists and objects, which a name such as `review.ratings` reaches."""
 
-import ast
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
+from ordinate.tables.literals import structure_in
 from ordinate.tables.mixed import MIXED, as_text, json_column, python_values
 from ordinate.tables.names import is_glob, plain
 
 _NOWHERE: Any = object()
 _DEEPEST = 8
 _ITEMS_LISTED = 3
-
-
-def structure_in(value: Any) -> Any:
-    """A list or an object that was saved as text: as JSON, or as pandas writes one.
-
-    >>> structure_in("[4, 5]"), structure_in("{'a': None}"), structure_in("[sic]")
-    ([4, 5], {'a': None}, '[sic]')
-    """
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                if isinstance(found := read(value.strip()), list | dict):
-                    return found
-    return value
 
 
 def structures(column: pl.Series) -> list[Any]:
@@ -103,7 +87,7 @@ def _through_structs(column: pl.Series, path: str) -> tuple[pl.Series, str]:
 
 
 def _reach(value: Any, path: str) -> Any:
-    """A step into a list is a place, from 0. Any other step is taken in each of its items.
+    """A step into a list is a place from 0, a key of its items, or a value that picks some.
 
     >>> _reach({"Notes": [{"mark": 4}, {"mark": 5}]}, "notes.mark"), _reach([[4], [5]], "1.0")
     ([4, 5], 5)
@@ -121,10 +105,17 @@ def _reach(value: Any, path: str) -> Any:
         is_there = -len(value) <= int(place) < len(value)
         return _reach(value[int(place)], rest) if is_there else _NOWHERE
     found = [each for item in value if (each := _reach(item, path)) is not _NOWHERE]
+    if not found and rest:
+        picked = (item for item in value if isinstance(item, dict) and _has_value(item, place))
+        found = [each for item in picked if (each := _reach(item, rest)) is not _NOWHERE]
     # A null stands for an absent key in Parquet, whose objects all have the same ones.
     given = [x for each in found for x in (each if isinstance(each, list) else [each])]
     given = [each for each in given if each is not None]
     return given if len(given) > 1 else next(iter(given), None if found else _NOWHERE)
+
+
+def _has_value(item: dict[Any, Any], word: str) -> bool:
+    return any(isinstance(each, str) and plain(each) == word for each in item.values())
 
 
 @lru_cache(maxsize=1024)

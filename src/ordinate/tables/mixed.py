@@ -63,6 +63,13 @@ def is_typed(column: pl.Series) -> pl.Series:
     return column.is_not_null() & (column.dtype.is_numeric() or column.dtype.is_temporal())
 
 
+def nested_rows(column: pl.Series) -> pl.Series:
+    """The cells that their file gave as lists or objects."""
+    if column.dtype != MIXED:
+        return column.is_not_null() & column.dtype.is_nested()
+    return is_typed(column) & as_text(column).str.contains(r"^[\[{]").fill_null(False)
+
+
 def python_values(column: pl.Series) -> list[Any]:
     if column.dtype != MIXED:
         return column.to_list()

@@ -9,10 +9,10 @@ import polars as pl
 
 from ordinate import limits
 from ordinate.arrays import Floats, Ints, Mask
-from ordinate.errors import OrdinateError, quoted, suggestion
+from ordinate.errors import OrdinateError, listed, quoted, suggestion
 from ordinate.settings.sections import Reading
 from ordinate.tables.fields import holder_of, paths_in
-from ordinate.tables.mixed import as_text, concatenated, is_typed, json_column
+from ordinate.tables.mixed import as_text, concatenated, is_typed, json_column, nested_rows
 from ordinate.tables.names import plain
 from ordinate.tables.spelling import TWO_READINGS, Spelling, Spellings, to_numbers
 
@@ -92,7 +92,7 @@ class Table:
 
     def texts(self, name: str) -> list[str]:
         """Free text. Words such as "NA" stay as they are, and an empty cell is an empty text."""
-        return self.as_texts(name, self._strings(name, nested=True))
+        return self.as_texts(name, self._strings(name))
 
     def as_texts(self, name: str, texts: pl.Series) -> list[str]:
         """As `texts`, for those that a column's cells stand for."""
@@ -120,7 +120,15 @@ class Table:
         keys = keys.str.replace(r"^(-?\d+)\.0$", "$1")
         return keys.set(keys == "", None)
 
+    def refuse_nested(self, name: str, what: str) -> None:
+        column = self.frame[self.column(name)]
+        if (is_nested := nested_rows(column).to_numpy()).any():
+            inside = listed(paths_in(column.filter(is_nested).head(_ROWS_TO_SUGGEST_FROM)))
+            remedy = f"Name one of its fields: {inside}." if inside else "Give each row only one."
+            raise self.mistake(is_nested, name, f"is a list or an object, and no {what}", remedy)
+
     def required_keys(self, name: str, role: str) -> pl.Series:
+        self.refuse_nested(name, role)
         keys = self.keys(name)
         if keys.has_nulls():
             remedy = f"Give every row its {role}, or delete the row if it is not data."

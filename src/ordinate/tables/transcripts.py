@@ -7,7 +7,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ordinate.tables.fields import structure_in
+from ordinate.tables.literals import structure_in
+from ordinate.tables.names import plain_label
 
 Chat = list[dict[str, Any]]
 
@@ -22,12 +23,20 @@ _WORDS = "content", "value", "parts", "text"
 _CALLS = "tool_calls", "function_call"
 _USUAL_ROLE = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
 _NOT_THE_REPLIER = {"user", "prompter", "customer", "system", "tool", "function", "observation"}
+_ROLE_OF_AN_ITEM = {
+    "function_call": "assistant",
+    "function_call_output": "tool",
+    "reasoning": "tool",
+}
+"""OpenAI's Responses put these among the messages, with no role."""
 _ARGUMENTS = "arguments", "input", "args"
 
 
 def is_transcript(value: Any) -> bool:
     """Whether a value is a list of messages, as OpenAI, Anthropic, Gemini or ShareGPT has them."""
-    return isinstance(value, list) and bool(value) and all(map(_role, value))
+    if not isinstance(value, list) or not all(map(_role, value)):
+        return False
+    return any(not each.keys().isdisjoint(_WORDS + _CALLS) for each in value)
 
 
 def whole(messages: Chat) -> str:
@@ -56,19 +65,23 @@ def in_parts(messages: Chat, parts: int) -> tuple[str, ...]:
 
 
 def _replies(messages: Chat) -> list[int]:
-    return [place for place, each in enumerate(messages) if _role(each) not in _NOT_THE_REPLIER]
+    roles = list(map(_role, messages))
+    repliers = {"assistant"} if "assistant" in roles else set(roles) - _NOT_THE_REPLIER
+    return [place for place, role in enumerate(roles) if role in repliers]
 
 
 def _role(message: Any) -> str:
     """Empty where it is no message."""
-    role = _first(message, _SPEAKER) if isinstance(message, dict) else None
-    if not isinstance(role, str) or message.keys().isdisjoint(_WORDS + _CALLS):
+    if not isinstance(message, dict):
         return ""
-    role = role.strip().lower()
+    role = _first(message, _SPEAKER) or _ROLE_OF_AN_ITEM.get(str(message.get("type")))
+    role = plain_label(role) if isinstance(role, str) else ""
     return _USUAL_ROLE.get(role, role)
 
 
 def _said(message: dict[str, Any]) -> str:
+    if not _first(message, _SPEAKER):
+        return _text(message.get("output") or message)
     return _text([_first(message, _WORDS) or message.get("refusal"), _first(message, _CALLS)])
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from ordinate.errors import OrdinateError, quoted
 from ordinate.io.formats.cells import is_plain, json_bytes
 from ordinate.io.formats.format import Format, Wanted, check_lines
+from ordinate.io.frames import as_columns
 from ordinate.io.input_file import InputFile
 from ordinate.io.records import Records, refuse_many_columns
 from ordinate.tables.mixed import absent_rows, python_values
@@ -115,7 +116,7 @@ def _object(line: str) -> dict[str, Any] | None:
 
 
 def _rows_of_a_document(file: InputFile, wanted: Wanted) -> list[Any]:
-    """An array. An object is one row, unless it only wraps them, as in `{"data": [...]}`."""
+    """An array. An object is one row, unless it holds columns or wraps rows, as `{"data": []}`."""
     with file.text(wanted.reading.encoding) as text:
         try:
             document = json.load(text)
@@ -126,6 +127,10 @@ def _rows_of_a_document(file: InputFile, wanted: Wanted) -> list[Any]:
         arrays = [each for each in document.values() if each and isinstance(each, list)]
         if len(arrays) == 1 and not any(_has(each, list(document)) for each in named):
             document = arrays[0]
+        elif (columns := as_columns(document)) and len(set(map(len, columns.values()))) == 1:
+            document = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
     rows = document if isinstance(document, list) else [document]
     wanted.refuse_rows(file.name, len(rows))
     return rows
