@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-import polars as pl
-
 from ordinate import limits
 from ordinate.arrays import Mask
 from ordinate.errors import quoted
-from ordinate.tables.categories import codes
-from ordinate.tables.names import plain
+from ordinate.ratings.items import distinct
 from ordinate.tables.table import Table
 
 Subgroups = dict[str, dict[str, Mask]]
@@ -22,7 +18,6 @@ def read_subgroups(items: Table, columns: Sequence[str]) -> Subgroups:
         keys = items.keys(column).fill_null("(empty)")
         what = f"Values of --subgroup {quoted(column)}"
         limits.refuse_over(limits.SUBGROUPS, keys.n_unique(), what, "Merge them into bands.")
-        code = codes(keys.replace({key: plain(key) for key in keys.unique()}))
-        names = pl.Series(keys[np.unique(code, return_index=True)[1]]).to_list()
+        names, code = distinct(keys)
         subgroups[column] = {name: code == names.index(name) for name in sorted(names)}
     return subgroups

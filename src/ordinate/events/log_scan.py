@@ -43,10 +43,10 @@ def scan_log(batches: Iterable[Table], entities: pl.Series, latest: Ints, moment
             # A batch of JSON Lines lacks the keys that none of its lines has.
             headers = {name: header for name in names if (header := batch.find(name))}
             lacking[batch.name] = {name: name not in headers for name in names}
-            cells = [_compact(batch.frame[h]).alias(name) for name, h in headers.items()]
-            frame = pl.DataFrame(cells or [pl.Series(names[0], [None] * len(batch))])
-            numbers = batch.row_numbers.astype(np.int32)
-            parts.append(replace(batch, frame=frame, row_numbers=numbers).take(before))
+            seen = batch.take(before)
+            cells = [_compact(seen.frame[h]).alias(name) for name, h in headers.items()]
+            frame = pl.DataFrame(cells or [pl.Series(names[0], [None] * len(seen))])
+            parts.append(replace(seen, frame=frame, row_numbers=seen.row_numbers.astype(np.int32)))
             rows.append((known[before], time[before]))
             advance(len(whole))
     assert tally.last is not None, "a log always has a first batch"

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ordinate.errors import listed, quoted
 from ordinate.inputs.inputs import Schema
 from ordinate.io.documents import SUFFIXES, find_document, read_document
 from ordinate.progress import note, progress
 from ordinate.tables.fields import may_nest, structures
-from ordinate.tables.mixed import python_values
+from ordinate.tables.mixed import json_column, python_values
 from ordinate.tables.table import Table
 from ordinate.tables.transcripts import WITH_THE_WHOLE, in_parts, is_transcript, parts_needed, whole
 
@@ -57,7 +56,7 @@ def read_texts(table: Table, schema: Schema, of_files: Sequence[str]) -> list[li
             parts = [[row[part] for row in rows] for part in range(schema.chat_parts)]
         else:
             parts = [list(map(whole, _chats(table, name)))]
-        texts += [table.as_texts(name, _whole_characters(each)) for each in parts]
+        texts += [table.as_texts(name, json_column(name, each)) for each in parts]
     return texts
 
 
@@ -132,8 +131,3 @@ def _refuse_structures(table: Table, name: str) -> None:
         problem = f"is a chat, and the model learned {quoted(name)} from plain texts"
         raise table.mistake(np.array(found), name, problem, "Give the text, or fit on chats.")
     table.refuse_nested(name, "text")
-
-
-def _whole_characters(texts: list[str]) -> pl.Series:
-    """Half an emoji is legal in JSON, and not in UTF-8."""
-    return pl.Series([each.encode(errors="replace").decode() for each in texts], dtype=pl.String)

@@ -102,9 +102,9 @@ def _output_name(shard: Shard) -> Path:
     suffix, compression = suffixes_of(shard.name)
     packed = shard.name.suffix if compression else ""
     bare = str(shard.name).removesuffix(packed)
-    return Path(
-        bare + ("l" if suffix == ".json" else "" if suffix in WRITABLE else ".csv") + packed
-    )
+    if suffix == ".json":
+        return Path(f"{bare}l{packed}")
+    return shard.name if suffix in WRITABLE else Path(f"{bare}.csv{packed}")
 
 
 def _record_file(out: Path, name: Path) -> Path:

@@ -28,8 +28,7 @@ class Raters(NamedTuple):
 
 def item_of_row(table: Table, columns: Columns) -> Ints:
     """Items are numbered as they first appear."""
-    apart = [name for name in (columns.rater, columns.criterion) if name]
-    if not apart:
+    if not (columns.rater or columns.criterion):
         if columns.id:
             unique_ids(table, columns.id)
         return np.arange(len(table))

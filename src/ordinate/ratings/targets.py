@@ -18,10 +18,11 @@ def names_in(specs: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, parts)))
 
 
-def expected_columns(columns: Columns) -> list[str]:
+def expected_columns(columns: Columns, predictions: Sequence[str] = ()) -> list[str]:
+    """`predictions` are the specs of `--prediction`."""
     single = columns.rater, columns.criterion, *columns.of_a_history()
     specs = *columns.targets, columns.id or ""
-    return [*names_in(specs), *columns.of_an_item(), *filter(None, single)]
+    return [*names_in(specs), *columns.of_an_item(), *filter(None, single), *names_in(predictions)]
 
 
 def expand_targets(specs: Sequence[str], table: Table) -> dict[str, list[str]]:

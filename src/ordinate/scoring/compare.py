@@ -15,7 +15,7 @@ from ordinate.folds.links import connect
 from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes, note
 from ordinate.ratings.ratings import Ratings, Target, collect_ratings
-from ordinate.ratings.targets import expected_columns, names_in
+from ordinate.ratings.targets import expected_columns
 from ordinate.scale import Scale
 from ordinate.scoring.evaluate import scorer_of
 from ordinate.scoring.predictions import predictions_in
@@ -95,7 +95,7 @@ def _of_tables(request: CompareRequest) -> tuple[Scorer, Floats]:
     """Their predictions are [scorers, items, targets]. A run stands for its out-of-fold ones."""
     assert request.truth is not None
     columns = request.columns
-    expected = [*expected_columns(columns), *names_in(request.prediction)]
+    expected = expected_columns(columns, request.prediction)
     ratings = collect_ratings(read_table(request.truth, request.reading, expected), columns)
     each_scorers = []
     for source in request.scorers:

@@ -20,7 +20,7 @@ from ordinate.outputs.columns import Rated, output_columns
 from ordinate.progress import collecting_notes, note
 from ordinate.ratings.ids import id_columns
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
-from ordinate.ratings.targets import expected_columns, names_in
+from ordinate.ratings.targets import expected_columns
 from ordinate.scoring.diagnosis import diagnose
 from ordinate.scoring.matching import at_rows, read_scores
 from ordinate.scoring.predictions import Part, matcher, parts_of
@@ -102,7 +102,7 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
 
 
 def _read(source: Source, request: DecodeRequest) -> Table:
-    expected = [*expected_columns(request.columns), *names_in(request.prediction)]
+    expected = expected_columns(request.columns, request.prediction)
     return read_table(source, request.reading, expected)
 
 

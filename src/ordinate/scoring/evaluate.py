@@ -9,7 +9,7 @@ from ordinate.inputs.texts import with_texts_of
 from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
-from ordinate.ratings.targets import expected_columns, names_in
+from ordinate.ratings.targets import expected_columns
 from ordinate.scoring.diagnosis import diagnose
 from ordinate.scoring.predictions import predictions_in
 from ordinate.scoring.results import Metrics
@@ -22,7 +22,7 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
     columns = request.columns
     truth = request.truth
     with collecting_notes() as notes:
-        expected = [*expected_columns(columns), *names_in(request.prediction)]
+        expected = expected_columns(columns, request.prediction)
         rated_table = request.predictions if truth is None else truth
         table = read_table(rated_table, request.reading, expected)
         ratings = collect_ratings(table, columns)

@@ -21,7 +21,6 @@ from ordinate.ratings.targets import (
     declared_scales,
     expand_targets,
     expected_columns,
-    names_in,
     one_target,
 )
 from ordinate.scale import Scale
@@ -83,7 +82,7 @@ def summarise_tables(request: SummariseRequest) -> Summary:
     by = request.by
     truth = request.truth
     with collecting_notes() as notes:
-        expected = [by, *expected_columns(request.columns), *names_in(request.prediction)]
+        expected = [by, *expected_columns(request.columns, request.prediction)]
         table = read_table(request.predictions, request.reading, expected)
         scores = _predicted(table, request) if truth is None else _with_truth(table, truth, request)
         for column in (by, *request.columns.groups):
