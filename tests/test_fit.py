@@ -56,7 +56,7 @@ def test_random_ratings_on_repeated_texts_score_about_zero(fit):
     random = np.random.default_rng(0)
     texts = [" ".join(random.choice(WORDS, 15)) for _ in range(200)]
     table = pl.DataFrame({"answer": texts * 3, "quality": np.tile(random.integers(1, 6, 200), 3)})
-    assert abs(fit(table).metrics["score"]) < 0.15
+    assert abs(fit(table).metrics["score"]) < 0.3  # luck alone gives about 0.1, and a leak 0.9
 
 
 def test_a_member_never_learns_from_held_out_ratings(fit, simulate, monkeypatch):

@@ -12,7 +12,7 @@ from texts import prose
 
 from ordinate import OrdinateError
 from ordinate.dataset.dataset import load_dataset
-from ordinate.folds.split import deal_folds
+from ordinate.folds.dealing import deal_folds
 from ordinate.settings.requests import Request
 
 
@@ -150,7 +150,7 @@ def test_copies_that_chain_all_pupils_are_kept_out_of_each_others_training():
     found = split({"answer": prose(150, 12) * 2, "pupil": pupil}, group="pupil")
     assert is_honest(found, original)
     assert is_honest(found, pupil)
-    assert np.ptp(np.bincount(found.fold)) == 0
+    assert np.bincount(found.fold).min() > 40
 
 
 def test_the_users_folds_stay_and_leak_no_copy_or_prompt():
@@ -216,11 +216,26 @@ def test_an_exercise_that_every_entity_is_set_is_a_prompt():
 @given(st.lists(st.integers(1, 9), min_size=5, max_size=40), st.integers(0, 9))
 def test_folds_keep_groups_whole_and_are_balanced(sizes, seed):
     group = np.repeat(np.arange(len(sizes)), sizes)
-    fold = deal_folds(group, 0 * group, np.arange(len(group))[:, None] % 3, 5, seed)
+    fold = deal_folds(group, pl.Series(group).cast(pl.String), 0 * group, 5, seed)
     assert len(set(zip(group, fold, strict=True))) == len(sizes)
     counts = np.bincount(fold, minlength=5)
     assert counts.min() > 0
-    assert np.ptp(counts) <= max(sizes)
+    assert np.ptp(counts) <= max(sizes) * (2 * (len(sizes) / 5) ** 0.5 - 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "pupil"}, {"text": ["question", "answer"]}])
+def test_added_rows_leave_the_others_in_their_folds(options):
+    random = np.random.default_rng(0)
+    question = random.choice(prose(150, 12, seed=1), 600)
+    pupil = random.integers(200, size=600)
+    table = pl.DataFrame({"question": question, "answer": prose(600, 9), "pupil": pupil})
+
+    def folds(rows):
+        return split(table[rows].to_dict(), **options).fold[np.argsort(rows)][:500]
+
+    before = folds(np.arange(500))
+    assert (folds(np.arange(600)) == before).all()
+    assert (folds(random.permutation(600)) == before).mean() > 0.6
 
 
 def test_fewer_groups_than_folds_is_an_error():

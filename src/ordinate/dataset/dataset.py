@@ -118,7 +118,7 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     subgroups = read_subgroups(items, columns.subgroup)
     ties = Ties.of(items, inputs, columns)
     split = choose_split(ratings, ties, setup)
-    other = other_split(ratings, ties, split, setup)
+    other = other_split(ties, split, setup)
     files = files_in(source)
     digest = file_digest(files[0]) if len(files) == 1 else None
     return Dataset(ratings, inputs, metric, ids, ties, split, other, subgroups, reading, digest)

@@ -12,6 +12,7 @@ from ordinate.arrays import Ints
 from ordinate.folds.copies import Texts, cloned_histories, repeated_features, swapped_texts
 from ordinate.folds.links import connect, only, sizes, variety
 from ordinate.inputs.inputs import Inputs
+from ordinate.ratings.ids import id_names, joined
 from ordinate.settings.sections import Columns
 from ordinate.tables.categories import codes
 from ordinate.tables.table import Table
@@ -19,6 +20,7 @@ from ordinate.tables.table import Table
 MANY_PROMPTS = 10
 """From this many, the folds hold whole prompts out."""
 _CHAIN_SHARE = 0.25
+_LABEL = 200
 _PASSAGE = 300
 """The length from which a near-copy of a prompt is the same prompt."""
 _PROMPT_ROWS = 9
@@ -39,6 +41,10 @@ class Ties:
     task: Ints
     keys: list[pl.Series]
     """The values behind these links, by which another table's rows can be known."""
+    labels: pl.Series
+    """What tells each row, or its named group, from others, wherever it stands in the table."""
+    prompt_labels: pl.Series
+    """The same for its prompt."""
 
     @classmethod
     def of(cls, items: Table, inputs: Inputs, columns: Columns) -> Self:
@@ -52,6 +58,8 @@ class Ties:
         texts = {name: Texts.of(column, task) for name, column in by_name}
         entity = codes(items.keys(columns.entities[0])) if histories else None
         prompt, prompt_columns = _prompts(_contexts(texts, entity), task)
+        labels = _labels(items, keys, inputs, columns)
+        by_prompt = texts[prompt_columns[0]].bare if prompt_columns and not names else labels
         copies = []
         if texts:
             rated = texts[inputs.schema.texts[-1]]
@@ -67,7 +75,8 @@ class Ties:
         elif inputs.numbers.size or inputs.categories.size:
             copies.append(repeated_features(inputs))
         wants_new_prompts = len(groups) == len(columns.group)
-        return cls(named, names, copies, prompt, prompt_columns, wants_new_prompts, task, keys)
+        about_prompts = prompt, prompt_columns, wants_new_prompts
+        return cls(named, names, copies, *about_prompts, task, keys, labels, by_prompt)
 
     @property
     def holds_prompts_out(self) -> bool:
@@ -86,11 +95,11 @@ class Ties:
         """
         base = self.by_prompt if whole_prompts else self.named
         assert base is not None
-        joined = connect([base, *self.copies], len(base))
+        linked = connect([base, *self.copies], len(base))
         largest_part = np.zeros(len(base), np.int64)
-        np.maximum.at(largest_part, joined, np.max([sizes(e) for e in (base, *self.copies)], 0))
-        chained = sizes(joined) > np.maximum(_CHAIN_SHARE * len(base), 2 * largest_part[joined])
-        group = connect([base, only(joined, ~chained)], len(base))
+        np.maximum.at(largest_part, linked, np.max([sizes(e) for e in (base, *self.copies)], 0))
+        chained = sizes(linked) > np.maximum(_CHAIN_SHARE * len(base), 2 * largest_part[linked])
+        group = connect([base, only(linked, ~chained)], len(base))
         return group if can_divide(group, self.task, folds) else base
 
     def usual_groups(self, folds: int) -> Ints:
@@ -99,6 +108,16 @@ class Ties:
 
 def group_keys(table: Table, columns: Sequence[str]) -> list[pl.Series]:
     return [table.required_keys(column, "group").str.to_lowercase() for column in columns]
+
+
+def _labels(items: Table, groups: list[pl.Series], inputs: Inputs, columns: Columns) -> pl.Series:
+    """The group, the id, the rated text or, with none of those, nothing but the row's turn."""
+    if groups:
+        return groups[0]
+    if all(map(items.find, ids := id_names(items, columns.id or "id"))):
+        return joined([items.keys(name, nested=True) for name in ids]).fill_null("")
+    texts = inputs.texts[-1] if inputs.texts else [""] * len(items)
+    return pl.Series([text[:_LABEL] for text in texts])
 
 
 def can_divide(group: Ints, task: Ints, parts: int) -> bool:

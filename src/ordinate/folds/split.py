@@ -1,14 +1,14 @@
 """A division into folds that tests one thing: new answers to known prompts, or new prompts."""
 
-import heapq
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats, Ints, Mask
+from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, listed, quoted
+from ordinate.folds.dealing import deal_folds
 from ordinate.folds.groups import Ties, can_divide
 from ordinate.folds.links import both, variety
 from ordinate.progress import note
@@ -80,7 +80,7 @@ def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
     items = ratings.items
     column = setup.columns.fold
     if column is None:
-        split = _dealt(ratings, ties, ties.holds_prompts_out, setup.folds, setup.seed)
+        split = _dealt(ties, ties.holds_prompts_out, setup.folds, setup.seed)
     else:
         split = Split.of(ties, *_given_folds(items, column))
         if (parted := variety(ties.named, split.fold) > 1).any():
@@ -104,7 +104,7 @@ def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
     return split
 
 
-def other_split(ratings: Ratings, ties: Ties, main: Split, setup: Setup) -> Split | None:
+def other_split(ties: Ties, main: Split, setup: Setup) -> Split | None:
     """Folds for whichever of known and new prompts `main` does not test, where both matter."""
     if ties.prompt is None or np.median(variety(ties.prompt, ties.named)) < _MANY_ANSWERS:
         return None
@@ -113,38 +113,17 @@ def other_split(ratings: Ratings, ties: Ties, main: Split, setup: Setup) -> Spli
     if not can_divide(group, ties.task, _LEAST_PROMPTS):
         return None
     folds = min(len(main.names), int(group.max()) + 1)
-    split = _dealt(ratings, ties, whole_prompts, folds, setup.seed)
+    split = _dealt(ties, whole_prompts, folds, setup.seed)
     return split if split.holds_for != main.holds_for and split.leaves_enough else None
 
 
-def deal_folds(group: Ints, strata: Ints, ratings: Floats, folds: int, seed: int) -> Ints:
-    """Deal whole groups into folds that are alike in size, strata and mean rating."""
-    sizes = np.bincount(group)
-    if len(sizes) < folds:
-        raise OrdinateError(
-            f"There are {len(sizes)} groups of rows, too few for {folds} folds.\n"
-            "Add rated rows, lower --folds, or choose finer groups with --group."
-        )
-    stratum = np.zeros(len(sizes), np.int64)
-    stratum[group] = strata
-    level = np.bincount(group, _standing(ratings)) / sizes
-    random = np.random.default_rng(seed)
-    luck = random.random(len(sizes))
-    fold = np.empty(len(sizes), np.int64)
-    loads = [(0, random.random(), place) for place in range(folds)]
-    heapq.heapify(loads)
-    for each in np.lexsort((random.random(len(sizes)), level, -sizes, stratum)).tolist():
-        load, _, fold[each] = loads[0]
-        heapq.heapreplace(loads, (load + int(sizes[each]), luck[each], int(fold[each])))
-    return fold[group]
-
-
-def _dealt(ratings: Ratings, ties: Ties, whole_prompts: bool, folds: int, seed: int) -> Split:
+def _dealt(ties: Ties, whole_prompts: bool, folds: int, seed: int) -> Split:
     group = ties.groups(whole_prompts, folds)
     strata = ties.task
     if ties.prompt is not None and (variety(ties.prompt, group) > 1).any():
         strata = both(ties.task, ties.prompt)
-    fold = deal_folds(group, strata, ratings.mean, folds, seed)
+    names = ties.prompt_labels if whole_prompts else ties.labels
+    fold = deal_folds(group, names, strata, folds, seed)
     return Split.of(ties, fold, pl.Series("fold", range(folds)))
 
 
@@ -164,11 +143,6 @@ def _given_folds(items: Table, column: str) -> tuple[Ints, pl.Series]:
 
 def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
     return np.any([rows, *(np.isin(link, link[rows]) for link in links)], axis=0)
-
-
-def _standing(ratings: Floats) -> Floats:
-    centred = np.nan_to_num(ratings - np.nanmean(ratings, axis=0))
-    return (centred / (centred.std(axis=0) + 1e-12)).mean(axis=1)
 
 
 def _describe(split: Split, ties: Ties) -> None:
