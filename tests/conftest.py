@@ -73,6 +73,26 @@ def simulate():
 
 
 @pytest.fixture(scope="session")
+def simulate_pairs(simulate):
+    def table(rows=150, seed=0):
+        """Each two of a question's three answers. The `judge` errs on one pair in ten."""
+        answers = simulate(rows, seed).with_row_index("n")
+        sides = answers.select(
+            "n", "question", a="answer", merit_a="quality", system_a=pl.col("n") % 3
+        )
+        rivals = sides.select("question", b="a", merit_b="merit_a", system_b="system_a")
+        pairs = sides.join(rivals, "question", maintain_order="left_right")
+        pairs = pairs.filter((pl.col("system_a") + 1) % 3 == pl.col("system_b"))
+        lead = (pl.col("merit_a") - pl.col("merit_b")).sign()
+        words = {1: "a", 0: "tie", -1: "b"}
+        judge = pl.when(pl.col("n") % 10 == 0).then(-lead).otherwise(lead)
+        verdicts = {"winner": lead.replace_strict(words), "judge": judge.replace_strict(words)}
+        return pairs.with_columns(id=answers["id"], **verdicts).drop("n")
+
+    return table
+
+
+@pytest.fixture(scope="session")
 def run(simulate, encoder, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     return ordinate.fit(

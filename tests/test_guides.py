@@ -68,6 +68,14 @@ def chats(table):
     return "poor.jsonl", ["id", "messages", "satisfaction", "satisfaction_raw", "flags"]
 
 
+def pairs(table):
+    table = table.rename({"question": "prompt"})
+    table.write_csv("pairs.csv")
+    table.drop("winner", "judge")[:9].write_csv("new.csv")
+    given = ["id", "system_a", "system_b"]
+    return "rated.csv", [*given, "a_score", "b_score", "winner", "winner_raw", "flags"]
+
+
 def courses(_):
     table, log = course(40)
     result = np.array(["Withdrawn", "Fail", "Pass", "Distinction"])[table["grade"] - 1]
@@ -82,10 +90,10 @@ def courses(_):
     return "outlook.csv", ["student", "result", "result_raw", "result_low", "result_high", "flags"]
 
 
-@pytest.mark.parametrize("guide", [essays, judge, chats, quest, corpus, courses])
-def test_a_guide(guide, command, simulate, encoder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("guide", [essays, judge, chats, pairs, quest, corpus, courses])
+def test_a_guide(guide, command, simulate, simulate_pairs, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    result, columns = guide(simulate())
+    result, columns = guide(simulate_pairs() if guide is pairs else simulate())
     for language, block in re.findall(
         r"```(\w+)\n(.*?)```", (DOCS / f"guides/{guide.__name__}.md").read_text(), re.DOTALL
     ):

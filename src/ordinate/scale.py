@@ -13,6 +13,10 @@ from ordinate.errors import listed
 SHORT = 21
 """The most levels that a scale can have and count as short."""
 
+A_WINS, TIE, B_WINS = 1.0, 0.5, 0.0
+"""A verdict on a pair is the first text's share of the win."""
+TIED_WITHIN = 1e-9
+
 _EDGE = 1e-3
 
 
@@ -116,6 +120,12 @@ def rows_by_scale(scales: Sequence[Scale], task: Ints) -> Iterator[tuple[Scale, 
     of_task = np.array([places.setdefault(scale, len(places)) for scale in scales])
     for scale, place in places.items():
         yield scale, of_task[task] == place
+
+
+def winners(shares: Floats) -> Floats:
+    """The verdict that each chance, or mean of verdicts, leans to."""
+    lead = shares - TIE
+    return TIE + np.sign(lead) * (np.abs(lead) > TIED_WITHIN) / 2
 
 
 def default_metric(scales: Iterable[Scale]) -> Literal["qwk", "spearman"]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ordinate.outputs.destination import check_destination
-from ordinate.report.page import render
+from ordinate.report.page import render_report
 from ordinate.report.summary import comparison_table, summary_table, systems_table
 from ordinate.scoring.compare import compare_scorers
 from ordinate.scoring.evaluate import evaluate_tables
@@ -38,7 +38,7 @@ def evaluate(predictions: Source, truth: Source | None = None, **options: Any) -
     check_destination(request.report, [predictions, truth], [".html"], "--report")
     metrics = evaluate_tables(request)
     if request.report:
-        write_text(request.report, render("report", metrics=metrics))
+        write_text(request.report, render_report(metrics))
     return Figures(metrics, summary_table)
 
 
@@ -54,6 +54,9 @@ def compare(*scorers: Source, **options: Any) -> Figures:
 
 @takes(SummariseRequest.options())
 def summarise(predictions: Source, truth: Source | None = None, **options: Any) -> Figures:
-    """The mean rating of each system named in `by`, and their differences, with intervals."""
+    """The mean rating of each system named in `by`, and their differences, with intervals.
+
+    With two columns in `by`, such as "system_a,system_b", their strengths from verdicts on pairs.
+    """
     request = SummariseRequest.of(predictions=predictions, truth=truth, **options)
     return Figures(summarise_tables(request), systems_table)

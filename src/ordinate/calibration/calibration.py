@@ -20,12 +20,20 @@ class Calibration:
     """False where nobody rated this target on this task. It then gives no ratings."""
     knows_blanks: bool = False
     """Whether people rated any blank text here."""
+    is_logistic: bool = False
+    """For pairs, whose blend gives the log-odds that the first text wins."""
 
     def __repr__(self) -> str:
         return f"<Calibration: rates {self.decoder.scale}>"
 
     def raw(self, scores: Floats) -> Floats:
-        return np.where(self.is_rated, self.decoder.scale.squeeze(self.blend(scores)), np.nan)
+        blended = self.blend(scores)
+        raw = (
+            (1 + np.tanh(blended / 2)) / 2
+            if self.is_logistic
+            else self.decoder.scale.squeeze(blended)
+        )
+        return np.where(self.is_rated, raw, np.nan)
 
     def __call__(self, scores: Floats | Sequence[float]) -> Floats:
         """Ratings for scores: [rows, members], or any shape where there is one member."""
@@ -44,9 +52,20 @@ class Predictions:
     raw: Floats
     """[rows, targets]: estimates of the mean rating."""
     rated: Floats
+    scores: Floats | None = None
+    """For pairs, each text's own: [rows, sides, targets]."""
 
     def without(self, cells: Mask) -> Predictions:
-        return Predictions(np.where(cells, np.nan, self.raw), np.where(cells, np.nan, self.rated))
+        raw, rated = (np.where(cells, np.nan, each) for each in (self.raw, self.rated))
+        return Predictions(raw, rated, self.scores)
+
+
+def text_scores(calibrations: Calibrations, scores: Floats, task: Ints) -> Floats:
+    """[rows, targets]: for sides of pairs, from their members' scores."""
+    weights = [
+        [np.where(c.is_rated, c.blend.weights, np.nan) for c in each] for each in calibrations
+    ]
+    return np.einsum("rtm,rtm->rt", scores, np.array(weights)[task])
 
 
 def calibrate(calibrations: Calibrations, scores: Floats, task: Ints) -> Predictions:

@@ -9,6 +9,7 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.calibration.blend import Blend, Evidence, mean_blend, stacked_blends
 from ordinate.calibration.calibration import Calibration, Calibrations, Predictions, calibrate
+from ordinate.calibration.chances import chance_calibration, mirrored_evidence
 from ordinate.calibration.choice import fit_map
 from ordinate.calibration.levelling import slopes_to_one_spread
 from ordinate.folds.split import Split
@@ -30,11 +31,9 @@ class _Cell:
     ratings: Floats
     weights: Floats
 
-    def evidence(self, among: Mask) -> Evidence:
+    def only(self, among: Mask) -> tuple[Floats, Floats, Floats]:
         kept = among[self.rows]
-        return Evidence.of(
-            self.scores[kept], self.ratings[kept], self.weights[kept], self.scale.middle
-        )
+        return self.scores[kept], self.ratings[kept], self.weights[kept]
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,14 @@ class Calibrator:
         )
 
     def cross_fit(self, scores: Floats, split: Split) -> Predictions:
-        """Under RMSE an error in a fold's level is a real error, so the folds are not levelled."""
+        """Under RMSE an error in a fold's level is a real error, and pairs have no level."""
         cells = self._cells(scores)
         blends = zip(*(self._blends(cells, training) for training in split.training), strict=True)
         shown = zip(*(self._as_shown(cells, training) for training in split.training), strict=True)
         by_cell = []
         for cell, cell_by_fold, of_folds in zip(cells, shown, blends, strict=True):
-            levelled = of_folds if self.metric == "rmse" else _levelled(cell, of_folds)
+            is_levelled = self.metric not in ("rmse", "accuracy")
+            levelled = _levelled(cell, of_folds) if is_levelled else of_folds
             by_cell.append(self._of_folds(cell_by_fold, levelled, split.training))
         raw, rated = np.empty((2, *scores.shape[:2]))
         for fold, of_fold in enumerate(zip(*by_cell, strict=True)):
@@ -83,7 +83,7 @@ class Calibrator:
         With a stacked blend they stand in as their own blend, so that those rows say nothing for or
         against the member's weight. A row that no member held out stays NaN.
         """
-        missing = np.isnan(scores)
+        missing = np.isnan(scores) & ~split.straddling[:, None, None]
         if not missing.any():
             return scores
         complete = ~missing.any(axis=(0, 1))
@@ -116,7 +116,10 @@ class Calibrator:
         return [replace(cell, scale=scales[cell.target][cell.task]) for cell in cells]
 
     def _blends(self, cells: list[_Cell], among: Mask) -> list[Blend]:
-        evidence = [cell.evidence(among) for cell in cells]
+        if self.metric == "accuracy":
+            evidence = [mirrored_evidence(*cell.only(among)) for cell in cells]
+        else:
+            evidence = [Evidence.of(*cell.only(among), cell.scale.middle) for cell in cells]
         if self.decoding.blend == "stack":
             return stacked_blends(evidence)
         return list(map(mean_blend, evidence))
@@ -145,6 +148,9 @@ class Calibrator:
     def _calibration(
         self, cell: _Cell, blend: Blend, among: Mask, ties: bool | None = None
     ) -> Calibration:
+        if self.metric == "accuracy":
+            calibration = chance_calibration(blend, *cell.only(among), cell.scale)
+            return replace(calibration, is_rated=cell.is_rated)
         raw = cell.scale.squeeze(blend(cell.scores))
         kept = among[cell.rows]
         weights = cell.weights[kept]

@@ -31,14 +31,16 @@ class Spread:
     """In those errors, for as many of `COVERAGES` as there were rows enough."""
 
     @classmethod
-    def fit(cls, raw: Floats, rated: Floats, ratings: Floats, weights: Floats) -> Self:
+    def fit(
+        cls, raw: Floats, rated: Floats, ratings: Floats, weights: Floats, most_knots: int
+    ) -> Self:
         """One entry for each single rating. The weights of an item's ratings add up to 1."""
         items = round(weights.sum())
         squares = weights * (ratings - raw) ** 2
         overall = squares.sum() / weights.sum() if items else 0
         if not overall:
             return cls()
-        bins = np.array_split(np.argsort(raw), min(items // _ROWS_PER_KNOT or 1, _MOST_KNOTS))
+        bins = np.array_split(np.argsort(raw), min(items // _ROWS_PER_KNOT or 1, most_knots))
         knots = [float(raw[rows].mean()) for rows in bins]
         local = np.array([squares[rows].sum() / weights[rows].sum() for rows in bins])
         errors = np.sqrt(local + _POOLED * (overall - local))
@@ -92,7 +94,9 @@ def fit_spreads(predictions: Predictions, ratings: Ratings) -> Spreads:
         task = np.where(np.isnan(raw + rated), -1, ratings.task[target.items])
         for each, of_task in enumerate(spreads):
             rows = np.flatnonzero(task == each)
-            of_task.append(Spread.fit(raw[rows], rated[rows], target.ratings[rows], weights[rows]))
+            given = raw[rows], rated[rows], target.ratings[rows], weights[rows]
+            # With more than one knot, swapping a pair's sides would change its doubt.
+            of_task.append(Spread.fit(*given, 1 if target.verdicts else _MOST_KNOTS))
     return spreads
 
 

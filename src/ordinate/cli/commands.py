@@ -92,7 +92,7 @@ def compare(*, json: AsJson = False, **options: Any) -> None:
 
 @flags_of(SummariseRequest)
 def summarise(*, json: AsJson = False, **options: Any) -> None:
-    """Give each system's mean rating, and the differences between systems, with intervals."""
+    """Rank systems by their mean rating, or by verdicts on pairs, with intervals."""
     _show(ordinate.summarise(**options), json)
 
 

@@ -1,5 +1,7 @@
 """Tables and settings that no model can be learned from."""
 
+import re
+
 import numpy as np
 
 from ordinate.errors import OrdinateError, listed, quoted
@@ -7,10 +9,13 @@ from ordinate.events.histories import Histories
 from ordinate.events.log import Log
 from ordinate.events.moments import NEVER
 from ordinate.ratings.ratings import Ratings
+from ordinate.scale import TIE
 from ordinate.settings.sections import Columns
 from ordinate.tables.table import Table
 
 LEAST_ROWS = 10
+_A_WINNER = r"(?i)chosen|prefer|win|better|best|accept|good|positive"
+_A_VERDICT = r"(?i)winner|verdict|label|prefer|choice|chosen|better|vote"
 
 
 def check_sources(columns: Columns, has_log: bool) -> None:
@@ -25,7 +30,9 @@ def check_sources(columns: Columns, has_log: bool) -> None:
         raise OrdinateError(
             f"Learning from a log needs {listed(needed)}.\nAdd {' and '.join(lacking)}."
         )
-    if not (columns.text or columns.feature or has_log):
+    if columns.pair and has_log:
+        raise OrdinateError("--pair compares two texts, and reads no log.\nLeave out --events.")
+    if not (columns.text or columns.pair or columns.feature or has_log):
         raise OrdinateError(
             "There is nothing to learn from.\n"
             "Name a column of text with --text, or a log with --events."
@@ -55,14 +62,28 @@ def check_ratings(ratings: Ratings) -> None:
                 f"{table}: the target {quoted(target)} has {rated} rated rows, and "
                 f"learning needs at least {LEAST_ROWS}.\nRate more rows; 100 is a useful start."
             )
-    if (np.nanmin(ratings.mean, axis=0) == np.nanmax(ratings.mean, axis=0)).all():
+    lowest, highest = np.nanmin(ratings.mean, axis=0), np.nanmax(ratings.mean, axis=0)
+    if ((lowest == highest) & (not ratings.targets[0].verdicts or lowest == TIE)).all():
         raise OrdinateError(
             f"{table}: every row has the same rating, so there is nothing to learn."
         )
 
 
+def check_winners(items: Table, columns: Columns) -> None:
+    """With no target the first text always wins, which is wrong where `--target` was forgotten."""
+    if columns.targets or re.search(_A_WINNER, columns.rivals[0]):
+        return
+    for name in items.frame.columns:
+        if re.search(_A_VERDICT, name):
+            raise OrdinateError(
+                f"With no --target, {quoted(columns.rivals[0])} won every pair, but {items.name} "
+                f"has a column {quoted(name)}.\nAdd --target={quoted(name)} or, if that is no "
+                "verdict, call the winners' column chosen."
+            )
+
+
 def check_subgroups(items: Table, columns: Columns) -> None:
-    inputs = map(items.column, (*columns.text, *columns.feature))
+    inputs = map(items.column, (*columns.text, *columns.rivals, *columns.feature))
     for name in set(map(items.column, columns.subgroup)).intersection(inputs):
         raise OrdinateError(
             f"{quoted(name)} is a --subgroup, which the model must not see.\n"

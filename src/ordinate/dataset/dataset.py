@@ -8,7 +8,13 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
-from ordinate.dataset.checks import check_histories, check_ratings, check_sources, check_subgroups
+from ordinate.dataset.checks import (
+    check_histories,
+    check_ratings,
+    check_sources,
+    check_subgroups,
+    check_winners,
+)
 from ordinate.dataset.giveaways import check_inputs
 from ordinate.dataset.subgroups import Subgroups, read_subgroups
 from ordinate.errors import quoted
@@ -16,6 +22,7 @@ from ordinate.events.log import read_log
 from ordinate.folds.groups import Ties
 from ordinate.folds.split import Split, choose_split, other_split
 from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.inputs.pairs import pairing_of
 from ordinate.inputs.reading import read_inputs, split_features
 from ordinate.inputs.texts import with_texts_of
 from ordinate.io.read import read_table
@@ -52,7 +59,9 @@ class Dataset:
 
     def digests(self) -> pl.DataFrame:
         """Hashes of each row's texts and links, by which a run knows what it learned from."""
-        joined = ["\0".join(row) for row in zip(*self.inputs.texts, strict=True)]
+        sides = self.inputs.schema.sides
+        columns = (column[side::sides] for column in self.inputs.texts for side in range(sides))
+        joined = ["\0".join(row) for row in zip(*columns, strict=True)]
         texts = pl.Series(joined or [""] * len(self.fold))
         links = {f"link:{place}": _hashed(each) for place, each in enumerate(self.ties.keys)}
         return pl.DataFrame({"inputs": _hashed(texts), **links})
@@ -67,8 +76,8 @@ class Dataset:
 
     @cached_property
     def reference(self) -> Ints:
-        """Rows that every fold's models score, to level them by. Under RMSE there are none."""
-        most = 0 if self.metric == "rmse" else _REFERENCE_ROWS
+        """Rows that every fold's models score, to level them by. Only correlations need that."""
+        most = 0 if self.metric in ("rmse", "accuracy") else _REFERENCE_ROWS
         random = np.random.default_rng(0)
         samples = [random.permutation(rows)[:most] for rows in self.ratings.rows_by_task]
         return np.sort(np.concatenate(samples))
@@ -97,6 +106,7 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     check_sources(columns, events is not None)
     ratings = collect_ratings(read_table(source, reading, expected_columns(columns)), columns)
     items = ratings.items
+    check_winners(items, columns)
     schema = _schema(ratings, columns)
     histories = None
     if events is not None:
@@ -113,7 +123,7 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     if not ids.is_unique().all():
         remedy = "If they are ratings of one item, add --id and --rater."
         note(f"Rows share an {quoted(ids.columns[0])}. {remedy}")
-    refuse_clashes([*ids.columns, "fold", *output_names(ratings.names, OUT_OF_FOLD)])
+    refuse_clashes([*ids.columns, "fold", *output_names(ratings.names, OUT_OF_FOLD, schema.rivals)])
     metric = choose_metric(ratings, setup.decoding)
     subgroups = read_subgroups(items, columns.subgroup)
     ties = Ties.of(items, inputs, columns)
@@ -145,10 +155,16 @@ def with_unlabelled(
 def _schema(ratings: Ratings, columns: Columns) -> Schema:
     items = ratings.items
     features = tuple(dict.fromkeys(map(items.column, columns.feature)))
-    numbers, categories = split_features(items, features)
+    spellings = tuple((name, items.spelling(name)) for name in features)
+    verdicts = ratings.targets[0].verdicts
+    pair = pairing_of(items, verdicts, features) if verdicts else None
+    judges = pair.judges if pair else ()
+    read_elsewhere = [*judges, *(second for _, second in pair.twins)] if pair else []
+    numbers, categories = split_features(items, [n for n in features if n not in read_elsewhere])
     for name in numbers:
         refuse_feature_codes(items, name)
     task = columns.task and items.column(columns.task)
-    spellings = tuple((name, items.spelling(name)) for name in features)
-    schema = Schema((), numbers, categories, task, ratings.tasks, None, spellings)
+    schema = Schema(
+        (), numbers + judges, categories, task, ratings.tasks, None, spellings, pair=pair
+    )
     return with_texts_of(schema, items, columns.text)

@@ -50,7 +50,9 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
             values = end.str.extract(digits).cast(pl.Float64, strict=False)
             numbers.append((name, values.to_numpy()))
             categories.append((name, codes(end.str.extract(word).fill_null(""))))
-    for target, means in zip(ratings.targets, ratings.mean[sample].T, strict=True):
+    of_sides = np.stack([ratings.mean, 1 - ratings.mean][: schema.sides], axis=1)
+    of_sides = of_sides.reshape(len(inputs), -1)
+    for target, means in zip(ratings.targets, of_sides[sample].T, strict=True):
         ranks = [(name, abs(_correlation(means, values))) for name, values in numbers]
         ranks += [(n, _correlation(means, _means_of_others(means, v))) for n, v in categories]
         telling = [name for name, correlation in ranks if correlation > _SUSPICIOUS]

@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 from threading import RLock
 from typing import Any
 
+import numpy as np
+
 from ordinate.arrays import Floats, Ints, distinct
 from ordinate.encoders.crop import crop_text
 from ordinate.encoders.tokens import MARKERS
@@ -45,6 +47,22 @@ class FeatureStore:
     def distinct(self, column: int) -> tuple[list[str], Ints]:
         """A column's distinct texts, and each row's place among them."""
         return self.once(("distinct", column), lambda: distinct(self.inputs.texts[column]))
+
+    def originals(self) -> Ints:
+        """For each row, the first that has the same inputs, where the rows are sides of pairs."""
+
+        def compute() -> Ints:
+            inputs = self.inputs
+            if not inputs.schema.pair:
+                return np.arange(len(inputs))
+            texts = [self.distinct(column)[1] for column in range(len(inputs.texts))]
+            cells = np.column_stack(
+                [*texts, inputs.numbers.view("i8"), inputs.categories, inputs.task]
+            )
+            _, first, place = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+            return first[place]
+
+        return self.once(("originals",), compute)
 
     def encoded(self, encoding: Encoding) -> Encoded:
         with self._lock:

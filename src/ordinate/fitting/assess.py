@@ -42,9 +42,12 @@ def assess(
     predictions = held_out.scored
     calibrations = held_out.rated.calibrations
     scorer = Scorer(dataset.ratings, dataset.group, dataset.metric, cross_validated=True)
-    baseline = np.where(held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding))
-    lengths = inputs.lengths()
-    of_rated_text = lengths[:, len(inputs.texts) - 1] if lengths.size else None
+    baseline = None
+    if not inputs.schema.pair:
+        baseline = np.where(
+            held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding)
+        )
+    of_rated_text = inputs.rated_lengths() if inputs.texts or inputs.histories else None
     doubts, errors = _cross_fitted_doubts(dataset, calibrations, predictions)
     flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
     by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
@@ -63,7 +66,8 @@ def assess(
     shown = None, *map(items.find, dataset.ids.columns)
     named = [name for name in trainer.plan.columns.group if items.find(name) not in shown]
     about = pl.DataFrame([*dataset.ids, *map(items.keys, dict.fromkeys(named))])
-    texts = inputs.texts[-1] if inputs.texts else None
+    names = [f"{name} (text)" for name in inputs.schema.rivals] or ["text"] * bool(inputs.texts)
+    texts = {name: inputs.texts[-1][side :: len(names)] for side, name in enumerate(names)}
     review = doubtful_ratings(dataset.ratings, about, predictions, errors, texts)
     folds = dataset.split.names[dataset.fold]
     oof = pl.DataFrame([*dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])

@@ -98,13 +98,14 @@ def tell_speed(trainer: Trainer) -> None:
     if members and is_told:
         costs = {member: _cost(member, trainer) for member in members}
         shared = {name: each for cost in costs.values() for name, each in cost.shared.items()}
-        seconds = sum(shared.values()) / len(trainer.store.inputs)
+        inputs = trainer.store.inputs
+        seconds = sum(shared.values()) / len(inputs)
         seconds += sum(len(m.held_out) * costs[m].per_row for m in members if isinstance(m, Folded))
         encoders = (trainer.store.toolkit.encoders[name] for name in trainer.plan.encoder_names)
         size = sum((each.encoder.folder / WEIGHTS).stat().st_size for each in encoders)
         log.info(
             f"The model will hold {filesize.decimal(size)} of encoders, and need about "
-            f"{duration(1000 * seconds)} to rate 1,000 such rows."
+            f"{duration(1000 * seconds * inputs.schema.sides)} to rate 1,000 such rows."
         )
 
 
@@ -129,7 +130,7 @@ def _is_quick(trainer: Trainer) -> bool:
 
 def _cost(member: Member, trainer: Trainer) -> Cost:
     dataset = trainer.dataset
-    rated = len(dataset.fold)
+    rated = len(dataset.inputs)
     learned = rated * (1 - 1 / len(dataset.split.names))
     learned += (len(trainer.store.inputs) - rated) * member.pseudo_labels
     scored = len(trainer.store.inputs) - learned + len(dataset.reference)

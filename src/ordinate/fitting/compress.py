@@ -142,7 +142,9 @@ def _compression(
 
 
 def _seconds(runtime: Runtime, inputs: Inputs) -> float:
-    sample = inputs.take(np.arange(len(inputs))[evenly(len(inputs), _TIMED_ROWS)])
+    sample = inputs.take(
+        inputs.sides_of(np.arange(inputs.table_rows)[evenly(len(inputs), _TIMED_ROWS)])
+    )
     sample = replace(sample, schema=runtime.spec.inputs, task=np.zeros(len(sample), int))
     with quiet():
         runtime.warm_up()

@@ -13,6 +13,7 @@ from ordinate.members.member import Member
 from ordinate.members.training_set import ENOUGH_HELD_OUT
 from ordinate.scoring.results import CurvePoint, LearningCurve
 from ordinate.scoring.scorer import Scorer
+from ordinate.settings.sections import Metric
 
 SHARES = (0.25, 0.5, 1.0)
 _WORTH_IT = 0.01
@@ -32,14 +33,16 @@ def learning_curve(
     if not trainer.train_in_time(units, controls):
         return None
 
-    scorer = Scorer(dataset.ratings, dataset.group, "spearman")
+    metric: Metric = "accuracy" if dataset.inputs.schema.pair else "spearman"
+    scorer = Scorer(dataset.ratings, dataset.group, metric)
     scores = []
     for share in SHARES:
         held_out = np.full(dataset.ratings.mean.shape, np.nan)
         for fold in folds:
             unit = Unit(member, fold, share)
             held_out[dataset.fold == fold] = trainer.finished.read(unit, "held_out")
-        scores.append(scorer.tally(held_out).figure("spearman"))
+        held_out[dataset.split.straddling] = np.nan
+        scores.append(scorer.tally(held_out).figure(metric))
     gain = scorer.bootstrap.interval(scores[-1] - scores[-2])
     outlook = "unclear"
     if gain and gain[1] < _WORTH_IT:
@@ -49,7 +52,7 @@ def learning_curve(
     rows = len(dataset.fold) - sizes[folds].mean()
     points = []
     for share, score in zip(SHARES, scores, strict=True):
-        figures = {"spearman": number(score[0]), "interval": scorer.bootstrap.interval(score)}
+        figures = {metric: number(score[0]), "interval": scorer.bootstrap.interval(score)}
         points.append(CurvePoint(rows=round(share * rows), **figures))
     return LearningCurve(
         member=member.label(dataset.inputs.schema),

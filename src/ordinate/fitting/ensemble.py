@@ -58,6 +58,7 @@ def out_of_fold(trainer: Trainer, by_member: Sequence[Sequence[Unit]]) -> Floats
             scores[dataset.fold == unit.fold, :, place] = trainer.finished.read(unit, "held_out")
             if len(dataset.reference):
                 reference[unit.fold, ..., place] = trainer.finished.read(unit, "reference")
+    scores[dataset.split.straddling] = np.nan
     task = dataset.ratings.task[dataset.reference]
     for each in np.unique(task):
         rows = dataset.ratings.rows_by_task[each]
@@ -91,4 +92,6 @@ def _gather(trainer: Trainer, by_member: Sequence[list[Unit]]) -> Ensemble:
     states = [[trainer.finished.state(u) for u in units if u.ships] for units in by_member]
     cuts = [trainer.finished.read(units[-1], "cut") > 0 for units in by_member]
     cut = read_in_part(members, cuts, dataset.inputs.schema)
-    return Ensemble(members, scores, filled, states, cut[: len(dataset.fold)])
+    return Ensemble(
+        members, scores, filled, states, dataset.inputs.either(cut)[: len(dataset.fold)]
+    )

@@ -15,7 +15,7 @@ from ordinate.ratings.severity import item_corrections
 
 def with_fair_ratings(examples: TrainingSet, dataset: Dataset, store: FeatureStore) -> TrainingSet:
     """Each rater's severity is measured on these rows alone, and added back to their ratings."""
-    if not any(target.raters for target in dataset.ratings.targets):
+    if not any(target.has_severities for target in dataset.ratings.targets):
         return examples
     key = "corrections", examples.rows.tobytes()
     added = store.once(key, lambda: _by_item(examples.rated(), dataset, store))

@@ -28,7 +28,7 @@ from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import doubt_limit
 from ordinate.model.folder import ModelSpec, SavedModel, save_model
 from ordinate.progress import collecting_notes
-from ordinate.report.page import render
+from ordinate.report.page import render_report
 from ordinate.settings.requests import FitRequest
 from ordinate.storage.files import as_json, write_text
 from ordinate.storage.run_folder import METRICS, SCORED, check_free, claim
@@ -113,5 +113,5 @@ def write_run(model: SavedModel, assessment: Assessment, **more_metrics: object)
     write_table([assessment.review], out / "review.csv")
     write_table([assessment.scored], out / SCORED)
     write_text(out / "recipe.toml", model.spec.recipe.to_toml())
-    write_text(out / "report.html", render("report", metrics=metrics))
+    write_text(out / "report.html", render_report(metrics))
     write_text(out / METRICS, as_json(metrics.as_dict()))

@@ -41,9 +41,10 @@ def held_out_ratings(
     rated = Rated(dataset.inputs, dataset.targets, calibrations, predictions)
     predictions = apply_rules(trainer.plan.rules, dataset.ratings.items, rated)
     skipped = np.isnan(ensemble.filled.sum(axis=2))
-    if count := skipped[:, 0].sum():
+    if count := (skipped[:, 0] & ~dataset.split.straddling).sum():
         note(f"{count:,} rows are in folds that no member held out, and are not scored.")
-    predictions = predictions.without(skipped | without_basis(calibrations, dataset.inputs))
+    baseless = dataset.inputs.either(without_basis(calibrations, dataset.inputs))
+    predictions = predictions.without(skipped | baseless)
     unscored = skipped | ~dataset.split.scored[:, None]
     return HeldOut(replace(rated, predictions=predictions), unscored, unfamiliar)
 

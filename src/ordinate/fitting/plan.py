@@ -69,7 +69,7 @@ def make_plan(
         )
     if needy := next((each for each in members if each.uses_torch), None):
         require("torch", f"Unlike the default preset, this one has a {needy.kind} member, which")
-    members = with_folds(_with_students(members, len(inputs) > len(dataset.fold)), dataset)
+    members = with_folds(_with_students(members, len(inputs) > len(dataset.inputs)), dataset)
     return recipe.changed(
         members=tuple(members),
         tagger=_tagger(recipe.tagger, members, encoder),
@@ -123,7 +123,7 @@ def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:
     Students take their own turns, which brings each to its teacher's folds.
     """
     folds = len(dataset.split.names)
-    training_rows = len(dataset.fold) - len(dataset.fold) // folds
+    training_rows = len(dataset.inputs) - len(dataset.inputs) // folds
     turns = Counter[bool]()
 
     def named(member: Folded) -> Folded:

@@ -53,7 +53,8 @@ def _whom(dataset: Dataset, split: Split) -> str:
         return f"answers to new prompts ({listed(map(quoted, ties.prompt_columns))}){whose}"
     if split.holds_for == "known prompts":
         return f"new answers to known prompts{whose}"
-    return f"new rows like the rated ones{whose}"
+    rows = "pairs of new texts" if dataset.inputs.schema.pair else "new rows"
+    return f"{rows} like the rated ones{whose}"
 
 
 def _other_scores(trainer: Trainer, controls: Controls) -> Metrics | None:

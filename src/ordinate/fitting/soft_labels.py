@@ -40,11 +40,13 @@ def tied_to(fold: int, dataset: Dataset, store: FeatureStore) -> Ints:
     links = [tuple(range(len(names)))] if names and not store.inputs.schema.log else []
     if dataset.split.holds_for == "new prompts":
         links += [(names.index(name),) for name in dataset.ties.prompt_columns]
-    unlabelled = np.arange(len(dataset.fold), len(store.inputs))
+    inputs = store.inputs
+    held = inputs.sides_of(np.flatnonzero(dataset.fold == fold))
+    unlabelled = np.arange(len(dataset.fold), inputs.table_rows)
     is_tied = np.zeros(len(unlabelled), bool)
     for columns in links:
-        codes = store.once(("wording", columns), partial(_wording, store.inputs, columns))
-        is_tied |= np.isin(codes[unlabelled], codes[np.flatnonzero(dataset.fold == fold)])
+        codes = store.once(("wording", columns), partial(_wording, inputs, columns))
+        is_tied |= inputs.either(np.isin(codes[len(dataset.inputs) :], codes[held]))
     return unlabelled[is_tied]
 
 

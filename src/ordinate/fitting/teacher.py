@@ -26,6 +26,7 @@ from ordinate.ratings.targets import expected_columns
 from ordinate.recipe import Recipe
 from ordinate.scale import Scale
 from ordinate.settings.requests import CompressRequest
+from ordinate.settings.sections import Metric
 from ordinate.storage.run_folder import ratings_in, read_known, read_scored
 from ordinate.tables.names import plain
 
@@ -130,7 +131,9 @@ class Teacher:
     def _labels_by_fold(self, dataset: Dataset, store: FeatureStore) -> Labels:
         """Each fold's members are blended by weights that never saw that fold either."""
         recipe = self.runtime.spec.recipe
-        calibrator = Calibrator(dataset.ratings, "rmse", recipe.decoding)
+        undecoded: Metric = "accuracy" if dataset.inputs.schema.pair else "rmse"
+        calibrator = Calibrator(dataset.ratings, undecoded, recipe.decoding)
+        task = store.inputs.of_rows(store.inputs.task)
         announce(recipe.members, store)
         trained_members = zip(recipe.members, self.runtime.saved.states, strict=True)
         scores = np.stack([self._scores(dataset, store, *each) for each in trained_members], axis=3)
@@ -141,7 +144,7 @@ class Teacher:
             labels[fold] = np.full(scores.shape[1:3], np.nan)
             if trained.any():
                 blends = calibrator.fit(held_out[..., trained], training)
-                labels[fold] = calibrate(blends, scores[fold][..., trained], store.inputs.task).raw
+                labels[fold] = calibrate(blends, scores[fold][..., trained], task).raw
         return labels
 
     def _scores(
@@ -151,7 +154,7 @@ class Teacher:
 
         A run keeps each network's folds. Its heads are cheap, and are trained again.
         """
-        rows = np.arange(len(store.inputs))
+        rows = np.arange(store.inputs.table_rows)
         folds = range(len(dataset.split.names))
         scores = np.full((len(folds), len(rows), len(store.targets)), np.nan, np.float32)
         controls = Controls(self.runtime.spec.recipe.seed)

@@ -116,4 +116,4 @@ class Trainer:
 
     @property
     def _unlabelled(self) -> Ints:
-        return np.arange(len(self.dataset.fold), len(self.store.inputs))
+        return np.arange(len(self.dataset.fold), self.store.inputs.table_rows)

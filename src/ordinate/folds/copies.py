@@ -87,6 +87,17 @@ class Texts:
         return only(link, ~commonplace)
 
 
+def rival_texts(texts: Texts, prompt: Ints, task: Ints) -> Ints:
+    """[pairs, 2], from the texts of their sides. To stand in many pairs is not to be commonplace.
+
+    A yardstick that most pairs have on one side joins none of them.
+    """
+    _, firsts, place = np.unique(both(texts.same, prompt), return_index=True, return_inverse=True)
+    once = Texts(texts.bare[firsts], texts.same[firsts], texts.alike[firsts], texts.is_long[firsts])
+    link = once.copies(prompt[firsts], task[firsts])[place].reshape(-1, 2)
+    return only(link, sizes(link) <= len(link) / 2)
+
+
 def swapped_texts(columns: list[Texts]) -> Ints:
     """Joins rows that have the same long texts in other columns, as pairs of texts often do."""
     text = codes(pl.concat([each.bare for each in columns])).reshape(len(columns), -1)

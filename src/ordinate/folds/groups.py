@@ -8,8 +8,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Ints
-from ordinate.folds.copies import Texts, cloned_histories, repeated_features, swapped_texts
+from ordinate.arrays import Ints, batched
+from ordinate.folds.copies import (
+    Texts,
+    cloned_histories,
+    repeated_features,
+    rival_texts,
+    swapped_texts,
+)
 from ordinate.folds.links import connect, only, sizes, variety
 from ordinate.inputs.inputs import Inputs
 from ordinate.ratings.ids import id_names, joined
@@ -48,35 +54,30 @@ class Ties:
 
     @classmethod
     def of(cls, items: Table, inputs: Inputs, columns: Columns) -> Self:
-        task = inputs.task
-        histories = inputs.histories
         groups = list(columns.group) if items.find("none") else columns.groups
         names = list(dict.fromkeys([*groups, *columns.entities[:1]]))
         keys = group_keys(items, names)
         named = connect([codes(key) for key in keys], len(items))
+        labels = prompt_labels = _labels(items, keys, inputs, columns)
         by_name = zip(inputs.schema.texts, inputs.texts, strict=True)
-        texts = {name: Texts.of(column, task) for name, column in by_name}
-        entity = codes(items.keys(columns.entities[0])) if histories else None
-        prompt, prompt_columns = _prompts(_contexts(texts, entity), task)
-        labels = _labels(items, keys, inputs, columns)
-        by_prompt = texts[prompt_columns[0]].bare if prompt_columns and not names else labels
-        copies = []
-        if texts:
-            rated = texts[inputs.schema.texts[-1]]
-            asked = np.zeros_like(task) if prompt is None or histories else prompt
-            copies.append(rated.copies(asked, task))
-            known_by = [inputs.schema.texts[-1], *prompt_columns * _can_hold_out(prompt, task)]
-            keys += [texts[name].long_texts for name in known_by]
-        if len(texts) > 1:
-            copies.append(swapped_texts(list(texts.values())))
-        if histories and entity is not None:
-            copies = [only(each, variety(each, entity) < _PROMPT_ROWS) for each in copies]
-            copies.append(cloned_histories(histories, entity, task))
-        elif inputs.numbers.size or inputs.categories.size:
-            copies.append(repeated_features(inputs))
-        wants_new_prompts = len(groups) == len(columns.group)
-        about_prompts = prompt, prompt_columns, wants_new_prompts
-        return cls(named, names, copies, *about_prompts, task, keys, labels, by_prompt)
+        texts = {name: Texts.of(column, inputs.task) for name, column in by_name}
+        entity = codes(items.keys(columns.entities[0])) if inputs.histories else None
+        prompt, prompt_columns = _prompts(_contexts(texts, entity), inputs.task)
+        copies = _copies(list(texts.values()), inputs, prompt, entity)
+        sides = inputs.schema.sides
+        for name in [*texts][-1:] + prompt_columns * _can_hold_out(prompt, inputs.task):
+            keys += [texts[name].long_texts[side::sides] for side in range(sides)]
+        if prompt is not None:
+            prompt = connect([inputs.by_side(prompt)], len(items))
+            prompt_labels = labels if names else texts[prompt_columns[0]].bare[::sides]
+        about_prompts = prompt, prompt_columns, len(groups) == len(columns.group)
+        task = inputs.of_rows(inputs.task)
+        return cls(named, names, copies, *about_prompts, task, keys, labels, prompt_labels)
+
+    @property
+    def rivals(self) -> Ints | None:
+        """For pairs, the link of their texts: [pairs, 2]."""
+        return next((link for link in self.copies if link.ndim > 1), None)
 
     @property
     def holds_prompts_out(self) -> bool:
@@ -97,7 +98,8 @@ class Ties:
         assert base is not None
         linked = connect([base, *self.copies], len(base))
         largest_part = np.zeros(len(base), np.int64)
-        np.maximum.at(largest_part, linked, np.max([sizes(e) for e in (base, *self.copies)], 0))
+        parts = np.column_stack([sizes(each) for each in (base, *self.copies)])
+        np.maximum.at(largest_part, linked, parts.max(axis=1))
         chained = sizes(linked) > np.maximum(_CHAIN_SHARE * len(base), 2 * largest_part[linked])
         group = connect([base, only(linked, ~chained)], len(base))
         return group if can_divide(group, self.task, folds) else base
@@ -117,7 +119,26 @@ def _labels(items: Table, groups: list[pl.Series], inputs: Inputs, columns: Colu
     if all(map(items.find, ids := id_names(items, columns.id or "id"))):
         return joined([items.keys(name, nested=True) for name in ids]).fill_null("")
     texts = inputs.texts[-1] if inputs.texts else [""] * len(items)
-    return pl.Series([text[:_LABEL] for text in texts])
+    rows = batched([text[:_LABEL] for text in texts], inputs.schema.sides)
+    return pl.Series(["".join(sorted(row)) for row in rows])
+
+
+def _copies(
+    texts: list[Texts], inputs: Inputs, prompt: Ints | None, entity: Ints | None
+) -> list[Ints]:
+    task = inputs.task
+    asked = np.zeros_like(task) if prompt is None or inputs.histories else prompt
+    if inputs.schema.pair:
+        return [rival_texts(texts[-1], asked, task)]
+    copies = [each.copies(asked, task) for each in texts[-1:]]
+    if len(texts) > 1:
+        copies.append(swapped_texts(texts))
+    if inputs.histories and entity is not None:
+        copies = [only(each, variety(each, entity) < _PROMPT_ROWS) for each in copies]
+        copies.append(cloned_histories(inputs.histories, entity, task))
+    elif inputs.numbers.size or inputs.categories.size:
+        copies.append(repeated_features(inputs))
+    return copies
 
 
 def can_divide(group: Ints, task: Ints, parts: int) -> bool:

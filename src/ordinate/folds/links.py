@@ -1,4 +1,7 @@
-"""A link gives each row a number, and joins the rows that have the same one."""
+"""A link gives each row a number, and joins the rows that have the same one.
+
+A link of [rows, sides] gives each row several, as a pair has one for each of its texts.
+"""
 
 from collections.abc import Sequence
 
@@ -10,12 +13,10 @@ from ordinate.arrays import Ints, Mask
 
 def connect(links: Sequence[Ints], rows: int) -> Ints:
     """Each row's group, where rows that any link joins are in one."""
-    own = np.arange(rows)
-    firsts = [own]
-    for link in links:
-        _, first, place = np.unique(link, return_index=True, return_inverse=True)
-        firsts.append(first[place])
-    return components(np.tile(own, len(firsts)), np.concatenate(firsts), rows)
+    links = [np.arange(rows), *links]
+    owners = [np.indices(link.shape)[0].ravel() for link in links]
+    firsts = [first_rows(link).ravel() for link in links]
+    return components(np.concatenate(owners), np.concatenate(firsts), rows)
 
 
 def components(first: Ints, second: Ints, rows: int) -> Ints:
@@ -31,12 +32,18 @@ def both(first: Ints, second: Ints) -> Ints:
 
 def only(link: Ints, among: Mask) -> Ints:
     """The link for some rows. Each other row stands alone."""
-    return np.where(among, link, link.max() + 1 + np.arange(len(link)))
+    return np.where(among, link, link.max() + 1 + np.arange(link.size).reshape(link.shape))
 
 
 def sizes(link: Ints) -> Ints:
     """For each row, how many rows have its number."""
-    return np.bincount(link)[link]
+    return np.bincount(link.ravel())[link]
+
+
+def first_rows(link: Ints) -> Ints:
+    """For each number, the first row that has it."""
+    _, first, place = np.unique(link, return_index=True, return_inverse=True)
+    return np.unravel_index(first, link.shape)[0][place]
 
 
 def variety(link: Ints, of: Ints) -> Ints:

@@ -10,7 +10,7 @@ from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.folds.dealing import deal_folds
 from ordinate.folds.groups import Ties, can_divide
-from ordinate.folds.links import both, variety
+from ordinate.folds.links import both, connect, first_rows, only, sizes, variety
 from ordinate.progress import note
 from ordinate.ratings.ratings import Ratings
 from ordinate.settings.sections import Setup
@@ -19,6 +19,7 @@ from ordinate.tables.table import Table
 HoldsFor = Literal["new rows", "known prompts", "new prompts"]
 
 _LEAST_TRAINING_SHARE = 0.1
+_ENOUGH_APART = 0.5
 _LEAST_PROMPTS = 3
 _MANY_ANSWERS = 5
 """Where a prompt has this many, people may well go on to rate more answers to it."""
@@ -35,6 +36,8 @@ class Split:
     scored: Mask
     """False for a row that is not of the kind that the score holds for."""
     holds_for: HoldsFor
+    straddling: Mask
+    """The pairs that have a text of another fold. They are learned from, and never predicted."""
 
     @classmethod
     def of(cls, ties: Ties, fold: Ints, names: pl.Series) -> Self:
@@ -45,6 +48,14 @@ class Split:
         """
         held = [fold == each for each in range(len(names))]
         training = np.array([~_tied_to(rows, ties.copies) for rows in held])
+        straddling = np.zeros(len(fold), bool)
+        own_texts = []
+        if (rivals := ties.rivals) is not None and _least_share(training, fold) < _ENOUGH_APART:
+            # Where every text meets many, each belongs to the fold of its first pair.
+            at_home = fold[first_rows(rivals)] == fold[:, None]
+            straddling = ~at_home.all(axis=1)
+            own_texts = [only(rivals, at_home)]
+            training = np.array([~(r | _tied_to(r & ~straddling, [rivals])) for r in held])
         scored = np.ones(len(fold), bool)
         holds_for: HoldsFor = "known prompts" if ties.task.any() else "new rows"
         if ties.prompt is not None:
@@ -58,7 +69,8 @@ class Split:
                 holds_for = "new prompts"
                 training &= [~_tied_to(rows, [ties.prompt]) for rows in held]
         group = ties.groups(holds_for == "new prompts", len(names))
-        return cls(fold, names, group, training, scored, holds_for)
+        group = connect([group, *own_texts], len(fold)) if own_texts else group
+        return cls(fold, names, group, training, scored & ~straddling, holds_for, straddling)
 
     def rows_without(self, fold: int | None) -> Ints:
         """The rows to learn from while `fold` is held out: with None, all."""
@@ -71,8 +83,7 @@ class Split:
 
     @property
     def leaves_enough(self) -> bool:
-        others = len(self.fold) - np.bincount(self.fold)
-        return bool((self.training.sum(axis=1) >= _LEAST_TRAINING_SHARE * others).all())
+        return _least_share(self.training, self.fold) >= _LEAST_TRAINING_SHARE
 
 
 def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:
@@ -123,6 +134,8 @@ def _dealt(ties: Ties, whole_prompts: bool, folds: int, seed: int) -> Split:
     if ties.prompt is not None and (variety(ties.prompt, group) > 1).any():
         strata = both(ties.task, ties.prompt)
     names = ties.prompt_labels if whole_prompts else ties.labels
+    if (rivals := ties.rivals) is not None:  # a pair follows the one that brought its newer text
+        group = np.where(sizes(group) > 1, group, group[first_rows(rivals).max(axis=1)])
     fold = deal_folds(group, names, strata, folds, seed)
     return Split.of(ties, fold, pl.Series("fold", range(folds)))
 
@@ -142,21 +155,32 @@ def _given_folds(items: Table, column: str) -> tuple[Ints, pl.Series]:
 
 
 def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
-    return np.any([rows, *(np.isin(link, link[rows]) for link in links)], axis=0)
+    return np.column_stack([rows, *(np.isin(link, link[rows]) for link in links)]).any(axis=1)
+
+
+def _least_share(training: Mask, fold: Ints) -> float:
+    """Of the other folds' rows, the least that any fold's models may learn from."""
+    return float((training.sum(axis=1) / (len(fold) - np.bincount(fold))).min())
 
 
 def _describe(split: Split, ties: Ties) -> None:
     shared = dict.fromkeys([*ties.names, *ties.prompt_columns * (split.holds_for == "new prompts")])
     kinds = [f"rows that share {' or '.join(map(quoted, shared))}"] * bool(shared)
-    kinds += ["copies and near-copies"] * bool(ties.copies)
+    if ties.copies:
+        kinds.append("copies and near-copies" if ties.rivals is None else "pairs that share a text")
     sizes = np.bincount(split.group)
     if sizes.max() > 1:
         counts = (
             f"{len(split.fold):,} rows in {len(sizes):,} groups, the largest of {sizes.max():,}"
         )
         note(f"Groups ({'; '.join(kinds)}): {counts}.")
-    if withheld := split.withheld.any(axis=0).sum():
+    if split.straddling.any():
+        note(
+            "Shared texts link most pairs, so the texts are dealt into the folds. The score is of "
+            f"the {split.scored.sum():,} pairs whose texts share a fold. The model learns from all."
+        )
+    elif withheld := split.withheld.any(axis=0).sum():
         tied = f"{withheld:,} rows have a copy or a prompt in common with a row of another fold"
         note(f"{tied}. That fold's models do not learn from them.")
-    if unscored := (~split.scored).sum():
+    if unscored := (~split.scored & ~split.straddling).sum():
         note(f"{unscored:,} rows answer a prompt that no other fold has, and are not scored.")

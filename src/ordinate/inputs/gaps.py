@@ -22,8 +22,8 @@ class Gaps:
 
     @classmethod
     def of(cls, inputs: Inputs, cut: Mask, baseless: int = 0) -> Gaps:
-        empty = inputs.lengths() == 0
-        return cls(inputs.schema, len(inputs), empty.sum(axis=0), cut.sum(axis=0), baseless)
+        empty = inputs.either(inputs.lengths() == 0)
+        return cls(inputs.schema, len(empty), empty.sum(axis=0), cut.sum(axis=0), baseless)
 
     def __add__(self, other: Gaps) -> Gaps:
         counts = ("rows", "empty", "cut", "baseless")
@@ -31,6 +31,8 @@ class Gaps:
 
     def note(self) -> None:
         kinds = [(f"{name}: ", "texts") for name in self.schema.texts]
+        if self.schema.pair:
+            kinds[-1] = f"{' or '.join(self.schema.rivals)}: ", "texts"
         kinds += [("", "histories")] * bool(self.schema.log)
         counts = np.ravel(self.empty), np.ravel(self.cut)
         for (name, kind), empty, cut in zip(kinds, *counts, strict=False):

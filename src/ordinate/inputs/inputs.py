@@ -1,14 +1,16 @@
 """The columns that a model reads, and their values."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.events.histories import Events, Histories, LogSchema, event_code
+from ordinate.ratings.verdicts import Verdicts
 from ordinate.tables.categories import category_code
 from ordinate.tables.names import plain
 from ordinate.tables.spelling import Spelling, Spellings
@@ -18,6 +20,19 @@ Cuts = list[tuple[int, Mask]]
 """Where only a part was read: an input's place, as in `Inputs.lengths`, and those rows."""
 
 BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How a row holds two rival texts. A `Schema` names the columns of the first."""
+
+    verdicts: Verdicts
+    twins: tuple[tuple[str, str], ...] = ()
+    """The features that have a column for each side."""
+    judges: tuple[str, ...] = ()
+    """The features that are verdicts. A side's number is its share of the win."""
+    is_alone: bool = False
+    """Whether these rows have only the first text, to be scored by itself."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +50,25 @@ class Schema:
     """The `texts` that are chats. None in format 1, which reads any list as its JSON."""
     chat_parts: int = 1
     """How many of the last `texts` come from one column. See `transcripts.in_parts`."""
+    pair: Pairing | None = None
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        """For pairs, the column of each side that the rows have."""
+        return self.pair.verdicts.pair[: 1 if self.pair.is_alone else 2] if self.pair else ()
+
+    @property
+    def sides(self) -> int:
+        return len(self.rivals) or 1
+
+    @property
+    def alone(self) -> Schema:
+        """For rows that have only a pair's first text."""
+        return replace(self, pair=self.pair and replace(self.pair, is_alone=True))
 
     @property
     def text_columns(self) -> tuple[str, ...]:
-        return *self.texts[: -self.chat_parts], *self.texts[-1:]
+        return *self.texts[: -self.chat_parts], *(self.rivals or self.texts[-1:])
 
     @property
     def whole_chat(self) -> int | None:
@@ -56,11 +86,18 @@ class Schema:
 
     @property
     def columns(self) -> list[str]:
-        return [*self.text_columns, *self.features, *filter(None, [self.task])]
+        features = list(self.features)
+        if self.pair and self.pair.is_alone:
+            features = [name for name in features if name not in self.pair.judges]
+        elif self.pair:
+            features += [second for _, second in self.pair.twins]
+        return [*self.text_columns, *features, *filter(None, [self.task])]
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """A table's row is one row here, but for a pair, whose two sides are neighbouring rows."""
+
     schema: Schema
     texts: list[list[str]]
     """[columns][rows]"""
@@ -83,10 +120,32 @@ class Inputs:
             histories = Histories(events, zero, zero, zero)
         numbers = np.zeros((1, len(schema.numbers)))
         categories = np.zeros((1, len(schema.categories)), np.int64)
-        return cls(schema, [[""] for _ in schema.texts], numbers, categories, zero, histories)
+        return cls(schema.alone, [[""] for _ in schema.texts], numbers, categories, zero, histories)
 
     def __len__(self) -> int:
         return len(self.task)
+
+    @property
+    def table_rows(self) -> int:
+        return len(self) // self.schema.sides
+
+    def sides_of(self, rows: Ints) -> Ints:
+        """The places here of some of the table's rows."""
+        sides = self.schema.sides
+        return (sides * rows[:, None] + np.arange(sides)).ravel()
+
+    def by_side[T: np.generic](self, values: NDArray[T]) -> NDArray[T]:
+        """[the table's rows, sides, ...], from values for the first so many places here."""
+        sides = self.schema.sides
+        return values.reshape(len(values) // sides, sides, *values.shape[1:])
+
+    def either(self, found: Mask) -> Mask:
+        """For each of the table's rows, whether it holds for any side."""
+        return np.logical_or.reduce(self.by_side(found), axis=1)
+
+    def of_rows[T: np.generic](self, values: NDArray[T]) -> NDArray[T]:
+        """For each of the table's rows, a value that its sides share, such as the task."""
+        return values[:: self.schema.sides]
 
     def take(self, rows: Ints) -> Inputs:
         texts = [[column[row] for row in rows] for column in self.texts]
@@ -99,6 +158,11 @@ class Inputs:
         if self.histories:
             columns.append(self.histories.lengths.tolist())
         return np.array(columns, np.int64).reshape(len(columns), len(self)).T
+
+    def rated_lengths(self) -> Ints:
+        """Of the rated text, or else of the history. For pairs, [pairs, 2]."""
+        lengths = self.lengths()[:, len(self.texts) - 1]
+        return self.by_side(lengths) if self.schema.pair else lengths
 
     def rows_of(self, columns: Iterable[int]) -> Iterator[tuple[str, ...]]:
         """Each row's texts in some columns."""

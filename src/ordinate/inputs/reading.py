@@ -1,15 +1,17 @@
 """From a table to inputs: the same way for training and for prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Ints
+from ordinate.arrays import Floats, Ints
 from ordinate.errors import listed, quoted
 from ordinate.events.histories import Histories
 from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.inputs.pairs import of_each_side
 from ordinate.inputs.texts import columns_of_files, read_texts
 from ordinate.progress import note
 from ordinate.tables.categories import category_codes, holds_numbers
@@ -36,16 +38,29 @@ def read_inputs(
 ) -> Inputs:
     """`of_files` are the text columns that name files, where an earlier batch has settled that."""
     table = replace(table, spellings=schema.spellings)
+    of_files = columns_of_files(table, schema) if of_files is None else of_files
+    if not (pair := schema.pair):
+        return replace(_read(table, schema, of_files, {}), histories=histories)
+    wins = dict.fromkeys(pair.judges, np.full(len(table), np.nan))
+    if not pair.is_alone:
+        wins = {name: pair.verdicts.read(table, name) for name in wins}
+    shares = wins, {name: 1 - each for name, each in wins.items()}
+    sides = (_read(table, s, of_files, shares[at]) for at, s in enumerate(of_each_side(schema)))
+    inputs = replace(reduce(Inputs.followed_by, sides), schema=schema)
+    return inputs.take(np.arange(len(inputs)).reshape(schema.sides, len(table)).T.ravel())
+
+
+def _read(
+    table: Table, schema: Schema, of_files: Sequence[str], known: Mapping[str, Floats]
+) -> Inputs:
     numbers = np.empty((len(table), len(schema.numbers)))
     for column, name in zip(numbers.T, schema.numbers, strict=True):
-        column[:] = table.numbers(name)
+        column[:] = known[name] if name in known else table.numbers(name)
     categories = np.empty((len(table), len(schema.categories)), np.int64)
     for codes, name in zip(categories.T, schema.categories, strict=True):
         codes[:] = category_codes(table, name)
-    texts = read_texts(
-        table, schema, columns_of_files(table, schema) if of_files is None else of_files
-    )
-    return Inputs(schema, texts, numbers, categories, _task(table, schema), histories)
+    texts = read_texts(table, schema, of_files)
+    return Inputs(schema, texts, numbers, categories, _task(table, schema))
 
 
 def _task(table: Table, schema: Schema) -> Ints:

@@ -30,10 +30,12 @@ _BY_CHANCE = 0.05
 def with_texts_of(schema: Schema, table: Table, names: Sequence[str]) -> Schema:
     """Settle which of a rated table's text columns are chats."""
     texts = list(dict.fromkeys(map(table.column, names)))
+    texts = [name for name in texts if name not in schema.rivals] + list(schema.rivals[:1])
     chats = tuple(name for name in texts if _holds_chats(table, name))
     parts = 1
     if chats and chats[-1] == texts[-1]:
-        parts = parts_needed(_chats(table, texts[-1]))
+        rated = schema.rivals or texts[-1:]
+        parts = parts_needed([chat for name in rated for chat in _chats(table, name)])
         names = ["whole", "turns before"] if parts == WITH_THE_WHOLE else ["other turns"]
         texts[-1:-1] = [f"{texts[-1]} ({name})" for name in names]
         note(f"{texts[-1]} holds chats. Each one's last reply is read apart from what led to it.")
@@ -63,7 +65,9 @@ def read_texts(table: Table, schema: Schema, of_files: Sequence[str]) -> list[li
 def columns_of_files(table: Table, schema: Schema) -> list[str]:
     """Judged by a table's first rows."""
     head = table.take(np.arange(min(len(table), _ROWS_LOOKED_AT)))
-    chats = schema.transcripts or ()
+    chats = set(schema.transcripts or ())
+    if chats.intersection(schema.rivals):
+        chats.update(schema.rivals)
     return [name for name in schema.text_columns if name not in chats and _names_files(head, name)]
 
 

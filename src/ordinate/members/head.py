@@ -15,6 +15,7 @@ from ordinate.inputs.inputs import Schema
 from ordinate.members.cost import Cost, Workload, seconds_of
 from ordinate.members.member import Member
 from ordinate.members.ridge import fit_ridge
+from ordinate.members.rivals import Rivals
 from ordinate.members.training_set import INNER_FOLDS, TrainingSet
 from ordinate.members.views import VIEWS, View, as_places, view_columns
 
@@ -40,6 +41,8 @@ class Head(Member):
         texts = as_places(self.texts, schema)
         is_for_features = self.texts == () or not (schema.texts or schema.log)
         has_input = texts or self.reads_log or (is_for_features and schema.features)
+        if schema.pair and texts:  # a context is the same for both sides
+            has_input = not set(view_columns(texts, schema)) <= set(schema.contexts)
         if not has_input or super().adapted(schema, targets) is None:
             return None
         return self.changed(texts=texts, per_task=self.per_task and len(schema.tasks) > 1)
@@ -93,6 +96,8 @@ class Head(Member):
         if len(examples.rows) < LEAST_ROWS:
             return {"levels": levels}
         residuals = replace(examples, targets=examples.targets - levels[task])
+        if examples.in_pairs:
+            residuals, levels = Rivals.of(store, residuals), 0 * levels
         state, matrix = self.learn_design(store, residuals)
         coefficients, intercepts = self.solve(matrix, residuals, state)
         return state | {"coefficients": coefficients, "levels": levels + intercepts}
@@ -105,13 +110,11 @@ class Head(Member):
 
     def solve(self, matrix: Matrix, examples: TrainingSet, state: Tensors) -> tuple[Floats, Floats]:
         """The coefficients and intercepts. It may change the `matrix`."""
-        folds = examples.inner_folds(INNER_FOLDS)
-        given = examples.targets, examples.weights
         if not self.seeks_key_words:
-            return fit_ridge(matrix, *given, folds, self.solver_steps)
-        gains = emphasis(matrix, *given)
+            return self._ridge(matrix, examples)
+        gains = emphasis(matrix, examples.targets, examples.weights)
         matrix *= gains
-        coefficients, intercepts = fit_ridge(matrix, *given, folds, self.solver_steps)
+        coefficients, intercepts = self._ridge(matrix, examples)
         return gains[:, None] * coefficients, intercepts
 
     def learn_design(self, store: FeatureStore, examples: TrainingSet) -> tuple[Tensors, Matrix]:
@@ -123,3 +126,9 @@ class Head(Member):
 
     def design(self, store: FeatureStore, rows: Ints, state: Tensors) -> Matrix:
         return dense_matrix(self.all_blocks(store), store, rows, state)
+
+    def _ridge(self, matrix: Matrix, examples: TrainingSet) -> tuple[Floats, Floats]:
+        if isinstance(examples, Rivals):
+            return examples.ridge(matrix, self.solver_steps)
+        folds = examples.inner_folds(INNER_FOLDS)
+        return fit_ridge(matrix, examples.targets, examples.weights, folds, self.solver_steps)

@@ -19,7 +19,7 @@ from ordinate.members.cost import Cost, Workload
 from ordinate.members.training_set import TrainingSet
 from ordinate.members.views import Places
 from ordinate.metrics.agreement import mid_ranks
-from ordinate.scale import Scale
+from ordinate.scale import TIE, Scale
 from ordinate.settings.base import Settings
 from ordinate.settings.training import Device
 
@@ -121,6 +121,8 @@ class Member(Settings, ABC):
         self, store: FeatureStore, examples: TrainingSet, scales: Sequence[Sequence[Scale]]
     ) -> Tensors:
         """As `train_scaled`, in the ratings' units. `scales` is [targets][tasks]."""
+        if store.inputs.schema.pair:
+            examples = examples.by_side(store.inputs.sides_of(examples.rows))
         task = store.inputs.task[examples.rows]
         offsets = np.array([[scale.low for scale in of_target] for of_target in scales], float).T
         slopes = np.array([[scale.span for scale in of_target] for of_target in scales], float).T
@@ -142,7 +144,14 @@ class Member(Settings, ABC):
         return state | {"offsets": offsets, "slopes": slopes}
 
     def predict(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
+        """For rows of the table: their `scores` or, for pairs, a tie plus the first text's lead."""
+        if not store.inputs.schema.pair:
+            return self.scores(store, rows, state)
+        return margins(store.inputs.by_side(self.scores(store, store.inputs.sides_of(rows), state)))
+
+    def scores(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
         """As `predict_scaled`, in the ratings' units."""
+        rows, place = np.unique(store.originals()[rows], return_inverse=True)
         scores = self.predict_scaled(store, rows, state)
         if not np.isfinite(scores).all():
             raise OrdinateError(
@@ -150,7 +159,7 @@ class Member(Settings, ABC):
                 "Lower its `rate`, try another encoder, or use --device=cpu."
             )
         task = store.inputs.task[rows]
-        return state["offsets"][task] + state["slopes"][task] * scores
+        return (state["offsets"][task] + state["slopes"][task] * scores)[place]
 
 
 class Encoded(Member):
@@ -220,6 +229,11 @@ class Folded(Member):
         """The folds, from 0, that its models are trained without."""
         assert isinstance(self.folds, tuple), "the plan names each one's folds"
         return [place - 1 for place in self.folds]
+
+
+def margins(scores: Floats) -> Floats:
+    """From [pairs, 2, ...], roughly the first text's share of the win."""
+    return TIE + (scores[:, 0] - scores[:, 1])
 
 
 def announce(members: Iterable[Member], store: FeatureStore) -> None:

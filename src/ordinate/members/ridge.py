@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ordinate.arrays import Floats, Ints, Matrix, ceiling
 from ordinate.members.training_set import inner_folds_needed
@@ -37,14 +38,16 @@ def fit_ridge(
 
     The rows of `features` have about unit length. `weights` is [rows, targets], and zero where a
     target is unrated. Penalties are judged on held-out inner folds, of which only as many are used
-    as it takes to choose well.
+    as it takes to choose well. A pair has two: it is scored where both are held out, and learned
+    from where neither is.
     """
     rows, count = targets.shape
-    if not isinstance(features, np.ndarray):  # so that products jump about on the shorter side
+    if scipy.sparse.issparse(features):  # so that products jump about on the shorter side
         features = features.tocsc() if features.shape[1] > rows else features.tocsr()
     weights = weights / weights[weights > 0].mean()
     used = inner_folds_needed(int(np.count_nonzero(weights, axis=0).min()))
-    held = np.stack([np.zeros(rows, bool), *(inner_fold == fold for fold in range(used))])
+    held = inner_fold.reshape(rows, -1) == np.arange(-1, used)[:, None, None]
+    held[0] = False
     at_once = max(1, _BASIS_CELLS // (steps * rows * len(held)))
     chunks = np.array_split(np.arange(count), ceiling(count, at_once))
     by_chunk = [_best_duals(features, targets.T[c], weights.T[c], held, steps) for c in chunks]
@@ -57,13 +60,13 @@ def fit_ridge(
 def _best_duals(
     features: Matrix, targets: Floats, weights: Floats, held: Any, steps: int
 ) -> Floats:
-    splits, rows = held.shape
-    in_splits = (weights[:, None] * ~held).reshape(-1, rows)
+    splits, rows, _ = held.shape
+    in_splits = (weights[:, None] * ~held.any(axis=2)).reshape(-1, rows)
     path = _solve(features, np.repeat(targets, splits, axis=0), in_splits, steps)
     errors = np.zeros((len(targets), len(PENALTIES)))
     for target, split in np.ndindex(len(targets), splits - 1):
         column = target * splits + split + 1
-        out = held[split + 1]
+        out = held[split + 1].all(axis=1)
         predicted = path.mix[column] @ path.fitted[column][:, out] + path.means[column]
         errors[target] += (predicted - targets[target, out]) ** 2 @ weights[target, out]
     squares = (targets - path.means[::splits, None]) ** 2

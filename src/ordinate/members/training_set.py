@@ -23,7 +23,7 @@ class TrainingSet:
     """A member never sees any other row's ratings."""
 
     rows: Ints
-    """Places in the feature store."""
+    """Of the table. `train_scaled` gets places in the feature store, which differ for pairs."""
     targets: Floats
     """[rows, targets]. `train_scaled` gets them from 0 to 1."""
     weights: Floats
@@ -33,6 +33,8 @@ class TrainingSet:
     controls: Controls
     given: Floats | None = None
     """Where `targets` are corrected for their raters' severity, the ratings before that."""
+    in_pairs: bool = False
+    """Whether each two rows are rivals, whose targets are their shares of the win."""
 
     @classmethod
     def for_rehearsal(cls, rows: Ints, targets: int, after_step: Callable[[], object]) -> Self:
@@ -43,7 +45,17 @@ class TrainingSet:
     def only(self, kept: Mask) -> Self:
         rated = self.targets[kept], self.weights[kept]
         given = None if self.given is None else self.given[kept]
-        return type(self)(self.rows[kept], *rated, self.group[kept], self.controls, given)
+        return type(self)(
+            self.rows[kept], *rated, self.group[kept], self.controls, given, self.in_pairs
+        )
+
+    def by_side(self, sides: Ints) -> Self:
+        """Given the places of its pairs' sides."""
+        shares = np.stack([self.targets, 1 - self.targets], axis=1).reshape(
+            -1, self.targets.shape[1]
+        )
+        weights, group = self.weights.repeat(2, axis=0), self.group.repeat(2)
+        return type(self)(sides, shares, weights, group, self.controls, in_pairs=True)
 
     def rated(self) -> Self:
         return self.only(self.weights.sum(axis=1) > 0)

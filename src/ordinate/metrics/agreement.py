@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ordinate.arrays import Floats, Ints, Mask, ratio
-from ordinate.scale import Scale, rows_by_scale
+from ordinate.scale import TIE, Scale, rows_by_scale, winners
 
 _VALUES, _RANKS, _EXACT, _ADJACENT = 1, 6, 11, 12
 _ROUNDING = 1e-12
@@ -44,6 +44,14 @@ def row_terms(
     return np.column_stack(terms) * weights[:, None]
 
 
+def pair_terms(truth: Floats, predicted: Floats, weights: Floats) -> Floats:
+    """As `row_terms`, for verdicts. A tie where people named a winner is a miss."""
+    is_decided = winners(truth) != TIE
+    agrees = winners(truth) == winners(predicted)
+    terms = np.column_stack([np.ones(len(truth)), agrees, is_decided, agrees & is_decided])
+    return terms * weights[:, None]
+
+
 def sums_by(task: Ints, terms: Floats, tasks: int) -> Floats:
     """[tasks, terms]"""
     return np.column_stack([np.bincount(task, term, tasks) for term in terms.T]).astype(float)
@@ -59,7 +67,7 @@ def means_of(sums: Floats) -> Floats:
 def figure(name: str, means: Floats) -> Floats:
     """It is NaN where it is undefined."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return FIGURES[name](means)
+        return (FIGURES.get(name) or PAIR_FIGURES[name])(means)
 
 
 def agreement(name: str, truth: Floats, predicted: Floats, weights: Floats | None = None) -> float:
@@ -108,4 +116,9 @@ FIGURES: dict[str, Callable[[Floats], Floats]] = {
     "rmse": _rmse,
     "exact": lambda means: means[_EXACT],
     "adjacent": lambda means: means[_ADJACENT],
+}
+
+PAIR_FIGURES: dict[str, Callable[[Floats], Floats]] = {
+    "accuracy": lambda means: means[3] / means[2],
+    "with_ties": lambda means: means[1],
 }

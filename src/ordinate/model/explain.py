@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain, pairwise
+from itertools import batched, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.arrays import number
-from ordinate.inputs.inputs import Inputs
+from ordinate.arrays import Mask, number
+from ordinate.inputs.inputs import Inputs, Schema
+from ordinate.inputs.pairs import of_each_side
 from ordinate.model.new_rows import NewRows, read_new_rows, row_ids, shards_to_rate
 from ordinate.model.runtime import Runtime
-from ordinate.outputs.columns import RAW
+from ordinate.outputs.columns import RAW, score_names
 from ordinate.progress import progress
 from ordinate.ratings.ids import joined
 from ordinate.settings.requests import RowsRequest
@@ -42,7 +43,8 @@ class Effect:
     column: str
     part: str
     effects: dict[str, float | None]
-    """By target: the row's estimate, less its estimate without the part."""
+    """By target: the row's estimate, less its estimate without the part. In a pair, it is the
+    score of the text that the part belongs to."""
 
 
 @dataclass(frozen=True)
@@ -83,25 +85,52 @@ def explain_rows(runtime: Runtime, table: Source, request: RowsRequest) -> Expla
         given = row_ids(spec, batch, request, first=len(rows) + 1)
         ids = joined([as_text(each).cast(pl.String) for each in given], ", ")
         rated = pl.DataFrame(runtime.rate(batch, new.inputs, Output(flags=False)).columns)
-        has_rating = rated.select(pl.any_horizontal(rated[t].is_not_null() for t in spec.targets))
-        groups = _in_groups(_variants(new, has_rating.to_series()))
+        groups = _in_groups(_variants(new, _has_figures(rated, new.inputs, spec.targets)))
         effects = (each for group in groups for each in _effects(runtime, group))
+        by_row = batched(effects, new.inputs.schema.sides, strict=True)
         with progress("Explaining", len(batch)) as advance:
-            for name, row, parts in zip(ids, rated.iter_rows(named=True), effects, strict=True):
-                ratings = {t: {"rating": row[t], "raw": row[t + RAW]} for t in spec.targets}
-                rows.append(ExplainedRow(name, ratings, parts))
+            for name, row, parts in zip(ids, rated.iter_rows(named=True), by_row, strict=True):
+                ratings = _ratings(row, spec.targets, new.inputs.schema.rivals)
+                rows.append(ExplainedRow(name, ratings, list(chain(*parts))))
                 advance(1)
     return Explanation(list(spec.targets), rows)
 
 
-def _variants(new: NewRows, has_rating: Iterable[bool]) -> Iterator[_Variants]:
-    cells = {name: new.table.keys(name) for name in new.inputs.schema.features}
+def _ratings(
+    row: dict[str, object], targets: Sequence[str], rivals: Sequence[str]
+) -> dict[str, dict[str, object]]:
+    scores: dict[str, dict[str, object]] = {target: {} for target in targets}
+    for name, (side, place) in score_names(targets, rivals).items():
+        scores[targets[place]][rivals[side]] = row[name]
+    return {
+        t: {"rating": row.get(t), "raw": row.get(t + RAW)} | ({"scores": own} if own else {})
+        for t, own in scores.items()
+    }
+
+
+def _has_figures(rated: pl.DataFrame, inputs: Inputs, targets: Sequence[str]) -> Mask:
+    """For each row or, in pairs, each side."""
+    names = list(score_names(targets, inputs.schema.rivals)) or targets
+    given = rated.select(rated[name].is_not_null() for name in names).to_numpy()
+    return given.reshape(len(rated), len(targets), inputs.schema.sides).any(axis=1).ravel()
+
+
+def _variants(new: NewRows, has_rating: Mask) -> Iterator[_Variants]:
+    schema = new.inputs.schema
+    sides = of_each_side(schema) if schema.pair else [schema]
+    given = set(schema.columns).intersection(name for each in sides for name in each.features)
+    cells = {name: new.table.keys(name) for name in given}
     labels = new.log.labels if new.log else ()
     for place, is_rated in enumerate(has_rating):
+        at, side = divmod(place, len(sides))
         row = new.inputs.take(np.array([place]))
-        row = replace(row, histories=row.histories and row.histories.trimmed())
-        features = {name: column[place] or "" for name, column in cells.items()}
-        found = chain(_sentences(row), _features(row, features), _kinds_of_event(row, labels))
+        row = replace(row, schema=schema.alone, histories=row.histories and row.histories.trimmed())
+        features = {name: column[at] or "" for name, column in cells.items()}
+        found = chain(
+            _sentences(row, sides[side]),
+            _features(row, sides[side], features),
+            _kinds_of_event(row, labels),
+        )
         parts = list(found) if is_rated else []
         yield _Variants(parts, reduce(Inputs.followed_by, (each.without for each in parts), row))
 
@@ -122,7 +151,8 @@ def _in_groups(rows: Iterable[_Variants]) -> Iterator[list[_Variants]]:
 
 def _effects(runtime: Runtime, group: Sequence[_Variants]) -> Iterator[list[Effect]]:
     inputs = reduce(Inputs.followed_by, (each.inputs for each in group))
-    estimates = iter(runtime.predict(runtime.features(inputs))[0].raw)
+    predictions, _ = runtime.predict(runtime.features(inputs))
+    estimates = iter(predictions.raw if predictions.scores is None else predictions.scores[:, 0])
     names = runtime.spec.targets
     for parts, _ in group:
         whole = next(estimates)
@@ -143,18 +173,21 @@ def sentences(text: str) -> list[str]:
     return [text[start:stop] for start, stop in pairwise(edges)]
 
 
-def _sentences(row: Inputs) -> Iterator[_Part]:
-    for column, (name, (text,)) in enumerate(zip(row.schema.texts, row.texts, strict=True)):
-        pieces = sentences(text)
+def _sentences(row: Inputs, names: Schema) -> Iterator[_Part]:
+    """A pair's context is the same for both sides, and is left alone."""
+    for column, (name, (text,)) in enumerate(zip(names.texts, row.texts, strict=True)):
+        pieces = [] if row.schema.pair and column < len(row.texts) - 1 else sentences(text)
         for place, piece in enumerate(pieces):
             rest = "".join(pieces[:place] + pieces[place + 1 :]).strip()
             texts = [*row.texts[:column], [rest], *row.texts[column + 1 :]]
             yield _Part("sentence", name, piece, replace(row, texts=texts))
 
 
-def _features(row: Inputs, values: dict[str, str]) -> Iterator[_Part]:
+def _features(row: Inputs, names: Schema, values: dict[str, str]) -> Iterator[_Part]:
     for kind, nothing in (("numbers", np.nan), ("categories", category_code("\0"))):
-        for column, name in enumerate(getattr(row.schema, kind)):
+        for column, name in enumerate(getattr(names, kind)):
+            if name not in values:  # a judge's verdict, where there is only one text
+                continue
             changed = getattr(row, kind).copy()
             changed[0, column] = nothing
             yield _Part("feature", name, values[name], replace(row, **{kind: changed}))

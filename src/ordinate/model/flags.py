@@ -15,8 +15,8 @@ def doubt_limit(doubts: Floats) -> float:
 
 def row_flags(inputs: Inputs, cut: Mask, unfamiliar: Mask, uncertain: Mask) -> dict[str, Mask]:
     return {
-        "empty": inputs.empty(),
+        "empty": inputs.either(inputs.empty()),
         "cut": cut.sum(axis=1) > 0,
-        "unfamiliar": unfamiliar,
+        "unfamiliar": inputs.either(unfamiliar),
         "uncertain": uncertain,
     }

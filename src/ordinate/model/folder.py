@@ -45,9 +45,17 @@ class ModelSpec(BaseModel, frozen=True):
 
     @property
     def columns(self) -> list[str]:
-        """Those that a table must have to be rated."""
+        """Those that it reads."""
+        return self.columns_for(self.inputs)
+
+    @property
+    def least_columns(self) -> list[str]:
+        """Those that a table must have. Of a pair, the first text can be scored alone."""
+        return self.columns_for(self.inputs.alone)
+
+    def columns_for(self, schema: Schema) -> list[str]:
         entity = self.recipe.columns.entities[:1]
-        return list(dict.fromkeys([*self.inputs.columns, *self.rule_columns, *entity]))
+        return list(dict.fromkeys([*schema.columns, *self.rule_columns, *entity]))
 
     @property
     def rule_columns(self) -> list[str]:

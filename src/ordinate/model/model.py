@@ -60,7 +60,7 @@ class Model:
 
     @property
     def columns(self) -> list[str]:
-        """The columns that a table must have to be rated."""
+        """The columns that a table must have to be rated. A pair's second text may be left out."""
         return self._spec.columns
 
     def __repr__(self) -> str:
@@ -81,7 +81,7 @@ class Model:
         estimate of the mean human rating `T_raw`; then `flags`, the reasons for a person to look
         at a row. `ratings_only` leaves out the last two, and `flags=False` the last.
         `interval=0.9` adds `T_low` and `T_high`. A blank text has no rating, unless such texts
-        were rated in the fit.
+        were rated in the fit. A model of pairs also gives each text's score.
         """
         request = RateRequest.of(**options)
         frames = list(self._frames(table, request))
@@ -99,11 +99,11 @@ class Model:
     @outside_forks
     def explain(self, table: Source, **options: Any) -> dict[str, Any]:
         """For each row, its ratings and how each sentence, feature and kind of event moved them."""
-        table = as_table(table, self.columns)
+        table = as_table(table, self._spec.least_columns)
         return asdict(explain_rows(self._runtime, table, RowsRequest.of(**options)))
 
     def _frames(self, table: Source, request: RateRequest) -> Iterator[pl.DataFrame]:
-        shards = shards_to_rate(self._spec, as_table(table, self.columns), request)
+        shards = shards_to_rate(self._spec, as_table(table, self._spec.least_columns), request)
         return (frame for frame, _ in rated_frames(self._runtime, [shards], request))
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from ordinate.errors import OrdinateError, listed
 from ordinate.events.log import Log, read_log
 from ordinate.events.moments import END, is_date
-from ordinate.inputs.inputs import Inputs
+from ordinate.inputs.inputs import Inputs, Schema
 from ordinate.inputs.reading import read_inputs
 from ordinate.inputs.texts import columns_of_files
 from ordinate.io.documents import Documents
@@ -42,9 +42,9 @@ def shards_to_rate(spec: ModelSpec, table: Source, request: RowsRequest) -> list
     if not spec.inputs.texts:
         return find_shards(table)
     encoding = request.reading.encoding
-    shards = find_shards(table, lambda path: not is_a_table(path, encoding, spec.columns))
+    shards = find_shards(table, lambda path: not is_a_table(path, encoding, spec.least_columns))
     for texts in (each.source for each in shards if isinstance(each.source, Documents)):
-        if len(spec.columns) > 1 or spec.inputs.transcripts:
+        if len(spec.least_columns) > 1 or spec.inputs.transcripts:
             raise OrdinateError(
                 f"{texts.folder / texts.names[0]} is only a text, and the model reads "
                 f"{listed(spec.columns)}.\nGive a table of those columns. Its cells can name files."
@@ -66,14 +66,19 @@ def read_new_rows(
     expected = [*spec.columns, *names_in([request.columns.id or ""]), *nested, *keep]
     batches = partial(read_batches, source, reading, expected, _BATCH_ROWS)
     log = _log(spec, request, reading, batches)
-    of_files = None
+    schema = of_files = None
     for batch in batches():
-        for name in spec.columns:
+        schema = schema or _schema_of(batch, spec.inputs)
+        for name in spec.columns_for(schema):
             batch.column(name)
         if of_files is None:
-            of_files = [*spec.inputs.texts] if batch.id else columns_of_files(batch, spec.inputs)
+            of_files = [*schema.texts] if batch.id else columns_of_files(batch, schema)
         histories = log.histories(batch) if log else None
-        yield NewRows(batch, read_inputs(batch, spec.inputs, histories, of_files), log)
+        yield NewRows(batch, read_inputs(batch, schema, histories, of_files), log)
+
+
+def _schema_of(table: Table, schema: Schema) -> Schema:
+    return schema.alone if schema.pair and not table.find(schema.rivals[1]) else schema
 
 
 def row_ids(spec: ModelSpec, batch: Table, request: RowsRequest, first: int) -> list[pl.Series]:
@@ -92,7 +97,7 @@ def given_columns(
 ) -> list[pl.Series]:
     """The id and the kept columns. A clash of names is found here, before any slow work."""
     ids = row_ids(spec, batch, request, first)
-    ours = output_names(spec.targets, request.output)
+    ours = output_names(spec.targets, request.output, spec.inputs.rivals)
     is_counted = row_is_a_count(spec, request) and ids[0].name == ROW
     taken = set(map(plain, ours + [ROW] * is_counted))
     kept = {}

@@ -1,6 +1,7 @@
 """Rules that rate a rare target by the value of one column, in place of the model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ordinate.tables.table import Table
 
 def apply_rules(rules: Sequence[Rule], table: Table, by_the_model: Rated) -> Predictions:
     """Replace ratings. The estimates of the mean rating stay the model's."""
-    task = by_the_model.inputs.task
+    task = by_the_model.task
     rated = by_the_model.predictions.rated.copy()
     for rule in rules:
         target = by_the_model.targets.index(rule.target)
@@ -23,4 +24,4 @@ def apply_rules(rules: Sequence[Rule], table: Table, by_the_model: Rated) -> Pre
             given = np.where(holds[task == place], rule.then, rule.otherwise)
             given = given.clip(decoder.scale.low, decoder.scale.high)
             rated[task == place, target] = decoder.scale.snap(given) if decoder.snaps else given
-    return Predictions(by_the_model.predictions.raw, rated)
+    return replace(by_the_model.predictions, rated=rated)

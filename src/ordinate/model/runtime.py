@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Mask
-from ordinate.calibration.calibration import Predictions, calibrate
+from ordinate.arrays import Floats, Mask
+from ordinate.calibration.calibration import Predictions, calibrate, text_scores
 from ordinate.calibration.spread import Uncertainty
 from ordinate.encoders.device import choose_device
 from ordinate.encoders.frozen import FrozenEncoder
@@ -18,7 +18,7 @@ from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
 from ordinate.inputs.gaps import Gaps
 from ordinate.inputs.inputs import Inputs
-from ordinate.members.member import announce, read_in_part
+from ordinate.members.member import announce, margins, read_in_part
 from ordinate.model.blanks import without_basis
 from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import row_flags
@@ -67,17 +67,29 @@ class Runtime:
     def predict(self, store: FeatureStore) -> tuple[Predictions, Mask]:
         """By the members, blends and decoders; and where an input was read only in part."""
         members = self.spec.recipe.members
-        rows = np.arange(len(store.inputs))
+        inputs = store.inputs
+        rows = np.arange(len(inputs))
         scores = np.zeros((len(rows), len(self.spec.targets), len(members)))
         cuts = {place: store.inputs.cut([]) for place in self._weighted}
         announce(members, store)
         for place in self._weighted if len(rows) else ():
             member = members[place]
             cuts[place] = store.inputs.cut(member.prepare(store))
-            by_state = [member.predict(store, rows, state) for state in self.saved.states[place]]
+            by_state = [member.scores(store, rows, state) for state in self.saved.states[place]]
             scores[..., place] = np.mean(by_state, axis=0)
         cut = read_in_part([members[p] for p in cuts], list(cuts.values()), store.inputs.schema)
-        return calibrate(self.spec.calibrations, scores, store.inputs.task), cut
+        return self._calibrated(inputs, scores), inputs.either(cut)
+
+    def _calibrated(self, inputs: Inputs, scores: Floats) -> Predictions:
+        calibrations = self.spec.calibrations
+        if not inputs.schema.pair:
+            return calibrate(calibrations, scores, inputs.task)
+        own = inputs.by_side(text_scores(calibrations, scores, inputs.task))
+        if inputs.schema.pair.is_alone:
+            nothing = np.full(scores.shape[:2], np.nan)
+            return Predictions(nothing, nothing, own)
+        leads = margins(inputs.by_side(scores))
+        return replace(calibrate(calibrations, leads, inputs.of_rows(inputs.task)), scores=own)
 
     def rate(self, batch: Table, inputs: Inputs, output: Output) -> RatedBatch:
         """The columns of predictions for one batch, of which only the rules' columns are read."""
@@ -86,15 +98,18 @@ class Runtime:
         predictions, cut = self.predict(store)
         rated = Rated(inputs, spec.targets, spec.calibrations, predictions, spec.spreads)
         predictions = apply_rules(spec.recipe.rules, batch, rated)
-        baseless = without_basis(spec.calibrations, inputs)
+        blanks = without_basis(spec.calibrations, inputs)
+        baseless = inputs.either(blanks)
         if not output.ratings_only:  # a submission must be full
             predictions = predictions.without(baseless)
+            if predictions.scores is not None:
+                predictions.scores[inputs.by_side(blanks)] = np.nan
         rated = replace(rated, predictions=predictions)
         causes = Counter[str]()
         if output.flags:
             familiarity = Familiarity.of(spec.recipe, spec.inputs)
             unfamiliar, causes = familiarity.unfamiliar(store, self.saved.familiar)
-            doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, inputs.task)
+            doubts = Uncertainty(spec.spreads, spec.calibrations).doubts(predictions, rated.task)
             flags = row_flags(inputs, cut, unfamiliar, doubts > spec.doubt_limit)
             rated = replace(rated, flags=flags)
         gaps = Gaps.of(inputs, cut, int(baseless.any(axis=1).sum()))

@@ -42,8 +42,9 @@ class Shift:
         units = [
             f"{name} is mostly far {word} than in the rated rows" for name, word in changed.items()
         ]
+        kind = "texts" if schema.pair else "rows"
         causes = [
-            f"{count:,} of {self.rows:,} rows {cause}"
+            f"{count:,} of {self.rows:,} {kind} {cause}"
             for cause, count in self.unfamiliar.most_common()
             if count >= max(_NO_ACCIDENT, _MANY * self.rows) and not cause.endswith(tuple(changed))
         ]

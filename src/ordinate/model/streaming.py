@@ -18,7 +18,7 @@ from ordinate.model.folder import ModelSpec
 from ordinate.model.new_rows import NewRows, given_columns, read_new_rows
 from ordinate.model.runtime import RatedBatch, Runtime
 from ordinate.model.shift import Shift
-from ordinate.outputs.columns import RAW, SUFFIXES, output_names
+from ordinate.outputs.columns import RAW, SUFFIXES, output_names, score_names
 from ordinate.outputs.filters import Condition
 from ordinate.progress import note, progress
 from ordinate.scale import Scale
@@ -49,7 +49,7 @@ def rated_frames(
     """Each batch, and whether it ends its shard. Each of `tables` counts its rows from 1."""
     spec = runtime.spec
     _note_wide_intervals(spec, request.output.interval)
-    ours = output_names(spec.targets, request.output)
+    ours = output_names(spec.targets, request.output, spec.inputs.rivals)
     conditions = [Condition.of(each, _ratings_among(ours, spec)) for each in where]
     tested = [each.column for each in conditions if not matching(each.column, ours)]
     waiting: deque[tuple[pl.DataFrame, Table, bool]] = deque()
@@ -88,7 +88,7 @@ def rated_frames(
 
 def _ratings_among(names: Sequence[str], spec: ModelSpec) -> dict[str, Scale | None]:
     """Each with its scale, where it holds the names of levels."""
-    scales: dict[str, Scale | None] = {}
+    scales: dict[str, Scale | None] = dict.fromkeys(score_names(spec.targets, spec.inputs.rivals))
     for target, each in zip(spec.targets, spec.calibrations[0], strict=True):
         scale = each.decoder.scale if each.decoder.scale.names else None
         scales |= {target + end: None if end == RAW else scale for end in ("", *SUFFIXES)}
@@ -110,6 +110,7 @@ def _as_one_table(
 ) -> Iterator[tuple[NewRows, pl.DataFrame, bool]]:
     done = 0
     layout: list[tuple[str, bool]] = []
+    sides = 0
     for shard in shards:
         batches = read_new_rows(spec, shard.source, request, [*request.keep, *tested])
         for rows, following in pairwise(chain(batches, [None])):
@@ -122,6 +123,15 @@ def _as_one_table(
                 raise OrdinateError(
                     f"{rows.table.name} differs from the rows before it in its id or its kept "
                     "columns.\nGive them all the same ones, or give --out a folder."
+                )
+            sides = sides if done else rows.inputs.schema.sides
+            if not done and sides < spec.inputs.sides:
+                first, second = map(quoted, spec.inputs.rivals)
+                note(f"There is no column {second}, so each {first} gets only its own score.")
+            if rows.inputs.schema.sides != sides:
+                raise OrdinateError(
+                    f"Only some of the tables have a column {quoted(spec.inputs.rivals[1])}, and "
+                    f"{rows.table.name} is the first to differ.\nRate pairs and single texts apart."
                 )
             done += len(given)
             yield rows, given[[name for name, _ in layout]], following is None

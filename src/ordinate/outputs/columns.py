@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Ints, Mask
 from ordinate.calibration.calibration import Calibration, Calibrations, Predictions
 from ordinate.calibration.spread import Spreads, Uncertainty
 from ordinate.errors import OrdinateError, quoted
@@ -19,6 +19,7 @@ from ordinate.settings.sections import Output
 from ordinate.tables.names import plain
 
 RAW = "_raw"
+SCORE = "_score"
 OUT_OF_FOLD = Output(flags=False)
 """What oof.csv holds."""
 
@@ -33,6 +34,10 @@ class Rated:
     predictions: Predictions
     spreads: Spreads = ()
     flags: Mapping[str, Mask] = field(default_factory=dict)
+
+    @property
+    def task(self) -> Ints:
+        return self.inputs.of_rows(self.inputs.task)
 
 
 class Column(NamedTuple):
@@ -51,7 +56,7 @@ def _estimates(rated: Rated, _: Output) -> list[pl.Series]:
 
 def _interval_end(end: int, rated: Rated, output: Output) -> list[pl.Series]:
     uncertainty = Uncertainty(rated.spreads, rated.calibrations)
-    ends = uncertainty.intervals(rated.predictions, rated.inputs.task, output.interval or 0)
+    ends = uncertainty.intervals(rated.predictions, rated.task, output.interval or 0)
     return _on_their_scales(rated, ends[end])
 
 
@@ -73,18 +78,43 @@ OF_THE_ROW = (Column("flags", lambda output: output.flags, _flags),)
 SUFFIXES = [each.name for each in OF_EACH_TARGET if each.name]
 
 
-def output_names(targets: Sequence[str], output: Output) -> list[str]:
-    suffixes = [each.name for each in OF_EACH_TARGET if each.is_wanted(output)]
-    names = [target + suffix for target in targets for suffix in suffixes]
+def output_names(targets: Sequence[str], output: Output, rivals: Sequence[str] = ()) -> list[str]:
+    """`rivals` are the columns of a pair's sides. With only one of them there is no verdict."""
+    suffixes = [each.name for each in _of_each_target(output, rivals)]
+    names = list(score_names(targets, rivals)) if _has_scores(output, rivals) else []
+    names += [target + suffix for target in targets for suffix in suffixes]
     return names + [each.name for each in OF_THE_ROW if each.is_wanted(output)]
 
 
-def output_columns(rated: Rated, output: Output) -> list[pl.Series]:
-    def values(columns: Sequence[Column]) -> list[list[pl.Series]]:
-        return [each.values(rated, output) for each in columns if each.is_wanted(output)]
+def score_names(targets: Sequence[str], rivals: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """The columns of texts' own scores, each with the places of its side and its target."""
+    return {
+        f"{rival}{f'_{target}' * (len(targets) > 1)}{SCORE}": (side, place)
+        for place, target in enumerate(targets)
+        for side, rival in enumerate(rivals)
+    }
 
-    series = chain(*zip(*values(OF_EACH_TARGET), strict=True), *values(OF_THE_ROW))
-    return list(map(pl.Series.alias, series, output_names(rated.targets, output), strict=True))
+
+def output_columns(rated: Rated, output: Output) -> list[pl.Series]:
+    scores = rated.predictions.scores
+    rivals = () if scores is None else rated.inputs.schema.rivals
+    series = []
+    if scores is not None and _has_scores(output, rivals):
+        places = score_names(rated.targets, rivals).values()
+        series += [pl.Series(scores[:, *place], nan_to_null=True) for place in places]
+    of_targets = (each.values(rated, output) for each in _of_each_target(output, rivals))
+    series += chain(*zip(*of_targets, strict=True))
+    series += chain(*(each.values(rated, output) for each in OF_THE_ROW if each.is_wanted(output)))
+    names = output_names(rated.targets, output, rivals)
+    return list(map(pl.Series.alias, series, names, strict=True))
+
+
+def _of_each_target(output: Output, rivals: Sequence[str]) -> list[Column]:
+    return [each for each in OF_EACH_TARGET if each.is_wanted(output) and len(rivals) != 1]
+
+
+def _has_scores(output: Output, rivals: Sequence[str]) -> bool:
+    return len(rivals) == 1 or not output.ratings_only
 
 
 def refuse_clashes(names: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """The human ratings of a table's items, with their scales, tasks and weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,12 +12,21 @@ from ordinate.arrays import Floats, Ints, Mask, ratio
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.progress import note
 from ordinate.ratings.items import Raters, distinct, item_of_row, read_raters, rows_by_criterion
-from ordinate.ratings.levels import read_ratings, refuse_closing_average, refuse_non_ratings
+from ordinate.ratings.levels import (
+    declared_scale,
+    read_ratings,
+    refuse_closing_average,
+    refuse_non_ratings,
+)
 from ordinate.ratings.marks import without_lists
-from ordinate.ratings.targets import declared_scales, expand_targets, one_target
-from ordinate.scale import Scale, default_metric
+from ordinate.ratings.targets import declared_levels, expand_targets, one_target
+from ordinate.ratings.verdicts import Verdicts, declared_verdicts, refuse_verdicts
+from ordinate.scale import A_WINS, TIE, Scale, default_metric
 from ordinate.settings.sections import Columns, Decoding, Metric
 from ordinate.tables.table import Table
+
+_WINNER = "winner"
+"""The target of pairs whose first text always won."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,13 @@ class Target:
     """From `--rater`, or else the target's columns. None where there is only one."""
     is_inferred: bool = False
     """Whether its scales end at the lowest and highest ratings that happen to be in the table."""
+    verdicts: Verdicts | None = None
+    """Where the items are pairs, how their winners are written."""
+
+    @property
+    def has_severities(self) -> bool:
+        """Whether some raters may be harsher than others. Choosing a winner is never harsh."""
+        return bool(self.raters and not self.verdicts)
 
     @property
     def spans(self) -> Floats:
@@ -63,6 +79,9 @@ class Ratings:
         for mean, target in zip(means.T, self.targets, strict=True):
             totals = np.bincount(target.items, target.ratings, len(mean))
             mean[:] = ratio(totals, np.bincount(target.items, minlength=len(mean)))
+            if target.verdicts:  # where most say that it is a tie, it is one
+                ties = np.bincount(target.items, 2 * (target.ratings == TIE) - 1, len(mean))
+                mean[ties > 0] = TIE
         return means.round(9)  # equal means must tie, whatever order they were added in
 
     @cached_property
@@ -106,9 +125,12 @@ class _Rows(NamedTuple):
         return _Rows(self.table.take(rows), self.item[rows], self.task[rows], raters)
 
 
-def collect_ratings(table: Table, columns: Columns) -> Ratings:
-    """Check a table's ratings, and gather those of one item."""
-    expanded = expand_targets(columns.targets, table)
+def collect_ratings(table: Table, columns: Columns, of_pairs: bool = False) -> Ratings:
+    """Check a table's ratings, and gather those of one item. With `--pair` they are verdicts."""
+    rivals = tuple(map(table.column, columns.rivals))
+    expanded: dict[str, list[str]] = {_WINNER: []}
+    if columns.targets or not rivals:
+        expanded = expand_targets(columns.targets, table)
     item = item_of_row(table, columns)
     items = table
     if item.max() + 1 < len(table):
@@ -123,11 +145,14 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
         by_name = rows_by_criterion(table, columns.criterion)
         sources = {name: (every_row.take(rows), of_ratings) for name, rows in by_name.items()}
         described = (name for name in by_name)
-    declared = declared_scales(columns.levels, list(sources))
-    targets = tuple(_target(n, *each, declared.get(n), len(tasks)) for n, each in sources.items())
-    note(f"Targets: {listed(described, most=40)}.")
-    scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
-    note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
+    kinds: Mapping[str, Scale | Verdicts]
+    if rivals or of_pairs:
+        words = declared_levels(columns.levels, list(sources), declared_verdicts)
+        kinds = {name: Verdicts(rivals, words.get(name, ())) for name in sources}
+    else:
+        kinds = declared_levels(columns.levels, list(sources), declared_scale)
+    targets = tuple(_target(n, *each, kinds.get(n), len(tasks)) for n, each in sources.items())
+    _describe(targets, described)
     if columns.weight and any(table.column(columns.weight) in each for each in expanded.values()):
         raise OrdinateError(
             f"--weight {quoted(columns.weight)} is a target.\nWeigh by another column."
@@ -139,6 +164,20 @@ def collect_ratings(table: Table, columns: Columns) -> Ratings:
     return ratings
 
 
+def _describe(targets: Sequence[Target], described: Iterable[str]) -> None:
+    if targets[0].verdicts and not targets[0].columns:
+        note(f"There is no --target, so {quoted(targets[0].verdicts.pair[0])} won every pair.")
+        return
+    note(f"Targets: {listed(described, most=40)}.")
+    scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
+    if not targets[0].verdicts:
+        note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
+    for target in (each for each in targets if each.verdicts):
+        second, tie, first = (f"{(target.ratings == v).sum():,}" for v in target.scales[0].levels)
+        a, b = map(quoted, (target.verdicts and target.verdicts.pair) or ("A", "B"))
+        note(f"{target.name}: {first} verdicts are for {a}, {second} for {b}, and {tie} are ties.")
+
+
 def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
     if column is None:
         return ("",), np.zeros(len(items), np.int64)
@@ -148,14 +187,22 @@ def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
 
 
 def _target(
-    name: str, given: _Rows, columns: Sequence[str], declared: Scale | None, tasks: int
+    name: str, given: _Rows, columns: Sequence[str], declared: Scale | Verdicts | None, tasks: int
 ) -> Target:
     read = columns
     if spread := without_lists(given.table, columns):  # a place in a list is no rater's name
         given = given.take(spread[1])._replace(table=spread[0])
         read = columns[:1]
     table, item, task, raters = given
-    ratings, scale = read_ratings(table, read, declared, task)
+    verdicts = declared if isinstance(declared, Verdicts) else None
+    scale: Scale | None
+    if isinstance(declared, Verdicts):
+        won = [declared.read(table, column) for column in read] or [np.full(len(table), A_WINS)]
+        ratings, scale = np.column_stack(won), declared.scale(table, read)
+    else:
+        if declared is None:
+            refuse_verdicts(table, read)
+        ratings, scale = read_ratings(table, read, declared, task)
     if np.isnan(ratings).all():
         raise OrdinateError(
             f"{table.name}: the target {quoted(name)} has no ratings.\nFill it in, or leave it out."
@@ -172,7 +219,7 @@ def _target(
     who = Raters(raters.names, raters.places[rows]) if raters else Raters(tuple(read), places)
     several = who if np.ptp(who.places) else None
     found = item[rows], ratings[rows, places]
-    return Target(name, tuple(columns), tuple(scales), *found, several, is_inferred=not scale)
+    return Target(name, tuple(columns), tuple(scales), *found, several, not scale, verdicts)
 
 
 def _once_each(item: Ints, raters: Raters, ratings: Floats) -> tuple[Ints, Raters, Floats]:
@@ -197,6 +244,18 @@ def _weights(items: Table, column: str | None) -> Floats:
 
 
 def choose_metric(ratings: Ratings, decoding: Decoding) -> Metric:
+    if ratings.targets[0].verdicts:
+        if decoding.metric not in (None, "accuracy") or decoding.decoder != "auto":
+            raise OrdinateError(
+                "Pairs are scored by accuracy, and need no decoder.\n"
+                "Leave out --metric and --decoder."
+            )
+        return "accuracy"
+    if decoding.metric == "accuracy":
+        raise OrdinateError(
+            "The metric accuracy is for verdicts on pairs.\n"
+            "For ratings use qwk, and the report gives their exact agreement too."
+        )
     scales = [(target.name, scale) for target in ratings.targets for scale in target.scales]
     metric = decoding.metric or default_metric(scale for _, scale in scales)
     for name, scale in scales:

@@ -81,7 +81,7 @@ def item_corrections(ratings: Ratings, among: Mask, estimates: Callable[[], Floa
     items = len(ratings.task)
     added = np.zeros(ratings.mean.shape)
     for place, target in enumerate(ratings.targets):
-        if not target.raters:
+        if not target.has_severities:
             continue
         marks, spans = Marks.of(target, ratings.task, among), target.spans[ratings.task]
         by_rater: Floats = np.zeros(marks.raters)

@@ -1,12 +1,10 @@
 """Target specs: a column, a range, a glob, or several raters' columns under one name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted, suggestion
-from ordinate.ratings.levels import declared_scale
-from ordinate.scale import Scale
 from ordinate.settings.sections import Columns
 from ordinate.tables.names import matching, plain
 from ordinate.tables.table import Table
@@ -54,17 +52,19 @@ def one_target(targets: dict[str, list[str]]) -> list[str]:
     return next(iter(targets.values()))
 
 
-def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, Scale]:
+def declared_levels[T](
+    specs: Sequence[str], targets: Sequence[str], read: Callable[[str], T]
+) -> dict[str, T]:
     """Read `--levels [TARGET=]LEVELS`. Levels that name a target win over those for all."""
-    for_all: dict[str, Scale] = {}
-    named: dict[str, Scale] = {}
+    for_all: dict[str, T] = {}
+    named: dict[str, T] = {}
     for spec in specs:
         name, equals, levels = spec.partition("=")
         chosen = matching(name, targets) if equals else []
         if chosen:
             if sum(plain(each.partition("=")[0]) == plain(name) for each in specs) > 1:
                 raise OrdinateError(f"--levels is given twice for {quoted(name)}.\nGive it once.")
-            named |= dict.fromkeys(chosen, declared_scale(levels))
+            named |= dict.fromkeys(chosen, read(levels))
         elif equals and "," not in name and "=" not in levels:
             raise OrdinateError(
                 f"--levels {spec}: {quoted(name)} is not a target.\n{suggestion(name, targets)}"
@@ -75,7 +75,7 @@ def declared_scales(specs: Sequence[str], targets: Sequence[str]) -> dict[str, S
                 "Say whose each is: --levels=TARGET=A,B,C."
             )
         else:
-            for_all = dict.fromkeys(targets, declared_scale(spec))
+            for_all = dict.fromkeys(targets, read(spec))
     return for_all | named
 
 

@@ -6,6 +6,7 @@ from operator import getitem
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ordinate.report import charts, summary
+from ordinate.scoring.results import Metrics
 
 MOST_DETAILED = 300
 """Targets times tasks, past which a page leaves each one's charts to metrics.json."""
@@ -13,6 +14,10 @@ MOST_DETAILED = 300
 
 def render(page: str, **figures: object) -> str:
     return _templates().get_template(f"{page}.html").render(figures)
+
+
+def render_report(metrics: Metrics) -> str:
+    return render("pairs" if metrics.metric == "accuracy" else "report", metrics=metrics)
 
 
 @cache

@@ -8,9 +8,10 @@ from typing import Any
 from ordinate.errors import listed, quoted
 from ordinate.scoring.compare import Comparison
 from ordinate.scoring.results import Agreement, Compression, Entry, Gap, Metrics, Rater
-from ordinate.scoring.summarise import Summary
+from ordinate.scoring.systems import Summary, System
+from ordinate.scoring.verdict import NO_DIFFERENCE
 
-METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE"}
+METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE", "accuracy": "accuracy"}
 _MOST_RATERS = 30
 _MOST_TASKS = 40
 """A longer list would push the overall score off the screen."""
@@ -79,7 +80,8 @@ def summary_table(metrics: Metrics) -> str:
         remarks = [f"The report has the {len(shown) - len(metrics.targets):,} scores by task."]
         shown = [(name, e, e.verdict) for name, e in metrics.targets.items()]
     beside = {"raw": "undecoded"} if any(e.raw != e.score for _, e, _ in shown) else {}
-    beside |= {"baseline": "length alone"} if metrics.folds else {}
+    if "baseline" in metrics.model_fields_set:
+        beside["baseline"] = "the longer wins" if metrics.metric == "accuracy" else "length alone"
     if len(metrics.targets) > 1:
         shown.append(("mean", metrics, ""))
     rows = []
@@ -89,9 +91,33 @@ def summary_table(metrics: Metrics) -> str:
     score = METRIC_NAMES[metrics.metric]
     table = _table(["target", "rows", score, "95% interval", *beside.values(), "verdict"], *rows)
     scope = [f"\n{metrics.scope}"] if metrics.scope else []
+    of_people = tastes(metrics) if metrics.metric == "accuracy" else severity(metrics)
     return "\n".join(
-        [table, *remarks, *scope, *severity(metrics), *_ladder(metrics), *compression(metrics)]
+        [table, *remarks, *scope, *of_people, *_ladder(metrics), *compression(metrics)]
     )
+
+
+def tastes(metrics: Metrics) -> list[str]:
+    """A fitted model cannot tell the sides apart, so only a judge has a taste for one."""
+    kinds = {"side": "the first text"} if not metrics.folds else {}
+    lines = []
+    for target, entry in metrics.targets.items():
+        if entry.ties:
+            lines.append(f"{target}: accuracy leaves out {entry.ties:,} pairs that people tied.")
+        for kind, text in (kinds | {"length": "the longer text"}).items():
+            if (taste := entry.tastes.get(kind)) and taste.interval:
+                low, high = taste.interval
+                word = "a clear difference" if low * high > 0 else NO_DIFFERENCE
+                lines.append(
+                    f"{target}: the model chooses {text} in {taste.model:.0%} of its verdicts, and "
+                    f"people in {taste.people:.0%}: {word} "
+                    f"(95% interval: {100 * low:+.0f} to {100 * high:+.0f} points)."
+                )
+    return lines
+
+
+def busiest(entry: Entry) -> list[tuple[str, Rater]]:
+    return sorted(entry.raters.items(), key=lambda each: -each[1].count)[:_MOST_RATERS]
 
 
 def by_severity(entry: Entry) -> list[tuple[str, Rater]]:
@@ -189,14 +215,22 @@ def systems_table(summary: Summary) -> str:
             below = [each for each in ranking.differences if each.first == name]
             clear = listed((each.second for each in below if each.verdict == "higher"), 3)
             lead = f"{decimal(below[0].difference)} ({span(below[0].interval)})" if below else ""
-            figures = [f"{e.n:,}", decimal(e.predicted_mean)]
-            figures += [f"{e.n_rated:,}", decimal(e.mean)] * summary.corrected
+            figures = _figures_of(e, target, summary.corrected)
             said = e.reason or clear or (below[0].verdict if below else "")
-            rows.append([name, *figures, span(e.interval), lead, said])
-        means = ["rows", f"predicted {target}", *["rated", "corrected"] * summary.corrected]
-        header = [summary.by, *means, "95% interval", "lead on the next", "clearly above"]
+            rows.append([name, *figures.values(), span(e.interval), lead, said])
+        header = [summary.by, *figures, "95% interval", "lead on the next", "clearly above"]
         tables.append(_table(header, *rows))
     return "\n\n".join(tables)
+
+
+def _figures_of(system: System, target: str, is_corrected: bool) -> dict[str, str]:
+    """By their headings."""
+    rated = {"rated": f"{system.n_rated:,}"} if is_corrected else {}
+    if system.strength is not None:
+        wins = {"pairs": f"{system.n:,}", f"wins by {target}": decimal(system.wins)}
+        return wins | rated | {"corrected " * is_corrected + "strength": decimal(system.strength)}
+    figures = {"rows": f"{system.n:,}", f"predicted {target}": decimal(system.predicted_mean)}
+    return figures | rated | ({"corrected": decimal(system.mean)} if is_corrected else {})
 
 
 def _table(header: Sequence[str], *rows: Sequence[str]) -> str:

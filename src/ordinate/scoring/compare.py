@@ -96,7 +96,8 @@ def _of_tables(request: CompareRequest) -> tuple[Scorer, Floats]:
     assert request.truth is not None
     columns = request.columns
     expected = expected_columns(columns, request.prediction)
-    ratings = collect_ratings(read_table(request.truth, request.reading, expected), columns)
+    truth = read_table(request.truth, request.reading, expected)
+    ratings = collect_ratings(truth, columns, request.decoding.metric == "accuracy")
     each_scorers = []
     for source in request.scorers:
         run = _run(source)
@@ -149,6 +150,10 @@ def _shared_terms(runs: Sequence[Path]) -> tuple[Metric, list[str]]:
     targets = [name for name in metrics[0].targets if all(name in m.targets for m in metrics)]
     if not targets:
         raise OrdinateError("The runs have no target in common.\nCompare runs of the same ratings.")
+    if len({each.metric == "accuracy" for each in metrics}) > 1:
+        raise OrdinateError(
+            "Only some of the runs are of pairs.\nCompare runs of the same ratings."
+        )
     kinds = {m.holds_for: run for run, m in zip(runs, metrics, strict=True) if m.holds_for}
     if kinds.keys() >= {"known prompts", "new prompts"}:
         raise OrdinateError(

@@ -12,12 +12,12 @@ from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
 from ordinate.metrics.raters import rater_figures, rater_terms
 from ordinate.scale import Scale
+from ordinate.scoring.pairs import diagnose_pairs
 from ordinate.scoring.raters import with_raters
 from ordinate.scoring.results import Confusion, Entry, Gap, LengthBand, Metrics, Subgroup
 from ordinate.scoring.scorer import Scorer, Tally
-from ordinate.scoring.verdict import verdict, verdict_of_tasks
+from ordinate.scoring.verdict import SMALL_SUBGROUP, verdict, verdict_of_tasks
 
-SMALL_SUBGROUP = 50
 _LENGTH_BANDS = 5
 _MOST_BINS = 11
 _BINS = 8
@@ -31,6 +31,8 @@ def diagnose(
     baseline: Floats | None = None,
 ) -> Metrics:
     """The scorer's metrics, with all of this under each target. `lengths` are the rated texts'."""
+    if scorer.metric == "accuracy":
+        return diagnose_pairs(scorer, predictions, subgroups, lengths)
     metrics = scorer.metrics(predictions, baseline)
     tallies = {
         (column, value): scorer.tally(np.where(rows[:, None], predictions.rated, np.nan))

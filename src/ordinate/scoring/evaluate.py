@@ -3,7 +3,7 @@
 from ordinate.arrays import Ints
 from ordinate.dataset.subgroups import read_subgroups
 from ordinate.folds.groups import Ties
-from ordinate.inputs.inputs import Schema
+from ordinate.inputs.inputs import Pairing, Schema
 from ordinate.inputs.reading import read_inputs
 from ordinate.inputs.texts import with_texts_of
 from ordinate.io.read import read_table
@@ -25,7 +25,7 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
         expected = expected_columns(columns, request.prediction)
         rated_table = request.predictions if truth is None else truth
         table = read_table(rated_table, request.reading, expected)
-        ratings = collect_ratings(table, columns)
+        ratings = collect_ratings(table, columns, request.decoding.metric == "accuracy")
         if truth is not None:
             table = read_table(request.predictions, request.reading, expected)
         predictions = predictions_in(table, ratings, columns, request.prediction, truth is None)
@@ -39,8 +39,11 @@ def scorer_of(ratings: Ratings, request: Request) -> tuple[Scorer, Ints | None]:
     """And the length of each rated text, if there is one."""
     columns = request.columns
     items = ratings.items
-    schema = with_texts_of(Schema(task=columns.task, tasks=ratings.tasks), items, columns.text)
-    inputs = read_inputs(items, schema)
+    verdicts = ratings.targets[0].verdicts
+    pair = Pairing(verdicts) if verdicts and verdicts.pair else None
+    schema = Schema(task=columns.task, tasks=ratings.tasks, pair=pair)
+    inputs = read_inputs(items, with_texts_of(schema, items, columns.text))
     group = Ties.of(items, inputs, columns).usual_groups(folds=2)
     scorer = Scorer(ratings, group, choose_metric(ratings, request.decoding))
-    return scorer, inputs.lengths()[:, -1] if columns.text else None
+    has_rated_text = pair if verdicts else columns.text
+    return scorer, inputs.rated_lengths() if has_rated_text else None

@@ -8,6 +8,7 @@ from ordinate.calibration.calibration import Predictions
 from ordinate.metrics.agreement import figure, means_of, row_terms, sums_by
 from ordinate.ratings.ratings import Ratings
 from ordinate.ratings.severity import Marks, severities, teams
+from ordinate.scale import TIE, winners
 from ordinate.scoring.results import Metrics, Rater
 
 _LEAST_ITEMS = 10
@@ -17,13 +18,13 @@ _LEAST_ITEMS = 10
 def with_raters(metrics: Metrics, ratings: Ratings, predictions: Predictions) -> Metrics:
     """For each target that has several raters; and at the top, each rater's means over those."""
     tables = {
-        target.name: _figures(ratings, place, predictions)
+        target.name: (_on_pairs if target.verdicts else _figures)(ratings, place, predictions)
         for place, target in enumerate(ratings.targets)
         if target.raters
     }
     if not tables:
         return metrics
-    whole = "count", "shared", "team"
+    whole = "^(count|shared|team)$"
     by_rater = pl.concat(tables.values()).group_by("name", maintain_order=True)
     overall = by_rater.agg(pl.col(whole).max(), pl.exclude(whole).mean())
     if np.ptp([target.spans.max() for target in ratings.targets if target.raters]):
@@ -60,6 +61,30 @@ def _figures(ratings: Ratings, place: int, predictions: Predictions) -> pl.DataF
         "model_difference": ratio(
             marks.by_rater(np.nan_to_num(above)), marks.by_rater(~np.isnan(above))
         ),
+    }
+    return pl.DataFrame(columns).fill_nan(None).filter(pl.col("count") > 0)
+
+
+def _on_pairs(ratings: Ratings, place: int, predictions: Predictions) -> pl.DataFrame:
+    """Agreement is how often both name the same winner, where both name one."""
+    target = ratings.targets[place]
+    assert target.raters
+    marks = Marks.of(target, ratings.task, ratings.weight > 0)
+    given = target.ratings[ratings.weight[target.items] > 0]
+    item = marks.item
+    others = ratio(np.bincount(item, given)[item] - given, np.bincount(item)[item] - 1)
+
+    def agreement(other: Floats) -> Floats:
+        known = (given != TIE) & (np.abs(other - TIE) > 0)
+        counts = marks.by_rater(known)
+        return ratio(marks.by_rater(known & (given == other)), counts * (counts >= _LEAST_ITEMS))
+
+    columns = {
+        "name": target.raters.names,
+        "count": marks.by_rater().astype(int),
+        "shared": marks.by_rater(marks.is_shared).astype(int),
+        "agreement": agreement(winners(others)),
+        "model_agreement": agreement(winners(predictions.rated[item, place])),
     }
     return pl.DataFrame(columns).fill_nan(None).filter(pl.col("count") > 0)
 

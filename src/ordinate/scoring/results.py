@@ -35,22 +35,35 @@ class Score(Result):
 
 
 class Agreement(Score):
+    """Of pairs, only the last two figures are given. Of ratings, all but those."""
+
     raw: Figure = None
     baseline: Figure = None
-    qwk: Figure
-    spearman: Figure
-    pearson: Figure
-    rmse: Figure
-    exact: Figure
-    adjacent: Figure
+    qwk: Figure = None
+    spearman: Figure = None
+    pearson: Figure = None
+    rmse: Figure = None
+    exact: Figure = None
+    adjacent: Figure = None
+    accuracy: Figure = None
+    with_ties: Figure = None
     intervals: dict[str, Interval]
     reason: str | None = None
 
 
 class Gap(Result):
-    smd: Figure
-    smd_interval: Interval
+    smd: Figure = None
+    smd_interval: Interval = None
+    difference: Figure = None
+
+
+class Taste(Result):
+    """How often the model and people choose one kind of text, such as the longer."""
+
+    model: Figure
+    people: Figure
     difference: Figure
+    interval: Interval
 
 
 class Subgroup(Gap, Agreement):
@@ -74,11 +87,11 @@ class OtherPrompts(Score):
 class Rater(Result):
     count: int
     shared: int
-    severity: Figure
-    team: int
+    severity: Figure = None
+    team: int = 1
     agreement: Figure
     model_agreement: Figure
-    model_difference: Figure
+    model_difference: Figure = None
 
 
 class Scoped(Agreement):
@@ -96,6 +109,10 @@ class Entry(Scoped):
     human_qwk: Figure = None
     single_rater_qwk: Figure = None
     prmse: Figure = None
+    human_accuracy: Figure = None
+    single_rater_accuracy: Figure = None
+    ties: int = 0
+    tastes: dict[str, Taste] = {}
     confusion: Confusion | None = None
     smd: Figure = None
     verdict: str = ""
@@ -123,7 +140,8 @@ class Referral(Result):
 
 class CurvePoint(Result):
     rows: int
-    spearman: Figure
+    spearman: Figure = None
+    accuracy: Figure = None
     interval: Interval
 
 

@@ -26,7 +26,7 @@ def doubtful_ratings(
     about: pl.DataFrame,
     predictions: Predictions,
     errors: Floats,
-    texts: list[str] | None,
+    texts: Mapping[str, list[str]],
 ) -> pl.DataFrame:
     """review.csv: the rows whose rating lies the most usual `errors` from the model's estimate.
 
@@ -52,8 +52,7 @@ def doubtful_ratings(
     }
     if any(target.raters for target in ratings.targets):
         columns["raters"] = list(map(_who_gave_what, targets, rows, scales, strict=True))
-    if texts:
-        columns["text"] = [texts[row][:_EXCERPT] for row in rows]
+    columns |= {name: [each[row][:_EXCERPT] for row in rows] for name, each in texts.items()}
     named = about[rows].rename(lambda name: f"{name} (given)" if name in columns else name)
     return pl.DataFrame([*named, *pl.DataFrame(columns)])
 

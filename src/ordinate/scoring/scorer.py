@@ -9,7 +9,16 @@ import numpy as np
 
 from ordinate.arrays import Floats, Ints, Mask, number, ratio
 from ordinate.calibration.calibration import Predictions
-from ordinate.metrics.agreement import FIGURES, figure, means_of, row_terms, sums_by, truth_varies
+from ordinate.metrics.agreement import (
+    FIGURES,
+    PAIR_FIGURES,
+    figure,
+    means_of,
+    pair_terms,
+    row_terms,
+    sums_by,
+    truth_varies,
+)
 from ordinate.metrics.bootstrap import Bootstrap, widened_for_folds
 from ordinate.ratings.ratings import Ratings
 from ordinate.scale import rows_by_scale
@@ -134,7 +143,8 @@ class Scorer:
         self, rated: Tally, beside: dict[str, Means], targets: slice = _ALL, tasks: slice = _ALL
     ) -> Agreement:
         """The figures of some targets on some tasks."""
-        figures = {name: rated.figure(name, targets, tasks) for name in FIGURES}
+        names = PAIR_FIGURES if self.metric == "accuracy" else FIGURES
+        figures = {name: rated.figure(name, targets, tasks) for name in names}
         blocks = min(int(rated.blocks[targets, tasks].sum(axis=1).max()), self.bootstrap.blocks)
         intervals = {name: self._interval(name, each, blocks) for name, each in figures.items()}
         figures |= {name: each.figure(self.metric, targets, tasks) for name, each in beside.items()}
@@ -158,18 +168,26 @@ class Scorer:
         for target, truth, guess in zip(ratings.targets, ratings.mean.T, predicted.T, strict=True):
             known = ~np.isnan(truth + guess) & (ratings.weight > 0)
             rows = order[known[order]]
-            given = truth[rows], guess[rows], ratings.weight[rows], ratings.task[rows]
-            yield rows, row_terms(*given, target.scales)
+            given = truth[rows], guess[rows], ratings.weight[rows]
+            if self.metric == "accuracy":
+                yield rows, pair_terms(*given)
+            else:
+                yield rows, row_terms(*given, ratings.task[rows], target.scales)
 
     def _interval(self, name: str, values: Floats, blocks: int) -> list[float] | None:
         if self._cross_validated and name in ("qwk", "spearman", "pearson"):
             values = widened_for_folds(values)
+        elif self._cross_validated and name == "accuracy":
+            values = (1 + widened_for_folds(2 * values - 1)) / 2
         return self.bootstrap.interval(values, blocks)
 
     def _reason(self, tally: Tally, targets: slice, tasks: slice) -> str:
         """Why some of an entry's figures are null."""
         if not tally.counts[targets, tasks].any():
             return "no row has both a rating and a prediction"
+        if self.metric == "accuracy":
+            is_undefined = np.isnan(tally.figure("accuracy", targets, tasks)[0])
+            return "every pair is a tie" if is_undefined else "too few groups have a winner"
         if not tally.truth_varies[targets, tasks, 0].any():
             return "every rating is the same"
         if np.isnan(tally.figure("spearman", targets, tasks)[0]):

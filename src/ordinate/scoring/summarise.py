@@ -1,38 +1,39 @@
 """Each system's mean rating, and the differences between systems."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from ordinate import limits
 from ordinate.arrays import Floats, Ints, number
-from ordinate.errors import OrdinateError, listed, quoted
-from ordinate.folds.groups import group_keys
-from ordinate.folds.links import connect
 from ordinate.io.read import read_table
 from ordinate.metrics.system_means import SystemMeans
 from ordinate.outputs.columns import RAW, SUFFIXES
 from ordinate.progress import collecting_notes, note
+from ordinate.ratings.ids import id_names
 from ordinate.ratings.items import rows_by_criterion
-from ordinate.ratings.levels import read_ratings, refuse_closing_average, refuse_non_ratings
+from ordinate.ratings.levels import (
+    declared_scale,
+    read_ratings,
+    refuse_closing_average,
+    refuse_non_ratings,
+)
 from ordinate.ratings.ratings import collect_ratings
 from ordinate.ratings.targets import (
-    declared_scales,
+    declared_levels,
     expand_targets,
     expected_columns,
+    names_in,
     one_target,
 )
+from ordinate.ratings.verdicts import refuse_verdicts
 from ordinate.scale import Scale
 from ordinate.scoring.matching import predicted_columns, read_predictions
 from ordinate.scoring.predictions import matcher, parts_of
-from ordinate.scoring.results import Figure, Interval, Result
-from ordinate.scoring.verdict import NO_DIFFERENCE, TOO_FEW
+from ordinate.scoring.systems import Ranking, Summary, System, ranked, read_systems
+from ordinate.scoring.tournament import rank_by_verdicts
 from ordinate.settings.requests import SummariseRequest
 from ordinate.sources import Source
-from ordinate.tables.categories import codes
 from ordinate.tables.missing_codes import refuse_cells
-from ordinate.tables.names import plain
 from ordinate.tables.table import Table
 
 
@@ -47,64 +48,28 @@ class _Scores:
     """None where nothing says what the ends are."""
 
 
-class System(Result):
-    mean: Figure
-    interval: Interval
-    predicted_mean: Figure
-    n: int
-    n_rated: int
-    reason: str | None = None
-
-
-class Lead(Result):
-    first: str
-    second: str
-    difference: Figure
-    interval: Interval
-    verdict: str
-
-
-class Ranking(Result):
-    """From the highest mean down."""
-
-    systems: dict[str, System]
-    differences: list[Lead]
-
-
-class Summary(Result):
-    by: str
-    corrected: bool
-    targets: dict[str, Ranking]
-    notes: list[str]
-
-
 def summarise_tables(request: SummariseRequest) -> Summary:
-    by = request.by
     truth = request.truth
     with collecting_notes() as notes:
-        expected = [by, *expected_columns(request.columns, request.prediction)]
+        expected = [*names_in([request.by]), *expected_columns(request.columns, request.prediction)]
         table = read_table(request.predictions, request.reading, expected)
-        scores = _predicted(table, request) if truth is None else _with_truth(table, truth, request)
-        for column in (by, *request.columns.groups):
-            if not table.find(column):
-                raise OrdinateError(
-                    f"{table.name} has no column {quoted(column)}; it has "
-                    f"{listed(table.frame.columns)}.\n"
-                    f"`ordinate predict --keep {column}` copies it into the predictions."
-                )
-        keys = table.required_keys(by, "system")
-        spellings = {plain(key): key for key in keys.unique(maintain_order=True).reverse()}
-        what = f"Values of --by {quoted(by)}"
-        limits.refuse_over(limits.SUBGROUPS, len(spellings), what, "Name the column of systems.")
-        names = sorted(spellings.values())
-        places = {key: names.index(spellings[plain(key)]) for key in keys.unique()}
-        system = keys.replace_strict(places).to_numpy()
-        group = connect(list(map(codes, group_keys(table, request.columns.groups))), len(table))
-        targets = {
-            name: _ranking(name, names, system[each.rows], group[each.rows], each)
-            for name, each in scores.items()
-        }
-    return Summary(by=table.column(by), corrected=truth is not None, targets=targets, notes=notes)
+        by = id_names(table, request.by)
+        if len(by) > 1:
+            targets = rank_by_verdicts(table, by, request)
+        else:
+            targets = _rank_by_means(table, request)
+    columns = ",".join(map(table.column, by))
+    return Summary(by=columns, corrected=truth is not None, targets=targets, notes=notes)
+
+
+def _rank_by_means(table: Table, request: SummariseRequest) -> dict[str, Ranking]:
+    truth = request.truth
+    scores = _predicted(table, request) if truth is None else _with_truth(table, truth, request)
+    names, system, group = read_systems(table, [request.by], request.columns.groups)
+    return {
+        name: _ranking(name, names, system[each.rows, 0], group[each.rows], each)
+        for name, each in scores.items()
+    }
 
 
 def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
@@ -120,7 +85,7 @@ def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
     if criterion := request.columns.criterion:
         (column,) = one_target({name: [column] for name, column in by_target.items()})
         sources = {name: (r, column) for name, r in rows_by_criterion(table, criterion).items()}
-    scales = declared_scales(request.columns.levels, list(sources))
+    scales = declared_levels(request.columns.levels, list(sources), declared_scale)
     return {name: _alone(table, *each, scales.get(name)) for name, each in sources.items()}
 
 
@@ -132,6 +97,8 @@ def _alone(table: Table, rows: Ints, column: str, declared: Scale | None) -> _Sc
         values = table.numbers(raw)[:, None]
         scale = declared
     else:
+        if declared is None:
+            refuse_verdicts(table, [column])
         values, scale = read_ratings(table, [column], declared, np.zeros_like(rows))
     if declared is None:
         refuse_closing_average(table, [column], values)
@@ -185,23 +152,10 @@ def _ranking(target: str, names: list[str], system: Ints, group: Ints, scores: _
         means = means.with_unknown(unknown, float(min(ends)), float(max(ends)))
     if scores.scale and scores.scale.low < scores.scale.high:
         means = means.within(scores.scale.low, scores.scale.high)
-    order = np.argsort(-np.nan_to_num(means.means, nan=-np.inf), kind="stable").tolist()
-    systems = {}
-    for place in order:
+    systems = []
+    for place in range(len(names)):
         mean, interval = means.estimate(place)
         counts = {"n": (given[0] == place).sum(), "n_rated": rated[place]}
-        predicted_mean = number(plain_means.means[place])
-        entry = System(
-            mean=number(mean), interval=interval, predicted_mean=predicted_mean, **counts
-        )
-        reason = "too few of its rows or groups have a figure"
-        systems[names[place]] = entry if interval else entry.plus(reason=reason)
-    leads = [_lead(means, names, *pair) for pair in combinations(order, 2)]
-    return Ranking(systems=systems, differences=leads)
-
-
-def _lead(means: SystemMeans, names: list[str], first: int, second: int) -> Lead:
-    lead, interval = means.estimate(first, second)
-    verdict = TOO_FEW if interval is None else "higher" if interval[0] > 0 else NO_DIFFERENCE
-    pair = {"first": names[first], "second": names[second]}
-    return Lead(**pair, difference=number(lead), interval=interval, verdict=verdict)
+        figures = {"mean": number(mean), "predicted_mean": number(plain_means.means[place])}
+        systems.append(System(**figures, interval=interval, **counts))
+    return ranked(names, means, systems)

@@ -4,15 +4,20 @@ import numpy as np
 
 from ordinate.arrays import Floats
 from ordinate.errors import OrdinateError
+from ordinate.scale import TIE
 from ordinate.scoring.results import Entry, Metrics
 from ordinate.settings.sections import Metric
 
 USABLE = 0.7
 """The customary bar for automated scoring (Williamson, Xi and Breyer 2012)."""
+USABLE_ON_PAIRS = (1 + USABLE) / 2
+"""The accuracy whose kappa is that, where either side is as likely to win."""
 LEAST_ROWS = 30
+SMALL_SUBGROUP = 50
 _LEAST_UNCOMMON = 20
 _WIDE = 0.2
 _FOR_SORTING = 0.4
+_ON_MANY_PAIRS = 0.6
 _MOST_UNSCORED = 0.05
 _FAR_OFF = 0.5
 NO_DIFFERENCE = "no clear difference"
@@ -52,6 +57,37 @@ def verdict(entry: Entry, metric: Metric, ratings: Floats) -> tuple[str, str]:
         use = "Use it to sort many rows, not to decide on one."
     short = f"{name} {score:.2f} is under the usual bar of {USABLE}{narrowly}"
     return "weak", f"{short}.{people} {use}"
+
+
+def verdict_on_pairs(entry: Entry) -> tuple[str, str]:
+    decided = entry.n - entry.ties
+    if decided < LEAST_ROWS or entry.score is None:
+        return TOO_FEW, f"Only {decided} scored pairs have a winner. Judge 200 or more."
+    if entry.interval is None:
+        return TOO_FEW, "The pairs come from too few groups for an interval."
+    low, high = entry.interval
+    bar = USABLE_ON_PAIRS
+    if low < bar < high and high - low > _WIDE:
+        return TOO_FEW, f"Accuracy may be anywhere from {low:.2f} to {high:.2f}. Judge more pairs."
+    said = f"Accuracy {entry.score:.2f} "
+    said += f"{'meets' if entry.score >= bar else 'is under'} the bar of {bar:g}"
+    said += ", though within noise of it." if low < bar < high else "."
+    is_like_a_rater = False
+    if entry.human_accuracy is not None and (entry.n_several or 0) >= LEAST_ROWS:
+        said += f" It agrees with one rater on {entry.single_rater_accuracy:.0%} of the pairs; "
+        said += f"raters agree with each other on {entry.human_accuracy:.0%}."
+        least = (entry.intervals["single_rater_accuracy"] or [0])[0]
+        is_like_a_rater = least >= max(entry.human_accuracy, (1 + _FOR_SORTING) / 2)
+    if entry.baseline is not None and entry.baseline >= low > TIE:
+        said += f" That is not clearly better than choosing the longer text, {entry.baseline:.2f}."
+    if entry.score >= bar or is_like_a_rater:
+        return "usable", said
+    use = (
+        "Use it on many pairs, not to decide one."
+        if low >= _ON_MANY_PAIRS
+        else "Do not rely on it."
+    )
+    return "weak", f"{said} {use}"
 
 
 def verdict_of_tasks(words: list[str]) -> tuple[str, str]:

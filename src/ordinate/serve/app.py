@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field, SkipValidation, create_model
 from ordinate.errors import OrdinateError
 from ordinate.io.records import Records
 from ordinate.model.runtime import Runtime
+from ordinate.outputs.columns import score_names
 from ordinate.report.page import render
 from ordinate.serve.batcher import Batcher, Rows
 from ordinate.serve.guard import Guard
@@ -97,7 +98,11 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
     async def describe() -> dict[str, Any]:
         """The columns that rows and events need, and the ratings that come back."""
         needs = {"columns": spec.columns, "texts": spec.inputs.text_columns}
-        return {"targets": spec.targets, **needs, "events": spec.recipe.columns.of_the_log()}
+        gives = {
+            "targets": spec.targets,
+            "scores": [*score_names(spec.targets, spec.inputs.rivals)],
+        }
+        return {**gives, **needs, "events": spec.recipe.columns.of_the_log()}
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -70,14 +70,14 @@ class Batcher:
         """Each request is checked by itself, so that one's mistake never fails another."""
         spec = self._runtime.spec
         results: dict[int, Rows | Exception] = {}
-        alike: dict[Output, list[_Checked]] = {}
+        alike: dict[tuple[Output, int], list[_Checked]] = {}
         for place, request in enumerate(requests):
             options = request.options
             try:
                 (rows,) = read_new_rows(spec, Records("rows", request.rows), options, options.keep)
                 given = given_columns(spec, rows.table, options)
                 checked = _Checked(place, options.output, rows.table, rows.inputs, given)
-                alike.setdefault(options.output, []).append(checked)
+                alike.setdefault((options.output, rows.inputs.schema.sides), []).append(checked)
             except Exception as error:
                 results[place] = error
         for together in alike.values():

@@ -28,6 +28,9 @@ def argument(metavar: str, text: str) -> Any:
 OR_ONE = BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)
 """Lets one value stand for a list of one."""
 
+OR_SEVERAL = BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list | tuple) else v)
+"""Lets a list of columns stand for `A,B`."""
+
 Names = Annotated[tuple[str, ...], OR_ONE]
 
 

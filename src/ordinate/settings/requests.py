@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, GetPydanticSchema
 
 from ordinate.errors import OrdinateError, quoted, suggestion
-from ordinate.settings.base import Names, argument, flag
+from ordinate.settings.base import OR_SEVERAL, Names, argument, flag
 from ordinate.settings.options import Option, options_of
 from ordinate.settings.sections import Output, Preset, Setup
 from ordinate.sources import Source, tables_in
@@ -154,7 +154,7 @@ class ExplainRequest(RowsRequest):
 
 
 class EvaluateRequest(Request):
-    uses = *_SCORING, "text"
+    uses = *_SCORING, "text", "pair"
     predictions: _Table = argument("PREDICTIONS", "A table of any scorer's predictions.")
     truth: _Table | None = flag("Ratings", "TABLE", "The human ratings, if in another table.")
     prediction: _Pairs = _PREDICTION
@@ -169,7 +169,7 @@ class DecodeRequest(Request):
 
 
 class CompareRequest(Request):
-    uses = *_RATINGS, "task", "weight", "metric", "text"
+    uses = *_RATINGS, "task", "weight", "metric", "text", "pair"
     scorers: _Tables = argument(
         "A B...", "Runs, or tables of predictions. Each is compared with the first."
     )
@@ -180,7 +180,12 @@ class CompareRequest(Request):
 class SummariseRequest(Request):
     uses = _RATINGS
     predictions: _Table = argument("PREDICTIONS", "Predictions for several systems' outputs.")
-    by: str = flag("Ratings", "COL", "The column that names each row's system.", ...)
+    by: Annotated[str, OR_SEVERAL] = flag(
+        "Ratings",
+        "COL|A,B",
+        "The column of each row's system; for verdicts on pairs, both sides'.",
+        ...,
+    )
     truth: _Table | None = flag(
         "Ratings", "TABLE", "Ratings of a random sample, to correct the means."
     )

@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from ordinate.settings.base import Names, Settings, flag
+from ordinate.settings.base import OR_SEVERAL, Names, Settings, flag
 
 Preset = Literal["auto", "fast", "balanced", "best"]
-Metric = Literal["spearman", "qwk", "rmse"]
+Metric = Literal["spearman", "qwk", "rmse", "accuracy"]
 DecoderName = Literal["auto", "optimal", "round", "dbscan", "anchor", "clip", "none"]
+_Several = Annotated[str | None, OR_SEVERAL]
 AsOf = Annotated[
     str | None,
     BeforeValidator(lambda given: given.isoformat() if isinstance(given, date) else given),
@@ -67,8 +68,11 @@ class Columns(Settings):
         "Ratings", "SPEC", "A column of ratings, first..last, a glob, or NAME=RATER1,RATER2.", ()
     )
     text: Names = flag("Inputs", "COL", "A column of text: context first, the rated text last.", ())
+    pair: _Several = flag(
+        "Inputs", "A,B", "Two columns of rival texts. --target names the winner; with none, A won."
+    )
     feature: Names = flag("Inputs", "COL", "A column of numbers or categories.", ())
-    id: str | None = flag("Ratings", "COL", "The column that names each item; or two, as A,B.")
+    id: _Several = flag("Ratings", "COL", "The column that names each item; or two, as A,B.")
     rater: str | None = flag("Ratings", "COL", "The rater's column, where each row is one rating.")
     criterion: str | None = flag(
         "Ratings", "COL", "The column of what was rated, where each row is one target's rating."
@@ -95,6 +99,11 @@ class Columns(Settings):
     )
 
     @property
+    def rivals(self) -> tuple[str, ...]:
+        """The columns that `pair` names."""
+        return tuple(name.strip() for name in self.pair.split(",")) if self.pair else ()
+
+    @property
     def entities(self) -> tuple[str, ...]:
         """The column of entities in the table, and in the log."""
         return _in_both(self.entity)
@@ -115,10 +124,13 @@ class Columns(Settings):
     def of_the_log(self) -> list[str]:
         return [*self.entities[1:], *self.sessions[1:], *self.event, *filter(None, [self.time])]
 
-    @field_validator("id", mode="before")
+    @field_validator("pair")
     @classmethod
-    def _one_id_from_a_list(cls, names: object) -> object:
-        return ",".join(map(str, names)) if isinstance(names, list | tuple) else names
+    def _two_columns(cls, pair: str | None) -> str | None:
+        names = [name.strip().casefold() for name in (pair or "").split(",")]
+        if pair is not None and not len(names) == len(set(names) - {""}) == 2:
+            raise ValueError("it must name two different columns, like chosen,rejected")
+        return pair
 
     @field_validator("levels", mode="before")
     @classmethod
@@ -133,7 +145,7 @@ class Columns(Settings):
         """The columns that describe an item, and not one rating of it."""
         single = filter(None, [self.task, self.weight, self.fold])
         grouping = *self.groups, *self.subgroup, *self.entities[:1]
-        return [*self.text, *self.feature, *grouping, *single]
+        return [*self.text, *self.rivals, *self.feature, *grouping, *single]
 
 
 def _in_both(spec: str | None) -> tuple[str, ...]:
@@ -143,7 +155,9 @@ def _in_both(spec: str | None) -> tuple[str, ...]:
 
 class Decoding(Settings):
     metric: Metric | None = flag(
-        "Method", "NAME", "What to maximise. By default qwk on short scales, else spearman."
+        "Method",
+        "NAME",
+        "What to maximise: accuracy for pairs; by default qwk on short scales, else spearman.",
     )
     decoder: DecoderName = flag("Method", "NAME", "How scores become ratings.", "auto")
     blend: Literal["stack", "mean"] = Field(

@@ -70,18 +70,24 @@ class FineTuner:
         rater.head.weight.data.zero_()
         self._standardise(rater, towers)
 
-        def loss(rows: Ints, _: float) -> Tensor:
+        sides = 2 if examples.in_pairs else 1
+
+        def loss(items: Ints, _: float) -> Tensor:
+            rows = (sides * items[:, None] + np.arange(sides)).ravel()
             batch = [[tower[row] for row in rows] for tower in towers]
             if settings.mask_share:
                 for place, tower in enumerate(batch):
                     seed = int(torch.randint(2**31, ()))
                     batch[place] = masked(tower, settings, self._encoder, seed)
             outputs = self._forward(rater, batch, features[rows])
+            if examples.in_pairs:
+                outputs, rows = outputs[::2] - outputs[1::2], rows[::2]
             return (self._losses(outputs, targets[rows]) * weights[rows]).mean(dim=1).sum()
 
         encoders = (each for each in rater.encoders if isinstance(each, UpperLayers))
         depths = {weight: depth for each in encoders for weight, depth in each.depths().items()}
         lengths = np.sum([[len(sequence.ids) for sequence in tower] for tower in towers], axis=0)
+        lengths = lengths.reshape(-1, sides).max(axis=1)
         learned = optimise(
             rater, depths, loss, lengths, settings.training, self._device, examples.controls
         )
@@ -99,7 +105,7 @@ class FineTuner:
                 places = [reading.place for reading in some]
                 batch = list(zip(*(reading.towers for reading in some), strict=True))
                 outputs = self._forward(rater, batch, features[places])
-                outputs = outputs if self.settings.loss == "mse" else outputs.sigmoid()
+                outputs = self._as_scores(outputs)
                 np.add.at(scores, places, outputs.cpu().numpy() * [[each.share] for each in some])
                 advance(len(some))
         if is_crowded(self._device):
@@ -117,8 +123,13 @@ class FineTuner:
         key = "lower", self.settings.encoder, frozen, tokens
         return self.store.once(key, lambda: LowerStates(backend, self._encoder.facts.width))
 
+    def _as_scores(self, outputs: Tensor) -> Tensor:
+        if self.store.inputs.schema.pair:
+            return outputs / 4  # the logistic function's slope, so that a lead is about a share
+        return outputs if self.settings.loss == "mse" else outputs.sigmoid()
+
     def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        if self.settings.loss == "mse":
+        if self.settings.loss == "mse" and not self.store.inputs.schema.pair:
             return (outputs - targets) ** 2
         losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
         if self.settings.loss == "both":

@@ -62,7 +62,9 @@ class Familiarity:
 
     def learn(self, store: FeatureStore, fold: Ints) -> tuple[Tensors, Mask]:
         """The state, and the rated rows that are unfamiliar to a profile of the other folds."""
-        filled = np.flatnonzero(~store.inputs.empty()[: len(fold)])
+        fold = fold.repeat(store.inputs.schema.sides)
+        originals = store.originals()[: len(fold)]
+        filled = np.unique(originals[~store.inputs.empty()[: len(fold)]])
         rows = np.random.default_rng(0).permutation(filled)
         unfamiliar = np.zeros(len(fold), bool)
         if len(np.unique(fold[rows])) < 2 or not self.checks:
@@ -72,7 +74,7 @@ class Familiarity:
         limits = learn_limits(sample, fold[rows[:_ROWS_AT_ONCE]])
         unfamiliar[rows] = beyond(signs, limits).any(axis=1)
         state = _packed(self._profiles(store, rows), limits)
-        return state | usual_sizes(store.inputs, rows), unfamiliar
+        return state | usual_sizes(store.inputs, rows), unfamiliar[originals]
 
     def unfamiliar(self, store: FeatureStore, state: Tensors) -> tuple[Mask, Counter[str]]:
         """The unfamiliar rows, and how many are so for each cause."""
