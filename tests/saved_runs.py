@@ -45,9 +45,25 @@ RECIPES = {
         depth = 0.67
         pooling = 'learned'
         training = {epochs=2, tuned_layers=0}""",
+    "pairs": """
+        decoding.blend = 'mean'
+        members = [
+            {kind='kernel', encoder='tiny', reads=['means', 'alignment']}, {kind='ngrams'},
+            {kind='network', encoder='tiny', folds=1, training={epochs=1, tuned_layers=0}},
+        ]""",
     "events": """
         members = [{kind='trees', most_trees=20}, {kind='history', width=16, absent='blank'}]""",
 }
+
+
+WINNERS = {1: "A", 0: "tie", -1: "B"}
+
+
+def chat(reply):
+    turns = {"user": "question", "assistant": reply}
+    return pl.concat_list(
+        pl.struct(role=pl.lit(role), content=each) for role, each in turns.items()
+    )
 
 
 def main():
@@ -72,6 +88,14 @@ def main():
         mark="grade",
         level=pl.col("grade").replace_strict({1: "poor", 2: "fair", 3: "good", 4: "good"}),
     )
+    table = table.with_columns(
+        chat_a=chat("answer"),
+        chat_b=chat(pl.Series([words(9) for _ in table["grade"]])),
+        age_a="age",
+        age_b=pl.col("age").reverse(),
+        winner=(pl.col("grade") - pl.col("grade").reverse()).sign().replace_strict(WINNERS),
+        judge=(pl.col("prompt").cast(int) * 2 - 1).replace_strict(WINNERS),
+    )
     pl.DataFrame(
         {"html": [f"<p>{words(9)}</p><pre>int x = y ; return x ;</pre>" for _ in range(8)]}
     ).write_csv("posts.csv")
@@ -87,6 +111,11 @@ def main():
     options = {
         "heads": texts | {"encoder": None},
         "network": texts,
+        "pairs": {
+            "pair": "chat_a,chat_b",
+            "targets": "winner",
+            "feature": ["age_a", "age_b", "judge"],
+        },
         "events": FLAGS | {"events": log, "event": ["what", "points", "grade"]},
     }
     table[40:].write_parquet(out / "rows.parquet")
@@ -95,14 +124,8 @@ def main():
     with patch.object(plan, "located", str), patch.object(ladder, "located", str):
         for kind, recipe in RECIPES.items():
             Path("recipe.toml").write_text(recipe)
-            ordinate.fit(
-                table[:40],
-                recipe="recipe.toml",
-                feature=["age", "topic"],
-                folds=2,
-                out=out / kind,
-                **options[kind],
-            )
+            settings = {"feature": ["age", "topic"], "folds": 2} | options[kind]
+            ordinate.fit(table[:40], recipe="recipe.toml", out=out / kind, **settings)
         ordinate.compress(out / "heads", table[:40], encoder="tiny:1", out=out / "student")
     for kind in (*RECIPES, "student"):
         events = out / "log.parquet" if kind == "events" else None

@@ -15,9 +15,13 @@ from ordinate.fitting import fit as fitting
 from ordinate.model.folder import FORMAT
 from ordinate.recipe import load_recipe
 
+FIRST_FORMATS = {"heads": 1, "network": 1, "events": 1, "student": 1, "pairs": 2}
 
-@pytest.mark.parametrize("kind", ["heads", "network", "events", "student"])
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+
+@pytest.mark.parametrize(
+    ("version", "kind"),
+    [(n, kind) for kind, first in FIRST_FORMATS.items() for n in range(first, FORMAT + 1)],
+)
 def test_a_saved_run_opens_whole_and_predicts_as_it_did(version, kind):
     folder = Path(__file__).with_name(f"format_{version}")
     run, wanted = ordinate.Run(folder / kind), pl.read_csv(folder / f"{kind}.csv")
@@ -26,7 +30,7 @@ def test_a_saved_run_opens_whole_and_predicts_as_it_did(version, kind):
         events=folder / "log.parquet" if kind == "events" else None,
         **OUTPUT,
     )
-    raw = pl.selectors.ends_with("_raw")  # processors round differently, by up to 2% of a deviation
+    raw = pl.selectors.ends_with("_raw", "_score")  # processors round these differently
     assert_frame_equal(rated.select(raw), wanted.select(raw), abs_tol=0.02)
     assert rated.columns == wanted.columns
     assert (

@@ -45,7 +45,35 @@ def test_a_fit_learns_who_wins_and_reports_it(run, pairs):
     assert "the longer wins" in str(run)
     assert "0.5 is chance" in (run.path / "report.html").read_text()
     assert pl.read_csv(run.path / "review.csv").columns[-2:] == ["a (text)", "b (text)"]
-    assert ordinate.evaluate(run.oof, pairs, **FLAGS)["score"] == run.metrics["score"]
+    assert ordinate.evaluate(run.path / "oof.csv", pairs, **FLAGS)["score"] == run.metrics["score"]
+
+
+def test_a_models_output_is_evaluated_and_ranks_systems_in_either_order(run, pairs, tmp_path):
+    out = tmp_path / "rated.csv"
+    ordinate.predict(run, pairs, keep="system_*", interval=0.99, out=out)
+    by_verdicts = ordinate.evaluate(out, pairs, **FLAGS)["score"]
+    assert (
+        ordinate.evaluate(out, pairs, prediction="a_score,b_score", **FLAGS)["score"] == by_verdicts
+    )
+    orders = "system_a,system_b", "system_b,system_a"
+    one, other = (ordinate.summarise(out, by=by, targets="winner")["targets"] for by in orders)
+    assert list(one["winner"]["systems"]) == list(other["winner"]["systems"])
+
+
+def test_a_fit_of_swapped_sides_is_the_same_fit(quick_fit, pairs):
+    one, other = (quick_fit(each, folds=3, **FLAGS).oof for each in (pairs, swapped(pairs)))
+    assert np.allclose(one["winner_raw"] + other["winner_raw"], 1, atol=1e-2)
+
+
+def test_knowing_a_yardstick_is_no_skill(quick_fit):
+    winner = np.where(np.random.default_rng(0).random(200) < 0.95, "a", "b")
+    table = {"a": prose(1, 200, 1) * 200, "b": prose(200, 40), "winner": winner}
+    run = quick_fit(table, pair="a,b", targets="winner", folds=2)
+    assert (run.metrics["score"] > 0.85, run.metrics["targets"]["winner"]["verdict"]) == (
+        True,
+        "weak",
+    )
+    assert "One text stands in most pairs" in str(run)
 
 
 def test_swapping_the_sides_mirrors_the_result(run, simulate_pairs):
@@ -123,6 +151,7 @@ def test_a_feature_follows_its_side(quick_fit, pairs, feature):
     )
     run = quick_fit(table, feature=feature, folds=3, **FLAGS)
     assert run.metrics["score"] > 0.8
+    assert ("all but gives" in str(run.metrics["notes"])) == (feature != "judge")
     one, other = (run.predict(each)["winner_raw"] for each in (table, swapped(table)))
     assert np.allclose(one + other, 1, atol=1e-4)
     assert len(run.predict(table.drop("b", "judge", "merit_b"))) == len(table)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from texts import prose
 
 import ordinate
 from ordinate import OrdinateError
@@ -28,7 +29,7 @@ def read(cells, pair="x,y", levels=None, skip=False, **columns):
         (["[[A]]", "[[C]]", "[[B]]"], {}),
         (["Response 1", "Both are good", "Response 2"], {}),
         (["left", "draw", "right"], {}),
-        (["A >> B", "A=B", "B is better"], {}),
+        (["A >> B", "A=B", "B is slightly better"], {}),
         (["Output (a)", "equal", "Output (b)"], {}),
         (["X", "tie", "y"], {}),
         (["b", "tie", "a"], {"pair": "answer_b,answer_a"}),
@@ -98,6 +99,50 @@ def test_two_judges_are_compared_in_the_peoples_order(simulate_pairs):
     assert (found["runs"][0]["score"], found["runs"][0]["verdict"]) == (1, "better")
     with pytest.raises(OrdinateError, match="is on the other side"):
         ordinate.evaluate(table.with_columns(a="b", b="a"), **options)
+
+
+def test_the_layout_of_verdicts_changes_no_score(simulate_pairs):
+    table = simulate_pairs()
+    options = {"pair": "a,b", "prediction": "judge"}
+    wanted = ordinate.evaluate(table, targets="winner", **options)["score"]
+    assert (
+        ordinate.evaluate(table.to_dummies("winner"), targets="w=winner_*", **options)["score"]
+        == wanted
+    )
+    turned = table.with_columns(
+        pl.col("winner", "judge").replace({"a": "b", "b": "a"}), a="b", b="a"
+    )
+    long = pl.concat([each.with_columns(who=n) for n, each in enumerate([table, turned])])
+    assert (
+        ordinate.evaluate(long, targets="winner", id="id", rater="who", **options)["score"]
+        == wanted
+    )
+    assert "sides mixed up" in str(
+        ordinate.evaluate(table.with_columns(turned["judge"]), targets="winner", **options)
+    )
+    with pytest.raises(OrdinateError, match='has a column "winner"'):
+        ordinate.evaluate(table, **options)
+
+
+def test_an_interval_allows_for_texts_that_stand_in_many_pairs():
+    """The judge errs on each text, and so alike on all its pairs. It is right on three in four."""
+    random, texts, held = np.random.default_rng(0), np.array(prose(30, 6)), []
+    a, b = np.triu_indices(30, 1)
+    for _ in range(30):
+        merit, error = random.normal(size=(2, 30))
+        people, judge = (np.where(each[a] > each[b], "a", "b") for each in (merit, merit + error))
+        table = {"a": texts[a], "b": texts[b], "winner": people, "judge": judge}
+        low, high = ordinate.evaluate(table, pair="a,b", targets="winner", prediction="judge")[
+            "interval"
+        ]
+        held.append(low < 0.75 < high)
+    assert np.mean(held) >= 0.9
+
+
+def test_systems_are_ranked_where_the_winner_comes_first():
+    table = {"chosen_by": ["p", "p", "q", "q"], "rejected_by": ["q", "r", "r", "r"]}
+    found = ordinate.summarise(table, by=["chosen_by", "rejected_by"])
+    assert list(found["targets"]["winner"]["systems"]) == ["p", "q", "r"]
 
 
 def games(random, truth, count):

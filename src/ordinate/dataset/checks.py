@@ -1,7 +1,5 @@
 """Tables and settings that no model can be learned from."""
 
-import re
-
 import numpy as np
 
 from ordinate.errors import OrdinateError, listed, quoted
@@ -14,8 +12,6 @@ from ordinate.settings.sections import Columns
 from ordinate.tables.table import Table
 
 LEAST_ROWS = 10
-_A_WINNER = r"(?i)chosen|prefer|win|better|best|accept|good|positive"
-_A_VERDICT = r"(?i)winner|verdict|label|prefer|choice|chosen|better|vote"
 
 
 def check_sources(columns: Columns, has_log: bool) -> None:
@@ -67,19 +63,6 @@ def check_ratings(ratings: Ratings) -> None:
         raise OrdinateError(
             f"{table}: every row has the same rating, so there is nothing to learn."
         )
-
-
-def check_winners(items: Table, columns: Columns) -> None:
-    """With no target the first text always wins, which is wrong where `--target` was forgotten."""
-    if columns.targets or re.search(_A_WINNER, columns.rivals[0]):
-        return
-    for name in items.frame.columns:
-        if re.search(_A_VERDICT, name):
-            raise OrdinateError(
-                f"With no --target, {quoted(columns.rivals[0])} won every pair, but {items.name} "
-                f"has a column {quoted(name)}.\nAdd --target={quoted(name)} or, if that is no "
-                "verdict, call the winners' column chosen."
-            )
 
 
 def check_subgroups(items: Table, columns: Columns) -> None:

@@ -13,7 +13,6 @@ from ordinate.dataset.checks import (
     check_ratings,
     check_sources,
     check_subgroups,
-    check_winners,
 )
 from ordinate.dataset.giveaways import check_inputs
 from ordinate.dataset.subgroups import Subgroups, read_subgroups
@@ -74,6 +73,12 @@ class Dataset:
     def group(self) -> Ints:
         return self.split.group
 
+    @property
+    def resampled(self) -> Ints:
+        """What intervals resample: the groups or, where those cannot be kept apart, the texts."""
+        rivals = self.ties.rivals
+        return rivals if rivals is not None and self.split.straddling.any() else self.group
+
     @cached_property
     def reference(self) -> Ints:
         """Rows that every fold's models score, to level them by. Only correlations need that."""
@@ -106,7 +111,6 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     check_sources(columns, events is not None)
     ratings = collect_ratings(read_table(source, reading, expected_columns(columns)), columns)
     items = ratings.items
-    check_winners(items, columns)
     schema = _schema(ratings, columns)
     histories = None
     if events is not None:

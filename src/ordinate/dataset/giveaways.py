@@ -37,6 +37,9 @@ def check_inputs(ratings: Ratings, inputs: Inputs) -> None:
                 f"{ratings.items.name}: every text in {quoted(name)} is empty.\nCheck --text."
             )
     numbers = [*zip(schema.numbers, inputs.numbers[sample].T, strict=True)]
+    if schema.pair:  # a feature tells by which side has more of it
+        leads = np.sign(inputs.numbers - inputs.numbers[np.arange(len(inputs)) ^ 1])
+        numbers = [*zip(schema.numbers, leads[sample].T, strict=True)]
     categories = [*zip(schema.categories, inputs.categories[sample].T, strict=True)]
     if schema.log and inputs.histories:
         histories = inputs.histories_of(np.arange(len(inputs))[sample])

@@ -20,6 +20,7 @@ from ordinate.model.flags import doubt_limit, row_flags
 from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
 from ordinate.ratings.ids import joined
 from ordinate.scoring.diagnosis import diagnose
+from ordinate.scoring.pairs import diagnose_pairs
 from ordinate.scoring.results import MemberScore, Metrics
 from ordinate.scoring.review import doubtful_ratings, referrals
 from ordinate.scoring.scorer import Scorer
@@ -41,18 +42,12 @@ def assess(
     inputs = dataset.inputs
     predictions = held_out.scored
     calibrations = held_out.rated.calibrations
-    scorer = Scorer(dataset.ratings, dataset.group, dataset.metric, cross_validated=True)
-    baseline = None
-    if not inputs.schema.pair:
-        baseline = np.where(
-            held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding)
-        )
-    of_rated_text = inputs.rated_lengths() if inputs.texts or inputs.histories else None
+    scorer = Scorer(dataset.ratings, dataset.resampled, dataset.metric, cross_validated=True)
     doubts, errors = _cross_fitted_doubts(dataset, calibrations, predictions)
     flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
     by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
     weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
-    metrics = diagnose(scorer, predictions, dataset.subgroups, of_rated_text, baseline).plus(
+    metrics = _diagnosed(trainer, scorer, held_out).plus(
         rows=len(dataset.fold),
         groups=dataset.group.max() + 1,
         folds=trainer.plan.folds,
@@ -73,6 +68,16 @@ def assess(
     oof = pl.DataFrame([*dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
     metrics = with_scope(metrics, trainer, controls)
     return Assessment(_scored(dataset, predictions), oof, review, metrics)
+
+
+def _diagnosed(trainer: Trainer, scorer: Scorer, held_out: HeldOut) -> Metrics:
+    dataset = trainer.dataset
+    if dataset.inputs.schema.pair:
+        return diagnose_pairs(scorer, held_out.scored, dataset.subgroups, dataset.inputs)
+    baseline = np.where(held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding))
+    lengths = dataset.inputs.lengths()
+    of_rated_text = lengths[:, len(dataset.inputs.texts) - 1] if lengths.size else None
+    return diagnose(scorer, held_out.scored, dataset.subgroups, of_rated_text, baseline)
 
 
 def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:

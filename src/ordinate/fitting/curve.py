@@ -34,7 +34,7 @@ def learning_curve(
         return None
 
     metric: Metric = "accuracy" if dataset.inputs.schema.pair else "spearman"
-    scorer = Scorer(dataset.ratings, dataset.group, metric)
+    scorer = Scorer(dataset.ratings, dataset.resampled, metric)
     scores = []
     for share in SHARES:
         held_out = np.full(dataset.ratings.mean.shape, np.nan)

@@ -74,7 +74,7 @@ class Standard:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.dataset.ratings, self.dataset.group, self.dataset.metric)
+        return Scorer(self.dataset.ratings, self.dataset.resampled, self.dataset.metric)
 
     def scores(self, student: Floats, among: Mask | None = None) -> Scores:
         """On the rows that both rated."""

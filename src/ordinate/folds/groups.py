@@ -16,7 +16,7 @@ from ordinate.folds.copies import (
     rival_texts,
     swapped_texts,
 )
-from ordinate.folds.links import connect, only, sizes, variety
+from ordinate.folds.links import connect, first_rows, only, sizes, variety
 from ordinate.inputs.inputs import Inputs
 from ordinate.ratings.ids import id_names, joined
 from ordinate.settings.sections import Columns
@@ -51,6 +51,8 @@ class Ties:
     """What tells each row, or its named group, from others, wherever it stands in the table."""
     prompt_labels: pl.Series
     """The same for its prompt."""
+    rivals: Ints | None
+    """For pairs, the link of their texts, [pairs, 2]. It is then all of `copies`."""
 
     @classmethod
     def of(cls, items: Table, inputs: Inputs, columns: Columns) -> Self:
@@ -65,19 +67,16 @@ class Ties:
         prompt, prompt_columns = _prompts(_contexts(texts, entity), inputs.task)
         copies = _copies(list(texts.values()), inputs, prompt, entity)
         sides = inputs.schema.sides
-        for name in [*texts][-1:] + prompt_columns * _can_hold_out(prompt, inputs.task):
+        held_out = prompt_columns if _can_hold_out(prompt, inputs.task) else []
+        for name in (*inputs.schema.texts[-1:], *held_out):
             keys += [texts[name].long_texts[side::sides] for side in range(sides)]
         if prompt is not None:
             prompt = connect([inputs.by_side(prompt)], len(items))
             prompt_labels = labels if names else texts[prompt_columns[0]].bare[::sides]
         about_prompts = prompt, prompt_columns, len(groups) == len(columns.group)
         task = inputs.of_rows(inputs.task)
-        return cls(named, names, copies, *about_prompts, task, keys, labels, prompt_labels)
-
-    @property
-    def rivals(self) -> Ints | None:
-        """For pairs, the link of their texts: [pairs, 2]."""
-        return next((link for link in self.copies if link.ndim > 1), None)
+        rivals = copies[0] if inputs.schema.pair else None
+        return cls(named, names, copies, *about_prompts, task, keys, labels, prompt_labels, rivals)
 
     @property
     def holds_prompts_out(self) -> bool:
@@ -106,6 +105,13 @@ class Ties:
 
     def usual_groups(self, folds: int) -> Ints:
         return self.groups(self.holds_prompts_out, folds)
+
+    def resampled(self, group: Ints) -> Ints:
+        """The groups or, where most pairs share a text with another group, the pairs' texts."""
+        if self.rivals is None:
+            return group
+        is_shared = (group[first_rows(self.rivals)] != group[:, None]).any(axis=1)
+        return self.rivals if is_shared.mean() > 0.5 else group
 
 
 def group_keys(table: Table, columns: Sequence[str]) -> list[pl.Series]:

@@ -49,13 +49,9 @@ class Split:
         held = [fold == each for each in range(len(names))]
         training = np.array([~_tied_to(rows, ties.copies) for rows in held])
         straddling = np.zeros(len(fold), bool)
-        own_texts = []
-        if (rivals := ties.rivals) is not None and _least_share(training, fold) < _ENOUGH_APART:
-            # Where every text meets many, each belongs to the fold of its first pair.
-            at_home = fold[first_rows(rivals)] == fold[:, None]
-            straddling = ~at_home.all(axis=1)
-            own_texts = [only(rivals, at_home)]
-            training = np.array([~(r | _tied_to(r & ~straddling, [rivals])) for r in held])
+        if ties.rivals is not None and _least_share(training, fold) < _ENOUGH_APART:
+            straddling = ~_at_home(ties.rivals, fold).all(axis=1)
+            training = np.array([~(r | _tied_to(r & ~straddling, ties.copies)) for r in held])
         scored = np.ones(len(fold), bool)
         holds_for: HoldsFor = "known prompts" if ties.task.any() else "new rows"
         if ties.prompt is not None:
@@ -69,7 +65,8 @@ class Split:
                 holds_for = "new prompts"
                 training &= [~_tied_to(rows, [ties.prompt]) for rows in held]
         group = ties.groups(holds_for == "new prompts", len(names))
-        group = connect([group, *own_texts], len(fold)) if own_texts else group
+        if ties.rivals is not None and straddling.any():
+            group = connect([group, only(ties.rivals, _at_home(ties.rivals, fold))], len(fold))
         return cls(fold, names, group, training, scored & ~straddling, holds_for, straddling)
 
     def rows_without(self, fold: int | None) -> Ints:
@@ -158,6 +155,11 @@ def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
     return np.column_stack([rows, *(np.isin(link, link[rows]) for link in links)]).any(axis=1)
 
 
+def _at_home(rivals: Ints, fold: Ints) -> Mask:
+    """[pairs, 2]. Where every text meets many, each belongs to the fold of its first pair."""
+    return np.equal(fold[first_rows(rivals)], fold[:, None])
+
+
 def _least_share(training: Mask, fold: Ints) -> float:
     """Of the other folds' rows, the least that any fold's models may learn from."""
     return float((training.sum(axis=1) / (len(fold) - np.bincount(fold))).min())
@@ -169,15 +171,16 @@ def _describe(split: Split, ties: Ties) -> None:
     if ties.copies:
         kinds.append("copies and near-copies" if ties.rivals is None else "pairs that share a text")
     sizes = np.bincount(split.group)
-    if sizes.max() > 1:
+    if sizes.max() > 1 and not split.straddling.any():
         counts = (
             f"{len(split.fold):,} rows in {len(sizes):,} groups, the largest of {sizes.max():,}"
         )
         note(f"Groups ({'; '.join(kinds)}): {counts}.")
     if split.straddling.any():
         note(
-            "Shared texts link most pairs, so the texts are dealt into the folds. The score is of "
-            f"the {split.scored.sum():,} pairs whose texts share a fold. The model learns from all."
+            "Each text stands in many pairs, so a part of the texts is held out at a time. The "
+            f"score is of the {split.scored.sum():,} pairs whose texts were both held out at once. "
+            "The saved model learns from all the pairs."
         )
     elif withheld := split.withheld.any(axis=0).sum():
         tied = f"{withheld:,} rows have a copy or a prompt in common with a row of another fold"

@@ -159,11 +159,6 @@ class Inputs:
             columns.append(self.histories.lengths.tolist())
         return np.array(columns, np.int64).reshape(len(columns), len(self)).T
 
-    def rated_lengths(self) -> Ints:
-        """Of the rated text, or else of the history. For pairs, [pairs, 2]."""
-        lengths = self.lengths()[:, len(self.texts) - 1]
-        return self.by_side(lengths) if self.schema.pair else lengths
-
     def rows_of(self, columns: Iterable[int]) -> Iterator[tuple[str, ...]]:
         """Each row's texts in some columns."""
         return zip(*(self.texts[column] for column in columns), strict=True)

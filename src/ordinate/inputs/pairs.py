@@ -38,6 +38,8 @@ def of_each_side(schema: Schema) -> list[Schema]:
         return tuple(names.get(each, each) for each in columns)
 
     own = replace(schema, pair=None)
+    if schema.pair.is_alone:
+        return [own]
     rival = replace(
         own,
         texts=mirrored(own.texts),
@@ -45,4 +47,4 @@ def of_each_side(schema: Schema) -> list[Schema]:
         categories=mirrored(own.categories),
         transcripts=mirrored(own.transcripts or ()),
     )
-    return [own, rival][: schema.sides]
+    return [own, rival]

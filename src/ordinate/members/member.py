@@ -91,7 +91,8 @@ class Member(Settings, ABC):
         name, *traits = self.description()
         columns = self.text_columns(schema)
         if 0 < len(columns) < len(schema.texts):
-            name += f" of {' + '.join(schema.texts[column] for column in columns)}"
+            names = (*schema.texts[:-1], " or ".join(schema.rivals) or schema.texts[-1])
+            name += f" of {' + '.join(names[column] for column in columns)}"
         labels = {"ranks": self.rank_targets, "pseudo-labels": self.pseudo_labels}
         return ", ".join([name, *traits, *filter(labels.get, labels)])
 

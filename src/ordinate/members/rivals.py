@@ -27,6 +27,10 @@ class Rivals(TrainingSet):
     def of(cls, store: FeatureStore, sides: TrainingSet) -> Self:
         originals = store.originals()[sides.rows]
         rows, first, text = np.unique(originals, return_index=True, return_inverse=True)
+        # In an order that no swapping of sides changes, since a kernel picks rows by their place.
+        keys = [(row // 2, store.inputs.texts[-1][row]) for row in rows.tolist()]
+        order = np.array(sorted(range(len(rows)), key=keys.__getitem__))
+        rows, first, text = rows[order], first[order], np.argsort(order)[text]
         wins, weights = np.zeros((2, len(rows), sides.targets.shape[1]))
         np.add.at(wins, text, sides.weights * sides.targets)
         np.add.at(weights, text, sides.weights)

@@ -13,27 +13,33 @@ _CLEAR = 8
 
 
 class Bootstrap:
-    """One set of resamples, shared by every figure so that figures can be averaged and paired."""
+    """One set of resamples, shared by every figure so that figures can be averaged and paired.
+
+    A pair can be in a group for each of its texts: `group` is then [pairs, 2]. It gains or loses
+    what each of them does in a resample, which errs on the wide side.
+    """
 
     def __init__(self, group: Ints, seed: int = 0) -> None:
         random = np.random.default_rng(seed)
         names, group = np.unique(group, return_inverse=True)
         self.blocks = min(len(names), _MOST_BLOCKS)
         # Random unions of groups resample like the groups themselves, at a fixed cost.
-        self._block = (random.permutation(len(names)) % self.blocks)[group]
+        self._block = (random.permutation(len(names)) % self.blocks)[group.reshape(len(group), -1)]
         draws = random.multinomial(self.blocks, np.full(self.blocks, 1 / self.blocks), RESAMPLES)
         self._counts = np.column_stack([np.ones(self.blocks), draws.T]).copy(order="C")
         """[blocks, 1 + resamples]"""
 
     def sums(self, rows: Ints, terms: Floats) -> Floats:
         """[1 + resamples, terms]: the sums over the rows as they are, then over each resample."""
-        present, block = np.unique(self._block[rows], return_inverse=True)
-        by_block = np.array([np.bincount(block, term, len(present)) for term in terms.T])
+        sides = self._block.shape[1]
+        present, block = np.unique(self._block[rows].ravel(), return_inverse=True)
+        by_block = np.array([np.bincount(block, t.repeat(sides), len(present)) for t in terms.T])
         counts = self._counts if len(present) == self.blocks else self._counts[present]
-        return (by_block @ counts).T
+        sums = (by_block @ counts).T
+        return sums - sums[0] * (1 - 1 / sides) if sides > 1 else sums
 
     def blocks_in(self, rows: Ints) -> int:
-        return int(np.count_nonzero(np.bincount(self._block[rows])))
+        return int(np.count_nonzero(np.bincount(self._block[rows].ravel())))
 
     def interval(self, values: Floats, blocks: int | None = None) -> list[float] | None:
         """The interval of a figure computed from `sums`, widened where `blocks` are few."""

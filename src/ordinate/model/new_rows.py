@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ordinate.errors import OrdinateError, listed
+from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.events.log import Log, read_log
 from ordinate.events.moments import END, is_date
 from ordinate.inputs.inputs import Inputs, Schema
@@ -78,7 +78,15 @@ def read_new_rows(
 
 
 def _schema_of(table: Table, schema: Schema) -> Schema:
-    return schema.alone if schema.pair and not table.find(schema.rivals[1]) else schema
+    if not schema.pair:
+        return schema
+    first, second = schema.rivals
+    if not table.find(first):
+        raise OrdinateError(
+            f"{table.name} has no column {quoted(first)}.\nName a pair's texts {quoted(first)} and "
+            f"{quoted(second)}, or single texts {quoted(first)}."
+        )
+    return schema if table.find(second) else schema.alone
 
 
 def row_ids(spec: ModelSpec, batch: Table, request: RowsRequest, first: int) -> list[pl.Series]:

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from ordinate import limits
-from ordinate.arrays import Ints
+from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, quoted
 from ordinate.progress import note
 from ordinate.ratings.ids import required_ids, unique_ids
+from ordinate.ratings.winners import swapped_rows
 from ordinate.settings.sections import Columns
 from ordinate.tables.categories import codes
 from ordinate.tables.names import plain, plain_label
@@ -26,12 +27,12 @@ class Raters(NamedTuple):
     """Who gave each rating, as a place in `names`."""
 
 
-def item_of_row(table: Table, columns: Columns) -> Ints:
-    """Items are numbered as they first appear."""
+def item_of_row(table: Table, columns: Columns) -> tuple[Ints, Mask]:
+    """Items are numbered as they first appear. Also, which rows have their pair's sides swapped."""
     if not (columns.rater or columns.criterion):
         if columns.id:
             unique_ids(table, columns.id)
-        return np.arange(len(table))
+        return np.arange(len(table)), np.zeros(len(table), bool)
     if not columns.id:
         flag = "--rater" if columns.rater else "--criterion"
         raise OrdinateError(f"{flag} needs to know which rows rate the same item.\nAdd --id.")
@@ -39,14 +40,16 @@ def item_of_row(table: Table, columns: Columns) -> Ints:
     _check_repeats(table, ids, columns)
     item = codes(ids)
     first = np.unique(item, return_index=True)[1][item]
+    swapped = swapped_rows(table, first, table, columns.rivals)
     for name in columns.of_an_item():
         values = table.keys(name, nested=True).str.replace_all(r"\s+", " ")
-        if (differs := values.ne_missing(values[first]).to_numpy()).any():
+        may_differ = swapped & (name in (*columns.rivals, *columns.feature))
+        if (differs := values.ne_missing(values[first]).to_numpy() & ~may_differ).any():
             problem = "differs from an earlier row with the same id"
             remedy = "Rows with one id must describe one item. --id=A,B names it by two columns."
             raise table.mistake(differs, name, problem, remedy)
     note(f"{len(table):,} rows of ratings describe {item.max() + 1:,} items.")
-    return item
+    return item, swapped
 
 
 def _check_repeats(table: Table, ids: pl.Series, columns: Columns) -> None:

@@ -1,6 +1,6 @@
 """The human ratings of a table's items, with their scales, tasks and weights."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,12 +21,10 @@ from ordinate.ratings.levels import (
 from ordinate.ratings.marks import without_lists
 from ordinate.ratings.targets import declared_levels, expand_targets, one_target
 from ordinate.ratings.verdicts import Verdicts, declared_verdicts, refuse_verdicts
-from ordinate.scale import A_WINS, TIE, Scale, default_metric
+from ordinate.ratings.winners import WINNER, read_winners
+from ordinate.scale import TIE, Scale, default_metric
 from ordinate.settings.sections import Columns, Decoding, Metric
 from ordinate.tables.table import Table
-
-_WINNER = "winner"
-"""The target of pairs whose first text always won."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +69,8 @@ class Ratings:
     weight: Floats
     item_of_row: Ints
     """For each row of the table as it was read."""
+    swapped: Mask | None = None
+    """For pairs, the rows of that table that have their item's sides the other way round."""
 
     @cached_property
     def mean(self) -> Floats:
@@ -119,25 +119,33 @@ class _Rows(NamedTuple):
     item: Ints
     task: Ints
     raters: Raters | None
+    swapped: Mask
 
     def take(self, rows: Ints) -> _Rows:
         raters = self.raters and Raters(self.raters.names, self.raters.places[rows])
-        return _Rows(self.table.take(rows), self.item[rows], self.task[rows], raters)
+        return _Rows(
+            self.table.take(rows), self.item[rows], self.task[rows], raters, self.swapped[rows]
+        )
 
 
-def collect_ratings(table: Table, columns: Columns, of_pairs: bool = False) -> Ratings:
-    """Check a table's ratings, and gather those of one item. With `--pair` they are verdicts."""
+def collect_ratings(
+    table: Table, columns: Columns, sides: tuple[str, ...] | None = None
+) -> Ratings:
+    """Check a table's ratings, and gather those of one item.
+
+    They are verdicts with `--pair`, or with the names of `sides` that the table need not have.
+    """
     rivals = tuple(map(table.column, columns.rivals))
-    expanded: dict[str, list[str]] = {_WINNER: []}
+    expanded: dict[str, list[str]] = {WINNER: []}
     if columns.targets or not rivals:
         expanded = expand_targets(columns.targets, table)
-    item = item_of_row(table, columns)
+    item, swapped = item_of_row(table, columns)
     items = table
     if item.max() + 1 < len(table):
         items = table.take(np.unique(item, return_index=True)[1])
     tasks, task = _tasks(items, columns.task)
     raters = read_raters(table, columns.rater) if columns.rater else None
-    every_row = _Rows(table, item, task[item], raters)
+    every_row = _Rows(table, item, task[item], raters, swapped)
     sources = {name: (every_row, of_ratings) for name, of_ratings in expanded.items()}
     described = (n if r == [n] else f"{n} (mean of {listed(r)})" for n, r in expanded.items())
     if columns.criterion:
@@ -146,36 +154,26 @@ def collect_ratings(table: Table, columns: Columns, of_pairs: bool = False) -> R
         sources = {name: (every_row.take(rows), of_ratings) for name, rows in by_name.items()}
         described = (name for name in by_name)
     kinds: Mapping[str, Scale | Verdicts]
-    if rivals or of_pairs:
+    if rivals or sides is not None:
         words = declared_levels(columns.levels, list(sources), declared_verdicts)
-        kinds = {name: Verdicts(rivals, words.get(name, ())) for name in sources}
+        kinds = {name: Verdicts(rivals or sides or (), words.get(name, ())) for name in sources}
     else:
         kinds = declared_levels(columns.levels, list(sources), declared_scale)
     targets = tuple(_target(n, *each, kinds.get(n), len(tasks)) for n, each in sources.items())
-    _describe(targets, described)
+    if columns.targets:
+        note(f"Targets: {listed(described, most=40)}.")
+    if not targets[0].verdicts:
+        scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
+        note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
     if columns.weight and any(table.column(columns.weight) in each for each in expanded.values()):
         raise OrdinateError(
             f"--weight {quoted(columns.weight)} is a target.\nWeigh by another column."
         )
-    ratings = Ratings(items, targets, tasks, task, _weights(items, columns.weight), item)
+    ratings = Ratings(items, targets, tasks, task, _weights(items, columns.weight), item, swapped)
     for target, unrated in zip(targets, np.isnan(ratings.mean).sum(axis=0), strict=True):
         if unrated:
             note(f"{target.name}: {unrated:,} of {len(items):,} rows are unrated, and left out.")
     return ratings
-
-
-def _describe(targets: Sequence[Target], described: Iterable[str]) -> None:
-    if targets[0].verdicts and not targets[0].columns:
-        note(f"There is no --target, so {quoted(targets[0].verdicts.pair[0])} won every pair.")
-        return
-    note(f"Targets: {listed(described, most=40)}.")
-    scales = dict.fromkeys(str(scale) for target in targets for scale in target.scales)
-    if not targets[0].verdicts:
-        note(f"Scale{'s' * (len(scales) > 1)}: {listed(scales, most=4, separator='; ')}.")
-    for target in (each for each in targets if each.verdicts):
-        second, tie, first = (f"{(target.ratings == v).sum():,}" for v in target.scales[0].levels)
-        a, b = map(quoted, (target.verdicts and target.verdicts.pair) or ("A", "B"))
-        note(f"{target.name}: {first} verdicts are for {a}, {second} for {b}, and {tie} are ties.")
 
 
 def _tasks(items: Table, column: str | None) -> tuple[tuple[str, ...], Ints]:
@@ -193,12 +191,12 @@ def _target(
     if spread := without_lists(given.table, columns):  # a place in a list is no rater's name
         given = given.take(spread[1])._replace(table=spread[0])
         read = columns[:1]
-    table, item, task, raters = given
+    table, item, task, raters, swapped = given
     verdicts = declared if isinstance(declared, Verdicts) else None
     scale: Scale | None
     if isinstance(declared, Verdicts):
-        won = [declared.read(table, column) for column in read] or [np.full(len(table), A_WINS)]
-        ratings, scale = np.column_stack(won), declared.scale(table, read)
+        ratings, scale = read_winners(table, name, read, declared)
+        ratings[swapped] = 1 - ratings[swapped]
     else:
         if declared is None:
             refuse_verdicts(table, read)

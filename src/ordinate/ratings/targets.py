@@ -23,6 +23,11 @@ def expected_columns(columns: Columns, predictions: Sequence[str] = ()) -> list[
     return [*names_in(specs), *columns.of_an_item(), *filter(None, single), *names_in(predictions)]
 
 
+def expected_of_a_scorer(columns: Columns, predictions: Sequence[str] = ()) -> list[str]:
+    """Its table need not have a pair's texts, and their names may be its verdicts."""
+    return expected_columns(columns.changed(pair=None), predictions)
+
+
 def expand_targets(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
     """Each target's name, and the columns that hold its ratings."""
     targets: dict[str, list[str]] = {}

@@ -10,6 +10,7 @@ import polars as pl
 
 from ordinate.arrays import Floats, Mask
 from ordinate.errors import OrdinateError, quoted
+from ordinate.progress import note
 from ordinate.ratings.levels import declared_scale
 from ordinate.ratings.marks import DASHES, refuse_unreadable
 from ordinate.scale import A_WINS, B_WINS, TIE, Scale
@@ -24,9 +25,8 @@ _TIE = re.compile(
     r"(tie|tied|draw|both|neither|equal|equally|same|no preference)( \w+){0,3}|a=b|about the same"
 )
 _NOUNS = "model|response|answer|output|option|assistant|text|system|candidate|completion|summary"
-_SIDE = re.compile(
-    rf"(?:(?:{_NOUNS}|argument|essay|reply|side) ?)?(.+?)(?: wins?|(?: is)? better)?"
-)
+_BETTER = r" wins?|(?: is)?(?: much| far| slightly| somewhat| clearly| significantly)? better"
+_SIDE = re.compile(rf"(?:(?:{_NOUNS}|argument|essay|reply|side) ?)?(.+?)(?:{_BETTER})?")
 _NO_VERDICT = *EMPTY_WORDS, *DASHES
 _MOSTLY = 0.8
 
@@ -55,16 +55,30 @@ class Verdicts:
             self._refuse(table, column, unknown)
         return verdicts
 
-    def predicted(self, table: Table, column: str, is_chance: bool = False) -> Floats:
-        """A scorer's verdicts, or its chances that the first text wins."""
+    def predicted(self, table: Table, column: str) -> Floats:
+        """A scorer's verdicts or, if it gives fractions, its chances that the first text wins."""
         numbers = table.numeric_cells(column)[0]
-        if not (is_chance or (numbers % TIE > 0).any()):
-            return self.read(table, column)
-        chances = table.numbers(column)
-        if (outside := (chances < 0) | (chances > 1)).any():
-            remedy = "Give the winner, or the chance from 0 to 1 that the first text wins."
-            raise table.mistake(outside, column, "is no chance", remedy)
+        if (numbers % 0.5 > 0).any():
+            return _chances(table, column)
+        verdicts = self.read(table, column)
+        if np.isfinite(numbers).any():
+            first = self.scale(table, [column]).names[-1]
+            note(f"In {quoted(column)}, {quoted(first)} is read as a win for the first side.")
+        return verdicts
+
+    def chances(self, table: Table, column: str, beside: str) -> Floats:
+        """A model's, for the side that it had first. The verdicts `beside` them show which."""
+        chances = _chances(table, column)
+        if table.find(beside):
+            verdicts = self._in_words(table, beside)[0]
+            if np.nansum((verdicts - TIE) * (chances - TIE)) < 0:
+                return 1 - chances
         return chances
+
+    def counted(self, verdicts: Floats) -> str:
+        first, second = map(quoted, self.pair or ("A", "B"))
+        for_a, for_b, ties = (f"{(verdicts == each).sum():,}" for each in (A_WINS, B_WINS, TIE))
+        return f"{for_a} verdicts are for {first}, {for_b} for {second}, and {ties} are ties"
 
     def are_in(self, table: Table, column: str) -> bool:
         """Whether a column holds verdicts. Bare numbers may be anything, unless declared."""
@@ -145,6 +159,14 @@ class Verdicts:
         if is_code.any():  # skipping the zeros of 0, 1 and 2 would misread the others
             raise table.mistake(is_code, column, "could stand for either side, or a tie", remedy)
         refuse_unreadable(table, column, unknown, error)
+
+
+def _chances(table: Table, column: str) -> Floats:
+    chances = table.numbers(column)
+    if (outside := (chances < 0) | (chances > 1)).any():
+        remedy = "Give the winner, the chance that the first text wins, or two scores as A,B."
+        raise table.mistake(outside, column, "is no chance from 0 to 1", remedy)
+    return chances
 
 
 def declared_verdicts(spec: str) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ordinate.errors import listed, quoted
+from ordinate.scale import TIE
 from ordinate.scoring.compare import Comparison
 from ordinate.scoring.results import Agreement, Compression, Entry, Gap, Metrics, Rater
 from ordinate.scoring.systems import Summary, System
@@ -100,8 +101,11 @@ def summary_table(metrics: Metrics) -> str:
 def tastes(metrics: Metrics) -> list[str]:
     """A fitted model cannot tell the sides apart, so only a judge has a taste for one."""
     kinds = {"side": "the first text"} if not metrics.folds else {}
+    scorer = "model" if metrics.folds else "judge"
     lines = []
     for target, entry in metrics.targets.items():
+        if entry.yardstick is not None or (entry.interval or [1])[-1] < TIE:
+            lines.append(f"{target}: {entry.verdict_reason.removesuffix(f' {entry.scope}')}")
         if entry.ties:
             lines.append(f"{target}: accuracy leaves out {entry.ties:,} pairs that people tied.")
         for kind, text in (kinds | {"length": "the longer text"}).items():
@@ -109,9 +113,9 @@ def tastes(metrics: Metrics) -> list[str]:
                 low, high = taste.interval
                 word = "a clear difference" if low * high > 0 else NO_DIFFERENCE
                 lines.append(
-                    f"{target}: the model chooses {text} in {taste.model:.0%} of its verdicts, and "
-                    f"people in {taste.people:.0%}: {word} "
-                    f"(95% interval: {100 * low:+.0f} to {100 * high:+.0f} points)."
+                    f"{target}: the {scorer} chooses {text} in {taste.model:.0%} of its "
+                    f"verdicts, and people in {taste.people:.0%}: {word} "
+                    f"(95% interval: {100 * low:+z.1f} to {100 * high:+z.1f} points)."
                 )
     return lines
 

@@ -15,7 +15,7 @@ from ordinate.folds.links import connect
 from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes, note
 from ordinate.ratings.ratings import Ratings, Target, collect_ratings
-from ordinate.ratings.targets import expected_columns
+from ordinate.ratings.targets import expected_columns, expected_of_a_scorer
 from ordinate.scale import Scale
 from ordinate.scoring.evaluate import scorer_of
 from ordinate.scoring.predictions import predictions_in
@@ -97,7 +97,8 @@ def _of_tables(request: CompareRequest) -> tuple[Scorer, Floats]:
     columns = request.columns
     expected = expected_columns(columns, request.prediction)
     truth = read_table(request.truth, request.reading, expected)
-    ratings = collect_ratings(truth, columns, request.decoding.metric == "accuracy")
+    ratings = collect_ratings(truth, columns, () if request.decoding.metric == "accuracy" else None)
+    expected = expected_of_a_scorer(columns, request.prediction)
     each_scorers = []
     for source in request.scorers:
         run = _run(source)

@@ -12,7 +12,6 @@ from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
 from ordinate.metrics.raters import rater_figures, rater_terms
 from ordinate.scale import Scale
-from ordinate.scoring.pairs import diagnose_pairs
 from ordinate.scoring.raters import with_raters
 from ordinate.scoring.results import Confusion, Entry, Gap, LengthBand, Metrics, Subgroup
 from ordinate.scoring.scorer import Scorer, Tally
@@ -31,8 +30,6 @@ def diagnose(
     baseline: Floats | None = None,
 ) -> Metrics:
     """The scorer's metrics, with all of this under each target. `lengths` are the rated texts'."""
-    if scorer.metric == "accuracy":
-        return diagnose_pairs(scorer, predictions, subgroups, lengths)
     metrics = scorer.metrics(predictions, baseline)
     tallies = {
         (column, value): scorer.tally(np.where(rows[:, None], predictions.rated, np.nan))

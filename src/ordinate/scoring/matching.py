@@ -13,6 +13,8 @@ from ordinate.ratings.ids import ROW, unique_ids
 from ordinate.ratings.levels import read_names, read_numbers
 from ordinate.ratings.marks import read_marks
 from ordinate.ratings.ratings import Ratings, Target
+from ordinate.ratings.verdicts import Verdicts
+from ordinate.scale import TIE
 from ordinate.tables.missing_codes import refuse_cells, strays
 from ordinate.tables.names import matching, plain
 from ordinate.tables.table import Table
@@ -48,21 +50,7 @@ def match_rows(
         _left_out(len(items) - matched, items, predictions)
     if matched < len(given) and not sampled:
         _left_out(len(given) - matched, predictions, items)
-    if verdicts := ratings.targets[0].verdicts:
-        _refuse_swapped(items, predictions, rows.to_numpy(), verdicts.pair)
     return rows.to_numpy()
-
-
-def _refuse_swapped(items: Table, predictions: Table, rows: Ints, pair: Sequence[str]) -> None:
-    """A judge is often shown the sides in another order, and its verdicts are then of that."""
-    if not (pair and all(map(predictions.find, pair))):
-        return
-    judged = predictions.take(rows.clip(min=0))
-    first, second = (items.keys(name, nested=True) for name in pair)
-    is_swapped = (judged.keys(pair[0], nested=True) == second) & (first != second)
-    if (wrong := is_swapped.fill_null(False).to_numpy() & (rows >= 0)).any():
-        problem = f"is on the other side in {items.name}"
-        raise judged.mistake(wrong, pair[0], problem, "Give each pair one order in both tables.")
 
 
 def _left_out(count: int, of: Table, other: Table) -> None:
@@ -116,7 +104,7 @@ def predicted_columns(
 def read_scores(table: Table, column: str, target: Target) -> Floats:
     """A column of predictions: numbers, or the names of the target's levels."""
     if target.verdicts:
-        return target.verdicts.predicted(table, column, plain(column).endswith(RAW))
+        return _read_verdicts(table, column, target.verdicts)
     if _has_names(table, column, target):
         return read_names(table, column, target.scales[0])
     # With several tasks, which may be out of different numbers, no row is held to another's.
@@ -151,6 +139,16 @@ def read_predictions(table: Table, column: str, target: Target) -> Floats:
         problem = f"lie well outside the ratings' range, {low:g} to {high:g}"
         note(f"{target.name}: {outside.sum():,} predictions {problem}.")
     return scores
+
+
+def _read_verdicts(table: Table, column: str, verdicts: Verdicts) -> Floats:
+    """`column` may name two, as `A,B`, which hold each side's score."""
+    if not table.find(column):
+        first, second = (table.numbers(name.strip()) for name in column.split(",", 1))
+        return TIE + np.sign(first - second) / 2
+    if plain(column).endswith(RAW):
+        return verdicts.chances(table, column, column[: -len(RAW)])
+    return verdicts.predicted(table, column)
 
 
 def _has_names(table: Table, column: str, target: Target) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask, number, ratio
+from ordinate.arrays import Floats, Ints, Mask, distinct, number, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
+from ordinate.inputs.inputs import Inputs
 from ordinate.scale import A_WINS, B_WINS, TIE, winners
 from ordinate.scoring.raters import with_raters
 from ordinate.scoring.results import Confusion, Entry, Metrics, Subgroup, Taste
@@ -15,23 +16,37 @@ from ordinate.scoring.verdict import SMALL_SUBGROUP, verdict_of_tasks, verdict_o
 
 
 def diagnose_pairs(
-    scorer: Scorer, predictions: Predictions, subgroups: Subgroups, lengths: Ints | None
+    scorer: Scorer, predictions: Predictions, subgroups: Subgroups, inputs: Inputs
 ) -> Metrics:
-    """The scorer's metrics, with all of this under each target. `lengths` is [pairs, 2]."""
+    """The scorer's metrics, with all of this under each target. The `inputs` may lack the texts."""
     rated = winners(predictions.rated)
-    longer = baseline = None
-    if lengths is not None:
-        longer = TIE + np.sign(lengths[:, 0] - lengths[:, 1]) / 2
-        baseline = longer[:, None] + 0 * rated
+    longer = yardstick = baseline = None
+    if inputs.schema.pair:
+        longer = _verdicts_by(inputs.by_side(inputs.lengths()[:, -1]))
+        yardstick = _yardstick(inputs)
+        by_turns = np.where(longer == TIE, np.arange(len(longer)) % 2, longer)
+        baseline = np.where(np.isnan(rated), np.nan, by_turns[:, None])
     metrics = scorer.metrics(Predictions(rated, rated), baseline)
     entries = {}
     for place, (name, entry) in enumerate(metrics.targets.items()):
-        one = _Target(scorer, place, rated[:, place], longer)
+        one = _Target(scorer, place, rated[:, place], longer, yardstick)
         entry = one.described(entry)
         if subgroups:
             entry = entry.plus(subgroups=_by_subgroup(scorer, rated, subgroups, place))
         entries[name] = entry
     return with_raters(metrics.plus(targets=entries), scorer.ratings, predictions)
+
+
+def _verdicts_by(merits: Ints) -> Floats:
+    """From [pairs, 2]."""
+    return TIE + np.sign(merits[:, 0] - merits[:, 1]) / 2
+
+
+def _yardstick(inputs: Inputs) -> Floats | None:
+    """Where one text stands in most pairs, the verdicts of a judge that always chooses it."""
+    text = inputs.by_side(distinct(inputs.texts[-1])[1])
+    counts = np.bincount(text.ravel())
+    return _verdicts_by(1 * (text == counts.argmax())) if 2 * counts.max() > len(text) else None
 
 
 def _by_subgroup(
@@ -52,6 +67,7 @@ class _Target:
     rated: Floats
     longer: Floats | None
     """The verdicts of a judge that goes by length alone."""
+    yardstick: Floats | None
 
     @property
     def truth(self) -> Floats:
@@ -80,6 +96,10 @@ class _Target:
             ties=(self.truth[rows] == TIE).sum(),
             tastes=self._tastes(rows),
         )
+        if self.yardstick is not None:
+            met = rows[(self.yardstick[rows] != TIE) & (self.truth[rows] != TIE)]
+            wins = ratio((self.yardstick == self.truth)[met].sum(), len(met))
+            entry = entry.plus(yardstick=number(float(wins)))
         if len(target.items) > len(np.unique(target.items)):
             entry = self._beside_raters(entry, rows)
         word, reason = verdict_on_pairs(entry)

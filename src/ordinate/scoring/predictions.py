@@ -13,6 +13,7 @@ from ordinate.outputs.columns import RAW
 from ordinate.progress import note
 from ordinate.ratings.items import rows_by_criterion
 from ordinate.ratings.ratings import Ratings, Target
+from ordinate.ratings.winners import swapped_rows
 from ordinate.scoring.matching import (
     at_rows,
     match_rows,
@@ -58,8 +59,9 @@ def parts_of(
                 "Spell it alike in both tables."
             )
         own = target.columns[0] if is_long else target.name
-        column = table.column(named[target.name]) if target.name in named else table.find(own)
-        column = column or table.find(own + RAW)
+        column = named.get(target.name)
+        if not (column and target.verdicts and "," in column):  # or else the two sides' scores
+            column = table.column(column) if column else table.find(own) or table.find(own + RAW)
         if column is None or (is_rated and column in target.columns):
             remedy = ", or give the ratings' file with --truth" * is_rated
             spec = "COLUMN" if is_long else f"{target.name}=COLUMN"
@@ -77,9 +79,20 @@ def matcher(ratings: Ratings, columns: Columns, sampled: bool = False) -> Callab
     def rows_in(part: Part) -> Ints:
         if (key := part.rows.tobytes()) not in known:
             known[key] = match_rows(ratings, part.table, columns.id, sampled)
+            _refuse_swapped(ratings.items, part.table, known[key], columns.rivals)
         return known[key]
 
     return rows_in
+
+
+def _refuse_swapped(items: Table, predictions: Table, rows: Ints, pair: Sequence[str]) -> None:
+    """A judge is often shown the sides in another order, and its verdicts may be of either."""
+    if not pair:
+        return
+    judged = predictions.take(rows[rows >= 0])
+    if (wrong := swapped_rows(items, np.flatnonzero(rows >= 0), judged, pair)).any():
+        problem = f"is on the other side in {items.name}"
+        raise judged.mistake(wrong, pair[0], problem, "Give each pair one order in both tables.")
 
 
 def predictions_in(
@@ -115,10 +128,12 @@ def predictions_in(
 def _one_for_each_item(part: Part, column: str, scores: Floats, ratings: Ratings) -> Floats:
     """With --rater an item has several rows, any of which may hold its prediction."""
     item = ratings.item_of_row[part.rows]
+    if ratings.swapped is not None:
+        scores = np.where(ratings.swapped[part.rows], 1 - scores, scores)
     of_item = np.full(len(ratings.items), np.nan)
     given = ~np.isnan(scores)
     of_item[item[given]] = scores[given]
-    if (differs := given & (scores != of_item[item])).any():
+    if (differs := given & ~np.isclose(scores, of_item[item], rtol=1e-12, atol=1e-12)).any():
         problem = "differs from another prediction for the same item"
         raise part.table.mistake(differs, column, problem, "Give each item one prediction.")
     return of_item

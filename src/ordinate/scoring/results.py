@@ -112,6 +112,7 @@ class Entry(Scoped):
     human_accuracy: Figure = None
     single_rater_accuracy: Figure = None
     ties: int = 0
+    yardstick: Figure = None
     tastes: dict[str, Taste] = {}
     confusion: Confusion | None = None
     smd: Figure = None

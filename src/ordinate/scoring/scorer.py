@@ -179,6 +179,8 @@ class Scorer:
             values = widened_for_folds(values)
         elif self._cross_validated and name == "accuracy":
             values = (1 + widened_for_folds(2 * values - 1)) / 2
+        elif name in PAIR_FIGURES:
+            values = values.clip(0, 1)
         return self.bootstrap.interval(values, blocks)
 
     def _reason(self, tally: Tally, targets: slice, tasks: slice) -> str:

@@ -13,7 +13,7 @@ from ordinate.metrics.strengths import strengths
 from ordinate.outputs.columns import RAW
 from ordinate.progress import note
 from ordinate.ratings.ratings import collect_ratings
-from ordinate.ratings.targets import expected_columns
+from ordinate.ratings.targets import expected_of_a_scorer
 from ordinate.ratings.verdicts import Verdicts
 from ordinate.scoring.matching import predicted_columns, read_predictions
 from ordinate.scoring.predictions import matcher, parts_of
@@ -37,8 +37,6 @@ def rank_by_verdicts(
 ) -> dict[str, Ranking]:
     if len(set(by)) != 2:
         raise OrdinateError(f"--by {request.by} must name one column, or the two of a pair.")
-    if not request.columns.targets:
-        raise OrdinateError("There is no target.\nName the column of winners with --target.")
     names, sides, group = read_systems(table, by, request.columns.groups)
     request = request.changed(columns=request.columns.changed(pair=",".join(by), group=()))
     truth = request.truth
@@ -50,13 +48,16 @@ def _as_given(table: Table, request: SummariseRequest) -> Iterator[_Outcomes]:
     """A model's chances where there are any, and otherwise the verdicts of one or more raters."""
     columns = request.columns
     named = predicted_columns(request.prediction, columns.targets)
+    of_raters = []
     for spec in columns.targets:
         column = named.get(spec, spec)
         if chances := table.find(column + RAW):
-            yield _Outcomes(spec, np.arange(len(table)), Verdicts().predicted(table, chances, True))
-            continue
-        own = columns.changed(targets=(f"{spec}={column}" if spec in named else spec,))
-        ratings = collect_ratings(table, own)
+            predicted = Verdicts(columns.rivals).chances(table, chances, column)
+            yield _Outcomes(spec, np.arange(len(table)), predicted)
+        else:
+            of_raters.append(f"{spec}={column}" if spec in named else spec)
+    if of_raters or not columns.targets:
+        ratings = collect_ratings(table, columns.changed(targets=tuple(of_raters)))
         rows = np.unique(ratings.item_of_row, return_index=True)[1]
         yield from (
             _Outcomes(n, rows, m) for n, m in zip(ratings.names, ratings.mean.T, strict=True)
@@ -65,10 +66,11 @@ def _as_given(table: Table, request: SummariseRequest) -> Iterator[_Outcomes]:
 
 def _with_truth(table: Table, truth: Source, request: SummariseRequest) -> Iterator[_Outcomes]:
     columns = request.columns
-    sample = read_table(truth, request.reading, expected_columns(columns))
-    if not all(map(sample.find, columns.rivals)):
+    sample = read_table(truth, request.reading, expected_of_a_scorer(columns))
+    rivals = columns.rivals
+    if not all(map(sample.find, rivals)):
         columns = columns.changed(pair=None)
-    ratings = collect_ratings(sample, columns, of_pairs=True)
+    ratings = collect_ratings(sample, columns, rivals)
     rows_in = matcher(ratings, columns, sampled=True)
     parts = parts_of(table, ratings, columns, request.prediction)
     for part, means in zip(parts, ratings.mean.T, strict=True):

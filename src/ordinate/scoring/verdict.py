@@ -67,6 +67,13 @@ def verdict_on_pairs(entry: Entry) -> tuple[str, str]:
         return TOO_FEW, "The pairs come from too few groups for an interval."
     low, high = entry.interval
     bar = USABLE_ON_PAIRS
+    if high < TIE:
+        return "weak", f"Accuracy {entry.score:.2f} is below chance. Are the two sides mixed up?"
+    if entry.yardstick is not None and low <= (blind := max(entry.yardstick, 1 - entry.yardstick)):
+        return "weak", (
+            f"One text stands in most pairs, and wins {entry.yardstick:.0%} of them. Accuracy "
+            f"{entry.score:.2f} is not clearly above the {blind:.2f} of knowing only that."
+        )
     if low < bar < high and high - low > _WIDE:
         return TOO_FEW, f"Accuracy may be anywhere from {low:.2f} to {high:.2f}. Judge more pairs."
     said = f"Accuracy {entry.score:.2f} "

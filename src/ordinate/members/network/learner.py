@@ -82,7 +82,8 @@ class FineTuner:
             outputs = self._forward(rater, batch, features[rows])
             if examples.in_pairs:
                 outputs, rows = outputs[::2] - outputs[1::2], rows[::2]
-            return (self._losses(outputs, targets[rows]) * weights[rows]).mean(dim=1).sum()
+            losses = self._losses(outputs, targets[rows], examples.in_pairs)
+            return (losses * weights[rows]).mean(dim=1).sum()
 
         encoders = (each for each in rater.encoders if isinstance(each, UpperLayers))
         depths = {weight: depth for each in encoders for weight, depth in each.depths().items()}
@@ -128,8 +129,8 @@ class FineTuner:
             return outputs / 4  # the logistic function's slope, so that a lead is about a share
         return outputs if self.settings.loss == "mse" else outputs.sigmoid()
 
-    def _losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        if self.settings.loss == "mse" and not self.store.inputs.schema.pair:
+    def _losses(self, outputs: Tensor, targets: Tensor, are_leads: bool = False) -> Tensor:
+        if self.settings.loss == "mse" and not are_leads:
             return (outputs - targets) ** 2
         losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
         if self.settings.loss == "both":
