@@ -12,6 +12,7 @@ from sets import parser
 
 import ordinate
 
+OTHER_SIDE = {"a": "b", "b": "a"}
 ARGUMENTS = {"pair": "a,b", "targets": "winner", "group": "topic"}
 PANDALM = {"pair": "a,b", "targets": "winner=winner_*", "text": "prompt"}
 
@@ -22,7 +23,7 @@ def fit(table, **options):
 
 
 def swapped(table):
-    other_side = pl.col("^.*winner.*$").replace({"a": "b", "b": "a"})
+    other_side = pl.col("^.*winner.*$").replace(OTHER_SIDE)
     return table.with_columns(other_side, a="b", b="a")
 
 
@@ -38,7 +39,7 @@ def accuracy(data, folder):
         run = ordinate.fit(table, out=folder / name, preset="fast", **options)
         one, other = (run.predict(each, interval=0.9) for each in (table, swapped(table)))
         gap = (one["winner_raw"] + other["winner_raw"] - 1).abs().max()
-        mirrors = swapped(one.with_columns(a=0, b=0))["winner"].equals(other["winner"])
+        mirrors = one["winner"].replace(OTHER_SIDE).equals(other["winner"])
         low, high = run.metrics["interval"]
         print(
             f"{name}: {run.metrics['score']:.3f} ({low:.3f} to {high:.3f}), the longer wins "
