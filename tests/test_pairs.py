@@ -133,6 +133,12 @@ def test_a_student_learns_from_pairs_too(run, pairs, simulate_pairs, tmp_path):
     assert ordinate.compare(run, student)["metric"] == "accuracy"
 
 
+def test_unlabelled_pairs_get_pseudo_labels(quick_fit, pairs, simulate_pairs):
+    run = quick_fit(pairs, unlabelled=simulate_pairs(seed=2).drop("winner"), folds=3, **FLAGS)
+    student = run.metrics["members"][-1]
+    assert (student["name"], student["raw"] > 0.8) == ("ngrams, pseudo-labels", True)
+
+
 def test_the_winner_may_always_come_first(quick_fit, pairs):
     won = pl.concat([pairs.filter(winner="a"), swapped(pairs.filter(winner="b"))])
     with pytest.raises(OrdinateError, match='has a column "winner"'):
@@ -194,11 +200,15 @@ def every_pair(texts, seed=0):
     return pl.DataFrame(rows, ["a", "b", "winner"], orient="row")
 
 
-@pytest.mark.parametrize("kind", ["one tournament", "many", "shuffled", "given folds"])
+@pytest.mark.parametrize(
+    "kind", ["one tournament", "many", "shuffled", "a template", "given folds"]
+)
 def test_no_fold_learns_from_a_text_that_it_is_scored_on(kind):
     table = every_pair(prose(40, 9))
     if kind == "many":
         table = pl.concat([every_pair(prose(6, 9, seed)) for seed in range(30)])
+    elif kind == "a template":
+        table = every_pair([f"{prose(1, 200)[0]} {n}" for n in range(40)])
     elif kind != "one tournament":
         table = table.sample(400, shuffle=True, seed=0).with_columns(part=pl.row_index() % 3)
     options = {"fold": "part"} if kind == "given folds" else {}

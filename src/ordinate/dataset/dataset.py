@@ -8,12 +8,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints
-from ordinate.dataset.checks import (
-    check_histories,
-    check_ratings,
-    check_sources,
-    check_subgroups,
-)
+from ordinate.dataset.checks import check_histories, check_ratings, check_sources, check_subgroups
 from ordinate.dataset.giveaways import check_inputs
 from ordinate.dataset.subgroups import Subgroups, read_subgroups
 from ordinate.errors import quoted

@@ -94,8 +94,11 @@ def rival_texts(texts: Texts, prompt: Ints, task: Ints) -> Ints:
     """
     _, firsts, place = np.unique(both(texts.same, prompt), return_index=True, return_inverse=True)
     once = Texts(texts.bare[firsts], texts.same[firsts], texts.alike[firsts], texts.is_long[firsts])
-    link = once.copies(prompt[firsts], task[firsts])[place].reshape(-1, 2)
-    return only(link, sizes(link) <= len(link) / 2)
+    link = once.copies(prompt[firsts], task[firsts])[place]
+    most = len(link) / 4
+    link = np.where(sizes(link) > most, link.max() + 1 + place, link)  # such as a shared template
+    is_yardstick = sizes(link) > most
+    return only(link, ~is_yardstick | (len(np.unique(link[is_yardstick])) > 1)).reshape(-1, 2)
 
 
 def swapped_texts(columns: list[Texts]) -> Ints:

@@ -1,6 +1,7 @@
 """What ties a table's rows together: named groups and entities, prompts, and copies."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Ints, batched
+from ordinate.errors import OrdinateError
 from ordinate.folds.copies import (
     Texts,
     cloned_histories,
@@ -122,7 +124,8 @@ def _labels(items: Table, groups: list[pl.Series], inputs: Inputs, columns: Colu
     """The group, the id, the rated text or, with none of those, nothing but the row's turn."""
     if groups:
         return groups[0]
-    if all(map(items.find, ids := id_names(items, columns.id or "id"))):
+    with suppress(OrdinateError):  # there is none
+        ids = id_names(items, columns.id or "id")
         return joined([items.keys(name, nested=True) for name in ids]).fill_null("")
     texts = inputs.texts[-1] if inputs.texts else [""] * len(items)
     rows = batched([text[:_LABEL] for text in texts], inputs.schema.sides)
