@@ -176,3 +176,8 @@ def test_systems_that_never_met_are_not_ranked_together():
     table = {"x": ["p", "r", "r"], "y": ["q", "s", "t"], "winner": ["a", "b", "a"]}
     with pytest.raises(OrdinateError, match='no verdict links "p", "q"'):
         ranking(table)
+
+
+def test_a_decoder_refuses_the_metric_of_pairs():
+    with pytest.raises(OrdinateError, match="is for verdicts on pairs"):
+        ordinate.fit_decoder([0.1, 0.5, 0.9], [1, 2, 3], metric="accuracy")

@@ -12,6 +12,7 @@ from ordinate.errors import OrdinateError
 from ordinate.metrics.agreement import agreement
 from ordinate.progress import note
 from ordinate.ratings.levels import declared_scale
+from ordinate.ratings.ratings import refuse_accuracy
 from ordinate.scale import Scale, default_metric
 from ordinate.settings.sections import DecoderName, Decoding, Metric
 from ordinate.tables.missing_codes import strays
@@ -39,6 +40,7 @@ def fit_decoder(
     [1.0, 2.0, 3.0]
     """
     decoding = Decoding.checked({"metric": metric, "decoder": method})
+    refuse_accuracy(decoding)
     try:
         weights = 1.0 if weights is None else weights
         x, y, w = (np.asarray(each, float) for each in (scores, ratings, weights))

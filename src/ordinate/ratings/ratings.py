@@ -241,6 +241,11 @@ def _weights(items: Table, column: str | None) -> Floats:
     return np.divide(weights, float(weights.mean()))
 
 
+def refuse_accuracy(decoding: Decoding) -> None:
+    if decoding.metric == "accuracy":
+        raise OrdinateError("The metric accuracy is for verdicts on pairs.\nFor ratings use qwk.")
+
+
 def choose_metric(ratings: Ratings, decoding: Decoding) -> Metric:
     if ratings.targets[0].verdicts:
         if decoding.metric not in (None, "accuracy") or decoding.decoder != "auto":
@@ -249,11 +254,7 @@ def choose_metric(ratings: Ratings, decoding: Decoding) -> Metric:
                 "Leave out --metric and --decoder."
             )
         return "accuracy"
-    if decoding.metric == "accuracy":
-        raise OrdinateError(
-            "The metric accuracy is for verdicts on pairs.\n"
-            "For ratings use qwk, and the report gives their exact agreement too."
-        )
+    refuse_accuracy(decoding)
     scales = [(target.name, scale) for target in ratings.targets for scale in target.scales]
     metric = decoding.metric or default_metric(scale for _, scale in scales)
     for name, scale in scales:
