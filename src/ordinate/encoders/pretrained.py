@@ -25,12 +25,15 @@ from ordinate.errors import OrdinateError, listed
 from ordinate.extras import require
 
 _UNDER_A_HEAD = re.compile(r"^(bert|roberta|deberta)\.")
+_LONGEST_WAIT = 7 * 24 * 3600
+"""In seconds. The hub's client cannot connect at all under a timeout of over 24 days."""
 
 
 def import_pretrained(name: str, folder: Path) -> None:
     """`NAME@REVISION` pins a hub model. Only what cannot simply be copied needs transformers."""
     # Ordinate downloads a model, and asks nothing else of the hub.
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     published = partial(_published, source, revision or None)
