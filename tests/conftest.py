@@ -107,8 +107,10 @@ def run(simulate, encoder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def event_run(tmp_path_factory):
     table, log = course()
+    recipe = tmp_path_factory.mktemp("recipe") / "events.toml"
+    recipe.write_text("members = [{kind = 'trees'}, {kind = 'history', epochs = 6}]")
     out = tmp_path_factory.mktemp("events")
-    return ordinate.fit(table, events=log, out=out, preset="balanced", folds=3, **FLAGS)
+    return ordinate.fit(table, events=log, out=out, recipe=recipe, folds=3, **FLAGS)
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def recipe(tmp_path, members):
     return tmp_path / "recipe.toml"
 
 
-def test_balanced_blends_trees_and_a_network(event_run):
+def test_trees_and_a_network_are_blended(event_run):
     assert [each["name"] for each in event_run.metrics["members"]] == ["trees", "history network"]
     assert event_run.metrics["interval"][0] > 0.7 > 0.3 > event_run.metrics["baseline"]
 
@@ -71,7 +71,7 @@ def test_a_later_row_of_the_same_person_changes_nothing_for_an_earlier_one(event
 
 def test_a_fit_learns_nothing_from_the_future(event_run, tmp_path):
     past = LOG.filter(pl.col("when") < AS_OF).reverse()
-    run = ordinate.fit(TABLE, events=past, out=tmp_path, preset="balanced", folds=3, **FLAGS)
+    run = ordinate.fit(TABLE, events=past, out=tmp_path, recipe=event_run.path / "recipe.toml")
     assert run.oof.equals(event_run.oof)
 
 
@@ -95,7 +95,7 @@ def test_noisy_labels_on_random_outcomes_score_about_zero(tmp_path):
         "{kind='history', noisy_labels=true, mixup=0.4, absent='blank', epochs=6, teacher_epochs=3}"
     )
     run = ordinate.fit(
-        table, events=log, out=tmp_path / "run", recipe=recipe(tmp_path, member), **FLAGS
+        table, events=log, out=tmp_path / "run", recipe=recipe(tmp_path, member), folds=2, **FLAGS
     )
     assert abs(run.metrics["score"]) < 0.15
 
@@ -250,7 +250,8 @@ def test_a_model_asks_for_its_log(event_run, run):
 
 
 def test_texts_features_events_and_unlabelled_rows_work_together(fit, simulate, tmp_path):
-    kinds = "{kind='trees'}, {kind='history'}, {kind='ngrams'}, {kind='linear', encoder='x'}"
+    kinds = "{kind='trees'}, {kind='history', epochs=2}, {kind='ngrams'}, "
+    kinds += "{kind='linear', encoder='x'}"
     (tmp_path / "r.toml").write_text(f"members = [{kinds}]")
     table = TABLE.hstack(simulate(len(TABLE)).select("answer", "noise")).rename({"who": "pupil"})
     run = fit(

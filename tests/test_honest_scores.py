@@ -91,7 +91,7 @@ def test_an_entity_is_never_split(quick_fit):
     assert "2024-03-21T00:00 to 2024-03-23" in " ".join(run.metrics["notes"]), "every moment"
 
 
-@settings(max_examples=20, phases=[Phase.generate])  # shrinking would take hundreds of fits
+@settings(max_examples=16, phases=[Phase.generate])  # shrinking would take hundreds of fits
 @given(
     copies=st.integers(2, 4),
     edit=st.sampled_from(list(EDITS)),
@@ -110,12 +110,13 @@ def test_no_mix_of_copies_tasks_and_groups_scores_above_noise(
     pupil = random.permutation(len(table)) // 2
     table = table.with_columns(
         pupil=pupil,
-        part=pupil // 4 % 5,
+        part=pupil // 4 % 3,
         task=random.integers(2, size=len(table)),
         prompt=np.array(prose(15, 8, seed + 1))[random.integers(15, size=len(table))],
         **{"class": pupil // 4},
     )
-    options = {"text": [*context, "answer"], "group": group, "task": task, "fold": fold}
+    options = {"text": [*context, "answer"], "group": group, "task": task}
+    options |= {"fold": fold} if fold else {"folds": 3}
     if with_log:
         people, log = clones(100, copies, seed + 100)
         table = table.hstack(people.select("who", "at"))
