@@ -17,7 +17,7 @@ from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.tokens import Tokens
 from ordinate.features.store import FeatureStore
 from ordinate.features.toolkit import Toolkit
-from ordinate.fitting.ladder import Standard
+from ordinate.fitting.ladder import Rung, Standard
 from ordinate.fitting.soft_labels import tied_to
 from ordinate.settings.requests import Request
 
@@ -40,6 +40,11 @@ def test_a_student_of_the_runs_own_table_keeps_its_score(command, run, simulate,
     assert student.metrics["targets"]["quality"]["score"] > 0.9
     rated = student.predict(new, interval=0.9)
     assert new["quality"].is_between(rated["quality_low"], rated["quality_high"]).mean() > 0.8
+
+
+def test_a_student_is_cut_from_the_teachers_own_copy_of_an_encoder(encoder):
+    rung = Rung.named("long/gone:1", {"long/gone": fetch_encoder(str(encoder))})
+    assert (rung.name, rung.encoder.facts.layers) == ("long/gone:1", 1)
 
 
 def test_every_size_is_measured_and_the_smallest_that_keeps_the_share_is_shipped(

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from safetensors.numpy import load_file, save
@@ -17,10 +18,12 @@ _DEPTH = re.compile(r":(\d+)$")
 _LAYER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
 
 
-def fetch_encoder(name: str) -> Encoder:
+def fetch_encoder(name: str, at_hand: Mapping[str, Encoder] | None = None) -> Encoder:
     """`NAME:6` is the first six layers. After one call, a name needs no network."""
+    if at_hand and name in at_hand:
+        return at_hand[name]
     if depth := _DEPTH.search(name):
-        return cut_down(fetch_encoder(whole_name(name)), int(depth[1]))
+        return cut_down(fetch_encoder(whole_name(name), at_hand), int(depth[1]))
     source = Path(name).expanduser()
     identity = name
     if source.is_dir():

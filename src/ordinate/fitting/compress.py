@@ -52,11 +52,12 @@ def compress_run(request: CompressRequest) -> None:
         recipe = teacher.recipe_for(request)
         dataset = teacher.on_its_terms(load_dataset(request.table, None, recipe))
         inputs = with_unlabelled(dataset, request.unlabelled, None, recipe.columns)
-        ladder = [Rung.named(request.encoder)] if request.encoder else rungs(runtime.saved.encoders)
+        own = runtime.saved.encoders
+        ladder = [Rung.named(request.encoder, own)] if request.encoder else rungs(own)
         encoders = {name: with_ranges(each, executor.device) for name, each in ladder if each}
         controls = Controls(recipe.seed)
         with claim(request.out) as work, vectors_of_fits(work) as cache:
-            toolkit = executor.toolkit(encoders | dict(runtime.saved.encoders), cache)
+            toolkit = executor.toolkit(encoders | dict(own), cache)
             toolkit = replace(toolkit, tagger=runtime.toolkit.tagger)
             store = FeatureStore(inputs, dataset.targets, toolkit)
             labels, teacher_ratings = teacher.teach(dataset, store)

@@ -33,8 +33,10 @@ class Rung(NamedTuple):
     encoder: Encoder | None = None
 
     @classmethod
-    def named(cls, name: str) -> Self:
-        return cls() if name.lower() == cls().name else cls(located(name), fetch_encoder(name))
+    def named(cls, name: str, teachers: Mapping[str, Encoder]) -> Self:
+        if name.lower() == cls().name:
+            return cls()
+        return cls(located(name), fetch_encoder(located(name), teachers))
 
     def members(self) -> list[Member]:
         """Those of `fast`. With no layers, peaks would only repeat the n-grams, and slowly."""
@@ -55,7 +57,7 @@ def rungs(teachers: Mapping[str, Encoder]) -> list[Rung]:
         default = next(each for each in load_recipe("fast").members if isinstance(each, Encoded))
         english = not re.search("multilingual|xlm", " ".join(teachers).lower())
         name = (default.encoder if english else default.multilingual) or ""
-    encoder = teachers.get(name) or fetch_encoder(name)
+    encoder = fetch_encoder(name, teachers)
     layers = encoder.facts.layers
     fewest = 0 if encoder.architecture else 1  # transformers may not build one of no layers
     fewer = sorted({max(fewest, round(share * layers)) for share in _DEPTHS} - {layers})

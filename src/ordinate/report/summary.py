@@ -176,10 +176,11 @@ def compression(metrics: Metrics) -> list[str]:
             "That differs from the table, because each fold is rated by the size that the other "
             "folds would choose."
         )
-    if c.sizes and not any(each.keeps_share for each in c.sizes):
-        asked = f"{c.share:.1%} of the teacher's score"
-        several = f"No size keeps {asked}, so the best one was taken."
-        lines.append(several if len(c.sizes) > 1 else f"It does not keep {asked}.")
+    asked = f"{c.share:.1%} of the teacher's score"
+    if len(c.sizes) > 1 and not any(each.keeps_share for each in c.sizes):
+        lines.append(f"No size keeps {asked}, so the best one was taken.")
+    elif len(c.sizes) > 1 and c.encoder == c.sizes[-1].encoder:
+        lines.append(f"Only the largest size keeps {asked}. For more speed, ask for a lower share.")
     return lines
 
 
