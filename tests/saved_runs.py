@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-from logs import FLAGS, course
+from logs import FLAGS, START, course
 from tiny import WORDS, write_encoder
 
 import ordinate
@@ -18,6 +18,7 @@ from ordinate.fitting import ladder, plan
 from ordinate.model.folder import FORMAT
 
 OUTPUT = {"interval": 0.8, "flags": True}
+WEEKLY = {"as_of": None, "start": "began", "every": "10d", "until": "20d", "cut": 3}
 RECIPES = {
     "heads": """
         decoding.blend = 'mean'  # so that every member shows in the predictions
@@ -53,6 +54,9 @@ RECIPES = {
         ]""",
     "events": """
         members = [{kind='trees', most_trees=20}, {kind='history', width=16, absent='blank'}]""",
+    "weekly": """
+        decoding.blend = 'mean'
+        members = [{kind='trees', most_trees=20}, {kind='history', width=16, refit=true}]""",
 }
 
 
@@ -86,6 +90,7 @@ def main():
         prompt=pl.row_index() % 2,
         age=pl.Series(random.normal(size=48)),
         mark="grade",
+        began=START,
         level=pl.col("grade").replace_strict({1: "poor", 2: "fair", 3: "good", 4: "good"}),
     )
     table = table.with_columns(
@@ -117,6 +122,7 @@ def main():
             "feature": ["age_a", "age_b", "judge"],
         },
         "events": FLAGS | {"events": log, "event": ["what", "points", "grade"]},
+        "weekly": FLAGS | WEEKLY | {"events": log, "event": ["what", "points"]},
     }
     table[40:].write_parquet(out / "rows.parquet")
     log.filter(pl.col("who").is_in(table["who"][40:].implode())).write_parquet(out / "log.parquet")
@@ -128,10 +134,16 @@ def main():
             ordinate.fit(table[:40], recipe="recipe.toml", out=out / kind, **settings)
         ordinate.compress(out / "heads", table[:40], encoder="tiny:1", out=out / "student")
     for kind in (*RECIPES, "student"):
-        events = out / "log.parquet" if kind == "events" else None
-        ordinate.predict(
-            out / kind, out / "rows.parquet", events=events, out=out / f"{kind}.csv", **OUTPUT
-        )
+        rows = out / "rows.parquet"
+        ordinate.predict(out / kind, rows, out=out / f"{kind}.csv", **options_of(out / kind))
+
+
+def options_of(run):
+    """Those that a saved run's predictions were made with."""
+    events = run.parent / "log.parquet" if run.name in ("events", "weekly") else None
+    as_of = "at" if run.name == "weekly" else None
+    chances = run.parent.name != "format_1"
+    return OUTPUT | {"events": events, "as_of": as_of, "probabilities": chances}
 
 
 if __name__ == "__main__":

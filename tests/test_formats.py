@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from saved_runs import OUTPUT
+from saved_runs import options_of
 
 import ordinate
 from ordinate.fitting import fit as fitting
 from ordinate.model.folder import FORMAT
 from ordinate.recipe import load_recipe
 
-FIRST_FORMATS = {"heads": 1, "network": 1, "events": 1, "student": 1, "pairs": 2}
+FIRST_FORMATS = {"heads": 1, "network": 1, "events": 1, "student": 1, "pairs": 2, "weekly": 2}
 
 
 @pytest.mark.parametrize(
@@ -25,21 +25,24 @@ FIRST_FORMATS = {"heads": 1, "network": 1, "events": 1, "student": 1, "pairs": 2
 def test_a_saved_run_opens_whole_and_predicts_as_it_did(version, kind):
     folder = Path(__file__).with_name(f"format_{version}")
     run, wanted = ordinate.Run(folder / kind), pl.read_csv(folder / f"{kind}.csv")
-    rated = run.predict(
-        folder / "rows.parquet",
-        events=folder / "log.parquet" if kind == "events" else None,
-        **OUTPUT,
-    )
-    raw = pl.selectors.ends_with("_raw", "_score")  # processors round these differently
+    rated = run.predict(folder / "rows.parquet", **options_of(run.path))
+    raw = pl.selectors.matches("_raw$|_score$|_p_")  # processors round these differently
     assert_frame_equal(rated.select(raw), wanted.select(raw), abs_tol=0.02)
     assert rated.columns == wanted.columns
     assert (
         rated.select(~raw).cast(pl.String).to_numpy()
         == wanted.select(~raw).cast(pl.String).to_numpy()
     ).mean() > 0.95
-    assert (len(run.oof), load_recipe(run.path / "recipe.toml")) == (40, run.model.recipe)
+    assert len(run.oof) == 40 * (len(run.model.schema.moments) or 1)
+    assert load_recipe(run.path / "recipe.toml") == run.model.recipe
     assert "verdict" in str(run)
     assert ordinate.compare(run, run)["runs"][0]["difference"] == 0
+
+
+def test_a_model_of_format_1_says_why_it_has_no_chances():
+    folder = Path(__file__).with_name("format_1")
+    with pytest.raises(ordinate.OrdinateError, match="Refit it"):
+        ordinate.load(folder / "heads").predict(folder / "rows.parquet", probabilities=True)
 
 
 @settings(max_examples=8)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from logs import course
+from logs import START, course
 
 from ordinate.io.read import read_table
 from ordinate.io.write import write_table
@@ -77,17 +77,25 @@ def pairs(table):
 
 
 def courses(_):
-    table, log = course(40)
+    table, log = course(60)
     result = np.array(["Withdrawn", "Fail", "Pass", "Distinction"])[table["grade"] - 1]
-    table = table.select(
-        student="who", day_60="at", course=pl.lit("maths"), result=result, gender=pl.row_index() % 2
-    )
-    table.write_csv("results.csv")
-    table.select("student", "course")[:3].write_csv("class.csv")
-    log.rename({"who": "student", "when": "time", "what": "activity", "mark": "score"}).write_csv(
-        "log.csv"
-    )
-    return "outlook.csv", ["student", "result", "result_raw", "result_low", "result_high", "flags"]
+    table = table.select(student="who", result=result, gender=pl.row_index() % 2)
+    table = table.with_columns(year=2023 + pl.row_index() % 3)
+    table = table.with_columns(began=pl.datetime("year", 10, 1))
+    table.filter(pl.col("year") < 2025).write_csv("results.csv")
+    table.filter(year=2025).select("student").write_csv("class.csv")
+    log.join(table, left_on="who", right_on="student").select(
+        student="who", time=pl.col("when") - START + pl.col("began"), activity="what", score="mark"
+    ).write_csv("log.csv")
+    chances = [f"result_p_{each}" for each in ("Withdrawn", "Fail", "Pass", "Distinction")]
+    return "monday.csv", [
+        "student",
+        "result",
+        "result_raw",
+        *chances,
+        "result_p_below_Pass",
+        "flags",
+    ]
 
 
 @pytest.mark.parametrize("guide", [essays, judge, chats, pairs, quest, corpus, courses])
@@ -103,9 +111,8 @@ def test_a_guide(guide, command, simulate, simulate_pairs, encoder, tmp_path, mo
             continue
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line)[1:]
-            code, out, notes = command(
-                *words, *["--encoder", encoder, "--folds", 2] * (words[0] == "fit")
-            )
+            quicker = ["--encoder", encoder, *["--folds", 2] * ("--forward" not in words)]
+            code, out, notes = command(*words, *quicker * (words[0] == "fit"))
             assert code == 0, notes
     if result:
         assert read_table(result, Reading()).frame.columns == columns

@@ -222,7 +222,12 @@ def test_a_limit_that_has_already_passed_still_gives_a_model(fit, simulate):
 
 
 def test_lengths_of_time():
-    assert [budget.seconds_in(each) for each in ("90s", "1h30m", "1.5 min", 7)] == [90, 5400, 90, 7]
+    assert [budget.limit_in_seconds(each) for each in ("90s", "1h30m", "1.5 min", 7)] == [
+        90,
+        5400,
+        90,
+        7,
+    ]
     for each in ("30", "soon", "0m", -1):
         with pytest.raises(OrdinateError, match="like 90s"):
-            budget.seconds_in(each)
+            budget.limit_in_seconds(each)

@@ -15,6 +15,8 @@ class Controls:
     """Where progress is saved, and resumed from."""
     deadline: float = math.inf
     """The reading of `time.monotonic` at which training stops where it is."""
+    ships: bool = True
+    """Otherwise the model will score no rows but those that are already in the feature store."""
     after_step: Callable[[], object] = lambda: None
 
     @property

@@ -113,6 +113,19 @@ class Scale:
         beyond = (values - inside).clip(-1e300, 1e300)
         return inside + edge * beyond / (edge + np.abs(beyond))
 
+    def unsqueeze(self, values: Floats) -> Floats:
+        """The scores that `squeeze` was given, up to one span beyond the range."""
+        edge = _EDGE * self.span
+        inside = values.clip(self.low + edge, self.high - edge)
+        squeezed = (values - inside).clip(-edge * (1 - _EDGE), edge * (1 - _EDGE))
+        return inside + edge * squeezed / (edge - np.abs(squeezed))
+
+    def label(self, rating: float) -> str:
+        """A level's name, or its number."""
+        return dict(zip(self.levels, self.names, strict=False)).get(
+            rating, f"{round(rating, 3):.12g}"
+        )
+
 
 def rows_by_scale(scales: Sequence[Scale], task: Ints) -> Iterator[tuple[Scale, Mask]]:
     """Each distinct one of the tasks' scales, with the rows that are rated on it."""

@@ -55,6 +55,9 @@ class Predictions:
     scores: Floats | None = None
     """For pairs, each text's own: [rows, sides, targets]."""
 
+    def take(self, rows: Mask | slice) -> Predictions:
+        return Predictions(self.raw[rows], self.rated[rows])
+
     def without(self, cells: Mask) -> Predictions:
         raw, rated = (np.where(cells, np.nan, each) for each in (self.raw, self.rated))
         return Predictions(raw, rated, self.scores)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,15 +55,17 @@ class Calibrator:
         )
 
     def cross_fit(self, scores: Floats, split: Split) -> Predictions:
-        """Under RMSE an error in a fold's level is a real error, and pairs have no level."""
         cells = self._cells(scores)
         blends = zip(*(self._blends(cells, training) for training in split.training), strict=True)
         shown = zip(*(self._as_shown(cells, training) for training in split.training), strict=True)
         by_cell = []
         for cell, cell_by_fold, of_folds in zip(cells, shown, blends, strict=True):
-            is_levelled = self.metric not in ("rmse", "accuracy")
-            levelled = _levelled(cell, of_folds) if is_levelled else of_folds
-            by_cell.append(self._of_folds(cell_by_fold, levelled, split.training))
+            if split.is_levelled_under(self.metric):
+                levelled = _levelled(cell, of_folds)
+                by_cell.append(self._of_folds(cell_by_fold, levelled, split.training))
+            else:
+                folds = zip(cell_by_fold, of_folds, split.training, strict=True)
+                by_cell.append([self._calibration(*each) for each in folds])
         raw, rated = np.empty((2, *scores.shape[:2]))
         for fold, of_fold in enumerate(zip(*by_cell, strict=True)):
             held = split.fold == fold
@@ -139,14 +142,20 @@ class Calibrator:
         scores less than either choice does, and is nothing that the model will do to new rows.
         """
         folds = list(zip(cells, blends, training, strict=True))
-        calibrations = [self._calibration(*fold) for fold in folds]
+        calibration = partial(self._calibration, is_levelled=True)
+        calibrations = [calibration(*fold) for fold in folds]
         tying = [bool(each.decoder.edges) for each in calibrations]
         if self.metric == "spearman" and len(set(tying)) > 1:
-            return [self._calibration(*fold, ties=2 * sum(tying) > len(tying)) for fold in folds]
+            return [calibration(*fold, ties=2 * sum(tying) > len(tying)) for fold in folds]
         return calibrations
 
     def _calibration(
-        self, cell: _Cell, blend: Blend, among: Mask, ties: bool | None = None
+        self,
+        cell: _Cell,
+        blend: Blend,
+        among: Mask,
+        ties: bool | None = None,
+        is_levelled: bool = False,
     ) -> Calibration:
         if self.metric == "accuracy":
             calibration = chance_calibration(blend, *cell.only(among), cell.scale)
@@ -154,7 +163,7 @@ class Calibrator:
         raw = cell.scale.squeeze(blend(cell.scores))
         kept = among[cell.rows]
         weights = cell.weights[kept]
-        if self.metric != "rmse" and self.decoding.decoder != "none" and 0 < kept.sum() < len(kept):
+        if is_levelled and self.decoding.decoder != "none" and 0 < kept.sum() < len(kept):
             weights = _representative(np.column_stack([raw, cell.ratings]), cell.weights, kept)
         given = raw[kept], cell.ratings[kept], weights
         decoder = fit_map(*given, cell.scale, self.metric, self.decoding, ties)

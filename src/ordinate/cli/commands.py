@@ -37,7 +37,10 @@ AsJson = Annotated[bool, typer_flag("Output", None, "Print all the figures as JS
 def fit(**options: Any) -> None:
     """Learn a table's ratings, and score the model on rows that it never saw."""
     log = ["--events", "LOG"] if options["events"] else []
-    show_run(ordinate.fit(**options), "NEW_TABLE", *log)
+    run = ordinate.fit(**options)
+    if log and run.model.recipe.columns.start:
+        log += ["--start", "DATE", "--as-of", "DATE"]
+    show_run(run, "NEW_TABLE", *log)
 
 
 @flags_of(CompressRequest)

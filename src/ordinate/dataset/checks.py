@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ordinate import limits
 from ordinate.errors import OrdinateError, listed, quoted
 from ordinate.events.histories import Histories
 from ordinate.events.log import Log
-from ordinate.events.moments import NEVER
+from ordinate.events.moments import END, NEVER
 from ordinate.ratings.ratings import Ratings
 from ordinate.scale import TIE
 from ordinate.settings.sections import Columns
@@ -22,10 +23,13 @@ def check_sources(columns: Columns, has_log: bool) -> None:
         "--event": columns.event,
     }
     lacking = [flag for flag, given in needed.items() if not given]
-    if lacking and (len(lacking) < len(needed) or columns.session or columns.as_of):
+    if lacking and (
+        len(lacking) < len(needed) or columns.session or columns.as_of or columns.start
+    ):
         raise OrdinateError(
             f"Learning from a log needs {listed(needed)}.\nAdd {' and '.join(lacking)}."
         )
+    _check_schedule(columns)
     if columns.pair and has_log:
         raise OrdinateError("--pair compares two texts, and reads no log.\nLeave out --events.")
     if not (columns.text or columns.pair or columns.feature or has_log):
@@ -35,11 +39,32 @@ def check_sources(columns: Columns, has_log: bool) -> None:
         )
 
 
+def _check_schedule(columns: Columns) -> None:
+    if columns.start and (columns.as_of or "").casefold() == END:
+        raise OrdinateError(
+            f"With --as-of={END}, --start cannot say how far a course is.\nGive dates."
+        )
+    if not (columns.every or columns.until):
+        return
+    needed = {"--start": columns.start, "--every": columns.every, "--until": columns.until}
+    if lacking := [flag for flag, given in needed.items() if not given]:
+        raise OrdinateError(f"Moments need {listed(needed)}.\nAdd {' and '.join(lacking)}.")
+    if columns.as_of:
+        raise OrdinateError("--every and --as-of both set the moments.\nGive one of them.")
+    if columns.task:
+        raise OrdinateError(
+            "With --every, all rows have one scale.\nGive the column of --task as a --feature."
+        )
+    if not columns.schedule:
+        raise OrdinateError("--until is shorter than --every, so there is no moment.\nRaise it.")
+    limits.refuse_over(limits.MOMENTS, len(columns.schedule), "Moments", "Raise --every.")
+
+
 def check_histories(items: Table, log: Log, histories: Histories, columns: Columns) -> None:
     if not histories.lengths.any():
         raise OrdinateError(
             f"No row of {items.name} has an event in {log.name} before its moment.\n"
-            "Check that --entity is spelt alike in both files, and --as-of."
+            "Check that --entity is spelt alike in both files, and --as-of or --start."
         )
     at_the_end = columns.as_of and (log.moments.given(items) == NEVER).any()
     in_turns = log.schema.outcomes or (columns.session and items.find(columns.sessions[0]))

@@ -1,7 +1,7 @@
 """Each row's history, as a range of one sorted array of events. Rows of one entity share it."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ class LogSchema:
     outcomes: tuple[tuple[str, int, Scale], ...] = ()
     """The `numbers` that are earlier outcomes, with their target's place and scale."""
     spellings: Spellings = ()
+    has_start: bool = False
+    """Whether each row says when its course began."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,25 @@ class Histories:
     stop: Ints
     """Each row's first event at or after its moment. Nothing may read from here on."""
     moment: Ints
+    began: Ints | None = None
+    """When each row's course began, if `--start` says."""
 
     @property
     def lengths(self) -> Ints:
         return self.stop - self.start
 
-    def take(self, rows: Ints) -> Self:
-        return replace(self, start=self.start[rows], stop=self.stop[rows], moment=self.moment[rows])
+    @property
+    def elapsed(self) -> Ints:
+        assert self.began is not None
+        return self.moment - self.began
+
+    def take(self, rows: Ints) -> Histories:
+        began = None if self.began is None else self.began[rows]
+        return Histories(self.events, self.start[rows], self.stop[rows], self.moment[rows], began)
+
+    def at(self, moment: Ints) -> Histories:
+        """As they were at moments that are no later than their own."""
+        return replace(self, stop=self.first_from(moment), moment=moment)
 
     def trimmed(self) -> Histories:
         """The same histories, without the events that are in none of them."""
@@ -68,12 +82,14 @@ class Histories:
         np.maximum.at(longest, place, self.lengths)
         start = (np.cumsum(longest) - longest)[place]
         events = self.events.take(ranges(starts, longest))
-        return Histories(events, start, start + self.lengths, self.moment)
+        return replace(self, events=events, start=start, stop=start + self.lengths)
 
     def without(self, dropped: Mask) -> Histories:
         kept_before = np.concatenate([[0], np.cumsum(~dropped)])
         events = self.events.take(~dropped)
-        return Histories(events, kept_before[self.start], kept_before[self.stop], self.moment)
+        return replace(
+            self, events=events, start=kept_before[self.start], stop=kept_before[self.stop]
+        )
 
     def followed_by(self, more: Histories) -> Histories:
         size = len(self.events)
@@ -84,7 +100,15 @@ class Histories:
         events = Events(*map(np.concatenate, arrays))
         start = np.append(self.start, more.start + size)
         stop = np.append(self.stop, more.stop + size)
-        return Histories(events, start, stop, np.append(self.moment, more.moment))
+        began = (
+            None if self.began is None else np.concatenate([self.began, more.moment - more.elapsed])
+        )
+        return Histories(events, start, stop, np.append(self.moment, more.moment), began)
+
+    def count(self, chosen: Mask) -> Ints:
+        """How many of each row's events are among the chosen."""
+        before = np.cumsum(np.append([False], chosen))
+        return before[self.stop] - before[self.start]
 
     def ends(self, column: int) -> tuple[Floats, Floats]:
         """Each row's first and last value in a column of numbers; NaN where it has none."""

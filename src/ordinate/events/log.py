@@ -14,6 +14,7 @@ from ordinate.events.histories import Events, Histories, LogSchema, event_code, 
 from ordinate.events.log_columns import LogColumn, infer_schema
 from ordinate.events.log_scan import Kept, places_among, scan_log
 from ordinate.events.moments import NEVER, Moments
+from ordinate.events.silence import note_silence
 from ordinate.events.times import SECOND, Clock
 from ordinate.io.read import read_batches
 from ordinate.progress import note
@@ -47,7 +48,15 @@ class Log:
         ends = np.zeros(len(table), np.int64)  # the entity's own, so that no row depends on another
         ends[start < stop] = self.events.time[stop[start < stop] - 1] + 1
         whole = Histories(self.events, start, stop, np.where(moment == NEVER, ends, moment))
-        return replace(whole, stop=whole.first_from(whole.moment)).trimmed()
+        whole = replace(whole, began=self.moments.starts(table, whole.moment))
+        return whole.at(whole.moment).trimmed()
+
+    def at_every_moment(self, histories: Histories) -> Histories:
+        """Each row of `histories` once for each moment of the schedule. They share their events."""
+        assert histories.began is not None
+        moments = self.moments.scheduled(histories.began, self.moments.columns.schedule)
+        rows = np.arange(len(moments)).repeat(moments.shape[1])
+        return histories.take(rows).at(moments.ravel())
 
     def _session_starts(self, table: Table, column: str, entity: Ints) -> Ints:
         table.required_keys(column, "session")
@@ -81,11 +90,12 @@ def read_log(
     given = ([moments.entities(t), pl.Series("moment", moments.given(t))] for t in tables())
     rows = pl.concat(map(pl.DataFrame, given))
     if span := moments.clock.span(rows["moment"].filter(rows["moment"] < NEVER).to_numpy()):
-        note(f"The rows' moments were read{span}.")
+        note(f"The rows' {'last ' * bool(columns.every)}moments were read{span}.")
     entities, latest = rows.group_by("entity").agg(pl.col("moment").max()).sort("entity")
     kept = scan_log(batches(), entities, latest.to_numpy(), moments)
+    note_silence(kept.cells.name, kept.entity, kept.time, latest.to_numpy(), moments.clock)
     cells = {name: LogColumn.of(kept.cells, name) for name in columns.event}
-    schema = schema or infer_schema(cells, targets)
+    schema = schema or replace(infer_schema(cells, targets), has_start=bool(columns.start))
     cells = {name: each.spelt(schema.spellings) for name, each in cells.items()}
     labels = tuple(cells[name].labels() for name in schema.categories)
     events, starts = _sorted(kept, cells, schema, columns)

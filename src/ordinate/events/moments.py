@@ -8,7 +8,7 @@ import polars as pl
 
 from ordinate.arrays import Ints
 from ordinate.errors import OrdinateError, quoted, suggestion
-from ordinate.events.times import Clock, example
+from ordinate.events.times import DAY, SECOND, Clock, example
 from ordinate.settings.sections import Columns
 from ordinate.tables.table import Table
 
@@ -30,8 +30,9 @@ class Moments:
         """Only a fit does this. A prediction reads dates as the fit did, or as it is told to."""
         self.clock.settle_order(log, self.columns.time or "")
         for table in tables:
-            if times := self._written(table):
-                self.clock.settle_order([times], self.columns.as_of or "")
+            for flag, spec in (("--as-of", self.columns.as_of), ("--start", self.columns.start)):
+                if times := _written(table, flag, spec):
+                    self.clock.settle_order([times], spec or "")
 
     def of_events(self, batch: Table) -> Ints:
         column = self.columns.time or ""
@@ -42,14 +43,11 @@ class Moments:
         return times.utc
 
     def given(self, table: Table) -> Ints:
-        """Each row's moment; `NEVER` where only the log can tell."""
-        if written := self._written(table):
-            times = self.clock.read(written, self.columns.as_of or "")
-            if times.since_midnight.any():
-                self._refuse_some_hours()
-            # An event with only a date may have come at any hour, so the moment's own day is out.
-            by_day = self._log_has.keys() == {"date"}
-            return np.broadcast_to(times.utc - times.since_midnight * by_day, len(table))
+        """Each row's moment, or its last one; `NEVER` where only the log can tell."""
+        if schedule := self.columns.schedule:
+            return self.scheduled(self._starts(table), schedule[-1:])[:, 0]
+        if (times := self._read(table, "--as-of", self.columns.as_of)) is not None:
+            return times
         if self.sessions_in(table):
             self._refuse_some_hours()
         if self.columns.as_of is None and not self.sessions_in(table):
@@ -60,36 +58,72 @@ class Moments:
             )
         return np.full(len(table), NEVER)
 
+    def starts(self, table: Table, moment: Ints) -> Ints | None:
+        """When each row's course began, if that is given."""
+        if not (start := self.columns.start):
+            return None
+        began = self._starts(table)
+        if (early := moment < began).any():
+            problem, remedy = "is later than the row's moment", "Check --start and --as-of."
+            if table.find(start):
+                raise table.mistake(early, start, problem, remedy)
+            raise OrdinateError(f"--start {quoted(start)} {problem}.\n{remedy}")
+        return began
+
+    def scheduled(self, began: Ints, schedule: range) -> Ints:
+        """[rows, moments]"""
+        if "date" in self._log_has and schedule.step * SECOND % DAY:
+            raise OrdinateError(
+                f"{self._log_has['date']} has no hour, so it could lie after a moment on its day.\n"
+                "Give --every whole days."
+            )
+        return np.column_stack([self.clock.later(began, each * SECOND) for each in schedule])
+
     def sessions_in(self, table: Table) -> str | None:
         """The table's column of sessions, if their starts are the moments."""
-        by_session = self.columns.as_of is None and self.columns.session
+        by_session = self.columns.session and not (self.columns.as_of or self.columns.every)
         return table.find(self.columns.sessions[0]) if by_session else None
+
+    def _starts(self, table: Table) -> Ints:
+        began = self._read(table, "--start", self.columns.start)
+        return np.zeros(0, np.int64) if began is None else began
+
+    def _read(self, table: Table, flag: str, spec: str | None) -> Ints | None:
+        if not (written := _written(table, flag, spec)):
+            return None
+        times = self.clock.read(written, spec or "")
+        if times.since_midnight.any():
+            self._refuse_some_hours()
+        # An event with only a date may have come at any hour, so the moment's own day is out.
+        by_day = self._log_has.keys() == {"date"}
+        return np.broadcast_to(times.utc - times.since_midnight * by_day, len(table))
 
     def _refuse_some_hours(self) -> None:
         if len(self._log_has) == 2:
             raise OrdinateError(
                 f"{self._log_has['date']} has no hour, as {self._log_has['hour']} has, so it "
                 "could lie after a moment on its day.\n"
-                "Give every event its hour, or give --as-of only dates."
+                "Give every event its hour, or give --as-of and --start only dates."
             )
 
-    def _written(self, table: Table) -> Table | None:
-        """A table with the moments in its column `as_of`: the given one, or one of one date."""
-        as_of = self.columns.as_of
-        if as_of is None or table.find(as_of):
-            return table if as_of and len(table) else None
-        if as_of.casefold() == END:
-            return None
-        if not is_date(as_of):
-            raise OrdinateError(
-                f"--as-of {quoted(as_of)} is neither a column of {table.name}, a date nor "
-                f"`{END}`.\n"
-                f"{suggestion(as_of, table.frame.columns)}"
-            )
-        return Table("--as-of", pl.DataFrame({as_of: [as_of]}), np.array([1]))
+
+def _written(table: Table, flag: str, spec: str | None) -> Table | None:
+    """A table with the times in its column `spec`: the given one, or one of one date."""
+    if spec is None or table.find(spec):
+        return table if spec and len(table) else None
+    may_be_end = flag == "--as-of"
+    if may_be_end and spec.casefold() == END:
+        return None
+    if not is_date(spec):
+        kinds = f", a date nor `{END}`" if may_be_end else " nor a date"
+        raise OrdinateError(
+            f"{flag} {quoted(spec)} is neither a column of {table.name}{kinds}.\n"
+            f"{suggestion(spec, table.frame.columns)}"
+        )
+    return Table(flag, pl.DataFrame({spec: [spec]}), np.array([1]))
 
 
-def is_date(as_of: str) -> bool:
-    """Whether `--as-of` could be a date or a number, where the table has no such column."""
-    digits = sum(map(str.isdigit, as_of))
-    return digits >= 4 or (digits > 0 and not any(map(str.isalpha, as_of)))
+def is_date(spec: str) -> bool:
+    """Whether a flag's value could be a date or a number, where the table has no such column."""
+    digits = sum(map(str.isdigit, spec))
+    return digits >= 4 or (digits > 0 and not any(map(str.isalpha, spec)))

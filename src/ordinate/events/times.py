@@ -43,7 +43,7 @@ _COMPACT = "%Y%m%d%H", "%y%m%d%H%M", "%y%m%d%H%M%S"
 _USUAL_UNIX_TIMES = 0.3e9 * SECOND, 1.99e9 * SECOND
 """1979 to 2033. Outside them, digits that also spell a date are as likely to be that."""
 _ROUNDED = r"^[0-9][.,][0-9]{1,6}E\+[0-9]+$"
-_FIRST_UNIX_TIME = 10**8 * SECOND
+FIRST_UNIX_TIME = 10**8 * SECOND
 _ZONE = r"(Z|[+-][0-9]{2}:?[0-9]{2})\s*$"
 _COMMONEST = {
     "%Y-%m-%dT%H:%M:%S%.fZ": 0,
@@ -99,7 +99,7 @@ class Clock:
         if local.has_nulls():
             raise self._unreadable(table, column, local.is_null())
         if self.zone and offset.has_nulls():
-            offset = offset.fill_null(self._offsets(local)).fill_null(self._offsets(local - DAY))
+            offset = offset.fill_null(self._offsets(local))
         since_midnight = (local % DAY).to_numpy()
         is_date = np.full(len(local), series.dtype == pl.Date)
         if not series.dtype.is_temporal() and (midnight := since_midnight == 0).any():
@@ -117,12 +117,24 @@ class Clock:
         zone = " UTC" * bool(self._examples.keys() & {"local", "UTC"})
         return f", at {first}{zone}" if first == last else f", from {first} to {last}{zone}"
 
+    def later(self, times: Ints, by: int) -> Ints:
+        """Whole days keep the hour on the wall, also where the clocks change in between."""
+        if not self.zone or by % DAY or "count" in self._examples:
+            return times + by
+        zoned = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.zone)
+        local = _of_dates(zoned)[0] + by
+        return (local - self._offsets(local)).to_numpy()
+
     def _offsets(self, local: pl.Series) -> pl.Series:
-        """In `zone`. Null in the hour that the clocks skip."""
-        zoned = local.cast(pl.Datetime("us")).dt.replace_time_zone(
-            self.zone, ambiguous="latest", non_existent="null"
-        )
-        return local - zoned.dt.epoch("us")
+        """In `zone`. The hour that the clocks skip has the offset of the day before."""
+
+        def at(times: pl.Series) -> pl.Series:
+            zoned = times.cast(pl.Datetime("us")).dt.replace_time_zone(
+                self.zone, ambiguous="latest", non_existent="null"
+            )
+            return times - zoned.dt.epoch("us")
+
+        return at(local).fill_null(at(local - DAY))
 
     def _of_cells(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """What the clock on the wall showed, and its offset from UTC where that is given."""
@@ -200,7 +212,9 @@ class Clock:
         date = cell.str.extract(_PARTS)[0] or ""
         problem = "is not a time"
         remedy = "Correct it, or give --time-format, like %d/%m/%Y %H:%M."
-        if cell.str.contains(_ROUNDED).any():
+        if cell.has_nulls():
+            remedy = "Fill it in, or delete the row."
+        elif cell.str.contains(_ROUNDED).any():
             problem = "was rounded by a spreadsheet"
             remedy = "Export the times with all digits."
         elif _spell_dates(cell).any():
@@ -220,7 +234,7 @@ class Clock:
 
     def _check_kinds(self, table: Table, column: str, local: pl.Series, offset: pl.Series) -> None:
         """Refuse times that cannot be set beside each other: the wrong guess would leak."""
-        count = (offset == 0).fill_null(False) & (local < _FIRST_UNIX_TIME)
+        count = (offset == 0).fill_null(False) & (local < FIRST_UNIX_TIME)
         seen = self._examples
         kinds = {
             "count": count,

@@ -8,6 +8,7 @@ entity's events move another's figures.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, starmap
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def learn_aggregates(histories: Histories) -> Tensors:
     numbers = _standard(events, state)
     latest = np.full(len(events) + 1, np.iinfo(np.int64).min)
     filled = histories.lengths > 0
-    np.maximum.at(latest, histories.start[filled], histories.moment[filled])
+    np.maximum.at(latest, histories.start[filled], _landmarks(histories)[filled])
     days_old = (latest[_firsts(events)] - events.time) / DAY
     for column, codes in enumerate(events.categories.T):
         known = commonest(codes, events.entity, _MOST_ITEMS)
@@ -66,13 +67,22 @@ def aggregates(histories: Histories, items: Mapping[int, Ints], state: Tensors) 
 
     `items` gives, for a column of the log's categories, the value that each row is about.
     """
-    figures = list(_figures(histories.trimmed(), items, state))
-    return np.column_stack(figures).astype(np.float32)
+    figures = chain.from_iterable(_figures(histories.trimmed(), items, state))
+    return np.column_stack([each.astype(np.float32, copy=False) for each in figures])
+
+
+def sources(histories: Histories, items: Mapping[int, Ints], state: Tensors) -> Ints:
+    """For each figure, the column of categories that it comes from, or -1."""
+    none = np.arange(0)
+    groups = _figures(histories.take(none).trimmed(), dict.fromkeys(items, none), state)
+    widths = [np.column_stack(list(each)).shape[1] for each in groups]
+    return np.repeat(np.arange(len(widths)) - 1, widths)
 
 
 def _figures(
     histories: Histories, items: Mapping[int, Ints], state: Tensors
-) -> Iterator[Floats | Ints]:
+) -> Iterator[Iterator[Floats | Ints]]:
+    """Those of the whole log, and then those of each column of categories."""
     events = histories.events
     start = histories.start
     stop = histories.stop
@@ -81,21 +91,33 @@ def _figures(
     first_middle_last = np.column_stack([start, (start + stop) // 2, stop - 1])
     days_since = _days_since(histories, first_middle_last, histories.lengths[:, None])
     age = (events.time - events.time[_firsts(events)]) / DAY
-    yield days_since
-    yield from _activity(histories, windows)
-    for values in numbers:
-        yield from _amounts(values, start, stop, windows)
-    for column, codes in enumerate(events.categories.T):
+    age_at_landmark = days_since[:, 0] - (histories.moment - _landmarks(histories)) / DAY
+
+    def overall() -> Iterator[Floats | Ints]:
+        yield days_since
+        yield from _activity(histories, windows)
+        for values in numbers:
+            yield from _amounts(values, start, stop, windows)
+
+    def of_column(column: int, codes: Ints) -> Iterator[Floats | Ints]:
         known = state[f"values_{column}"]
         usual = state[f"usual_{column}"]
         place = places_in(known, codes)
         due = age + state[f"age_{column}"][place]
-        yield from _against_others(histories, numbers, usual[:, place], due, days_since[:, 0])
+        yield from _against_others(histories, numbers, usual[:, place], due, age_at_landmark)
         wanted = np.tile(known[:_COUNTED_VALUES], (len(start), 1))
         if column in items:
             wanted = np.column_stack([wanted, items[column]])
             yield usual[:, places_in(known, items[column])].T
         yield from _by_value(histories, codes, wanted, numbers, windows[1])
+
+    yield overall()
+    yield from starmap(of_column, enumerate(events.categories.T))
+
+
+def _landmarks(histories: Histories) -> Ints:
+    """The time in each row's course by which it is early or late."""
+    return histories.moment if histories.began is None else histories.began
 
 
 def _against_others(

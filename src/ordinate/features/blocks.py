@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.events.times import DAY
 from ordinate.features.aggregates import aggregates, learn_aggregates
 from ordinate.features.encodings import Encoding
+from ordinate.features.norms import against_norms, learn_norms
 from ordinate.features.store import FeatureStore
 from ordinate.features.tabular import learn_relevance, learn_tabular, tabular_block
 from ordinate.inputs.inputs import Cuts, Inputs
@@ -83,7 +85,7 @@ class Counts(Block):
 
 @dataclass(frozen=True)
 class Cells(Block):
-    """The feature columns and, where there are several tasks, the task as one more category.
+    """The feature columns and, with `with_task`, any task and the days since any start.
 
     Where the state has their `relevance`, they are scaled by it.
     """
@@ -115,20 +117,31 @@ class Cells(Block):
     def given(self, inputs: Inputs, rows: Ints) -> tuple[Floats, Ints]:
         """The rows' numbers and categories."""
         columns = slice(None if self.with_features else 0)
-        task = [inputs.task[rows]] if self.with_task and len(inputs.schema.tasks) > 1 else []
-        categories = np.column_stack([inputs.categories[rows, columns], *task])
-        return inputs.numbers[rows, columns], categories
+        schema = inputs.schema
+        days, task = [], []
+        if self.with_task and schema.log and schema.log.has_start:
+            days = [inputs.histories_of(rows).elapsed / DAY]
+        if self.with_task and schema.task and len(schema.tasks) > 1:
+            task = [inputs.task[rows]]
+        numbers = np.column_stack([inputs.numbers[rows, columns], *days])
+        return numbers, np.column_stack([inputs.categories[rows, columns], *task])
 
 
 class Aggregates(Block):
-    """A history's counts, rates, recencies and trends."""
+    """A history's counts, rates, recencies and trends; with `--every`, against their norms."""
 
     def learn(self, store: FeatureStore, rows: Ints) -> Tensors:
-        return nested("log", learn_aggregates(store.inputs.histories_of(rows)))
+        state = nested("log", learn_aggregates(store.inputs.histories_of(rows)))
+        if store.inputs.schema.moments:
+            figures = self.matrix(store, rows, state)
+            state |= nested("norms", learn_norms(figures, store.inputs, rows))
+        return state
 
     def parts(self, store: FeatureStore, rows: Ints, state: Tensors) -> Iterator[Part]:
         items = {column: codes[rows] for column, codes in store.items().items()}
         values = aggregates(store.inputs.histories_of(rows), items, part("log", state))
+        if norms := part("norms", state):
+            values = against_norms(values, store.inputs, rows, norms)
         yield Part(values, 1.0, has_gaps=True)
 
 

@@ -1,6 +1,6 @@
 """Judging a fit by its held-out predictions: the figures and tables of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,14 @@ from ordinate.dataset.dataset import Dataset
 from ordinate.fitting.curve import learning_curve
 from ordinate.fitting.ensemble import Ensemble
 from ordinate.fitting.held_out import HeldOut
+from ordinate.fitting.reliability import with_calibration
 from ordinate.fitting.scope import with_scope
 from ordinate.fitting.trainer import Trainer
 from ordinate.model.flags import doubt_limit, row_flags
 from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
+from ordinate.ratings.cuts import pass_marks
 from ordinate.ratings.ids import joined
+from ordinate.scoring.absence import with_histories
 from ordinate.scoring.diagnosis import diagnose
 from ordinate.scoring.pairs import diagnose_pairs
 from ordinate.scoring.results import MemberScore, Metrics
@@ -43,12 +46,12 @@ def assess(
     predictions = held_out.scored
     calibrations = held_out.rated.calibrations
     scorer = Scorer(dataset.ratings, dataset.resampled, dataset.metric, cross_validated=True)
-    doubts, errors = _cross_fitted_doubts(dataset, calibrations, predictions)
+    doubts, errors = _cross_fitted_doubts(dataset, calibrations, held_out)
     flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
     by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
     weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
     metrics = _diagnosed(trainer, scorer, held_out).plus(
-        rows=len(dataset.fold),
+        rows=len(dataset.fold) // dataset.ratings.repeats,
         groups=dataset.group.max() + 1,
         folds=trainer.plan.folds,
         length_unit="characters" if inputs.texts else "events",
@@ -57,17 +60,31 @@ def assess(
         referral=by_share,
         learning_curve=learning_curve(trainer, ensemble.members, weights, controls),
     )
+    metrics = with_calibration(metrics, dataset, held_out.evidence.raw)
+    written = replace(
+        held_out.rated, predictions=held_out.rated.predictions.without(held_out.unwritten)
+    )
+    folds = dataset.split.names[dataset.fold]
+    oof = pl.DataFrame([*dataset.ids, folds, *output_columns(written, OUT_OF_FOLD)])
+    metrics = with_scope(metrics, trainer, controls)
+    return Assessment(
+        _scored(dataset, predictions), oof, _review(trainer, predictions, errors), metrics
+    )
+
+
+def _review(trainer: Trainer, predictions: Predictions, errors: Floats) -> pl.DataFrame:
+    """Each item once, by its last moment."""
+    dataset = trainer.dataset
+    inputs = dataset.inputs
     items = dataset.ratings.items
+    last = dataset.ratings.last_moments
     shown = None, *map(items.find, dataset.ids.columns)
     named = [name for name in trainer.plan.columns.group if items.find(name) not in shown]
-    about = pl.DataFrame([*dataset.ids, *map(items.keys, dict.fromkeys(named))])
+    about = pl.DataFrame([*dataset.ids, *map(items.keys, dict.fromkeys(named))])[last]
     names = [f"{name} (text)" for name in inputs.schema.rivals] or ["text"] * bool(inputs.texts)
-    texts = {name: inputs.texts[-1][side :: len(names)] for side, name in enumerate(names)}
-    review = doubtful_ratings(dataset.ratings, about, predictions, errors, texts)
-    folds = dataset.split.names[dataset.fold]
-    oof = pl.DataFrame([*dataset.ids, folds, *output_columns(held_out.rated, OUT_OF_FOLD)])
-    metrics = with_scope(metrics, trainer, controls)
-    return Assessment(_scored(dataset, predictions), oof, review, metrics)
+    texts = {name: inputs.texts[-1][side :: len(names)][last] for side, name in enumerate(names)}
+    ratings = dataset.ratings.once or dataset.ratings
+    return doubtful_ratings(ratings, about, predictions.take(last), errors[last], texts)
 
 
 def _diagnosed(trainer: Trainer, scorer: Scorer, held_out: HeldOut) -> Metrics:
@@ -77,7 +94,13 @@ def _diagnosed(trainer: Trainer, scorer: Scorer, held_out: HeldOut) -> Metrics:
     baseline = np.where(held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding))
     lengths = dataset.inputs.lengths()
     of_rated_text = lengths[:, len(dataset.inputs.texts) - 1] if lengths.size else None
-    return diagnose(scorer, held_out.scored, dataset.subgroups, of_rated_text, baseline)
+    cuts = pass_marks(dataset.ratings, trainer.plan.columns.cut)
+    metrics = diagnose(scorer, held_out.scored, dataset.subgroups, of_rated_text, cuts, baseline)
+    if dataset.inputs.histories:
+        return with_histories(
+            metrics, scorer, held_out.scored, dataset.inputs.histories.lengths > 0
+        )
+    return metrics
 
 
 def _scored(dataset: Dataset, predictions: Predictions) -> pl.DataFrame:
@@ -120,16 +143,17 @@ def _members(
 
 
 def _cross_fitted_doubts(
-    dataset: Dataset, calibrations: Calibrations, predictions: Predictions
+    dataset: Dataset, calibrations: Calibrations, held_out: HeldOut
 ) -> tuple[Floats, Floats]:
     """Each row's doubt and usual errors, by spreads that never saw its fold."""
+    predictions = held_out.scored
     doubts = np.empty(len(dataset.fold))
     errors = np.empty(predictions.raw.shape)
-    for fold in np.unique(dataset.fold):
+    for fold, training in enumerate(dataset.split.training):
         held = dataset.fold == fold
-        spreads = fit_spreads(predictions.without(held[:, None]), dataset.ratings)
+        spreads = fit_spreads(held_out.evidence.without(~training[:, None]), dataset.ratings)
         uncertainty = Uncertainty(spreads, calibrations)
-        own = Predictions(predictions.raw[held], predictions.rated[held])
+        own = predictions.take(held)
         doubts[held] = uncertainty.doubts(own, dataset.ratings.task[held])
         errors[held] = uncertainty.errors(own, dataset.ratings.task[held])
     return doubts, errors

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Callable
 
 from rich import filesize
@@ -19,6 +18,7 @@ from ordinate.members.kinds import quickest
 from ordinate.members.member import Folded, Member
 from ordinate.progress import duration, log, note
 from ordinate.recipe import Recipe
+from ordinate.settings.durations import seconds_in
 
 _PLANNED_SHARE = 0.85
 """The rest of a time limit is for estimates that run over, and for saving."""
@@ -30,19 +30,13 @@ _MANY_TASKS = 20
 _CALLS_PER_FOLD = 32
 _CALLS_PER_MEMBER = 4
 _CALLS_PER_ROW = 2
-_PART = r"(\d+(?:\.\d+)?)\s*(min|s|m|h)\s*"
-_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 UnitCounts = dict[Member, int]
 
 
-def seconds_in(limit: str | float) -> float:
-    """Read 90s, 30m or 1h30m. A number given in Python is seconds."""
-    seconds = limit
-    if isinstance(seconds, str):
-        is_time = re.fullmatch(f"({_PART})+", seconds.lower())
-        parts = re.findall(_PART, seconds.lower()) if is_time else []
-        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+def limit_in_seconds(limit: str | float) -> float:
+    """A number given in Python is seconds."""
+    seconds = seconds_in(limit) if isinstance(limit, str) else limit
     if not seconds > 0:
         raise OrdinateError(
             f"--time-limit {quoted(limit)} is no length of time.\nWrite it like 90s, 30m or 1h30m."
@@ -87,7 +81,11 @@ def within_budget(trainer: Trainer, seconds: float) -> Recipe:
         heads = (member for member in kept if not isinstance(member, Folded))
         estimate += len(other.names) * sum(costs[member].per_unit for member in heads)
     log.info(f"Estimated time: {duration(min(estimate, seconds))}.")
-    members = [m if kept[m] == whole[m] else m.changed(folds=kept[m]) for m in whole if m in kept]
+    members = [
+        m.changed(folds=kept[m] - m.refit) if isinstance(m, Folded) and kept[m] < whole[m] else m
+        for m in whole
+        if m in kept
+    ]
     return plan.with_members(with_folds(members, dataset))
 
 
@@ -100,7 +98,7 @@ def tell_speed(trainer: Trainer) -> None:
         shared = {name: each for cost in costs.values() for name, each in cost.shared.items()}
         inputs = trainer.store.inputs
         seconds = sum(shared.values()) / len(inputs)
-        seconds += sum(len(m.held_out) * costs[m].per_row for m in members if isinstance(m, Folded))
+        seconds += sum(len(m.shipped) * costs[m].per_row for m in members if isinstance(m, Folded))
         encoders = (trainer.store.toolkit.encoders[name] for name in trainer.plan.encoder_names)
         size = sum((each.encoder.folder / WEIGHTS).stat().st_size for each in encoders)
         log.info(
@@ -134,6 +132,7 @@ def _cost(member: Member, trainer: Trainer) -> Cost:
     learned = rated * (1 - 1 / len(dataset.split.names))
     learned += (len(trainer.store.inputs) - rated) * member.pseudo_labels
     scored = len(trainer.store.inputs) - learned + len(dataset.reference)
+    learned *= min(1, member.moments_learned / dataset.ratings.repeats)
     workload = Workload(rated, learned, scored)
     # One of its models costs the same, however many folds it is given.
     key = "cost", member.changed(folds=None) if isinstance(member, Folded) else member
@@ -159,7 +158,7 @@ def _cut_down(whole: UnitCounts, fits: Callable[[UnitCounts], bool]) -> UnitCoun
     kept: UnitCounts = {}
     for turn in range(1, max(whole.values()) + 1):
         for member, units in whole.items():
-            wanted = min(turn, units) if isinstance(member, Folded) else units
+            wanted = min(turn + member.refit, units) if isinstance(member, Folded) else units
             lacks_a_teacher = member.pseudo_labels and all(each.pseudo_labels for each in kept)
             if not lacks_a_teacher and fits(kept | {member: wanted}):
                 kept[member] = wanted

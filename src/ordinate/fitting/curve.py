@@ -26,9 +26,11 @@ def learning_curve(
     dataset = trainer.dataset
     heads = {m: weight for m, weight in zip(members, weights, strict=True) if m.is_easily_repeated}
     member = max(heads, key=heads.__getitem__, default=quickest(dataset.inputs.schema)[-1])
-    sizes = np.bincount(dataset.fold)
-    enough = ENOUGH_HELD_OUT * len(dataset.ratings.tasks) ** 0.5
+    sizes = np.bincount(dataset.fold) // dataset.ratings.repeats
+    enough = ENOUGH_HELD_OUT * (len(dataset.ratings.tasks) / dataset.ratings.repeats) ** 0.5
     folds = [fold for fold in range(len(sizes)) if sizes[:fold].sum() < enough]
+    if dataset.split.is_forward:
+        folds = [len(sizes) - 1]
     units = [Unit(member, fold, share) for share in SHARES for fold in folds]
     if not trainer.train_in_time(units, controls):
         return None
@@ -49,7 +51,7 @@ def learning_curve(
         outlook = "would help little"
     elif gain and gain[0] > 0:
         outlook = "would help"
-    rows = len(dataset.fold) - sizes[folds].mean()
+    rows = sizes.sum() - sizes[folds].mean()
     points = []
     for share, score in zip(SHARES, scores, strict=True):
         figures = {metric: number(score[0]), "interval": scorer.bootstrap.interval(score)}

@@ -77,6 +77,7 @@ def data_digest(dataset: Dataset, store: FeatureStore, *more: Floats) -> str:
         arrays += [target.items, target.ratings, target.raters.places] if target.raters else []
     if histories := inputs.histories:
         arrays += [*histories.events.arrays(), histories.start, histories.stop, histories.moment]
+        arrays += [] if histories.began is None else [histories.began]
     if tagger := store.toolkit.tagger:
         digest.update(repr(tagger[0]).encode() + tagger[1]["head.weight"].tobytes())
     for array in arrays:

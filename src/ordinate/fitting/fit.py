@@ -6,7 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ordinate.calibration.calibration import calibrate
+from ordinate.calibration.probabilities import fit_chances
 from ordinate.calibration.spread import Uncertainty, fit_spreads
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset, with_unlabelled
@@ -15,7 +18,7 @@ from ordinate.encoders.ranges import with_ranges
 from ordinate.encoders.vector_cache import vectors_of_fits
 from ordinate.features.store import FeatureStore
 from ordinate.fitting.assess import Assessment, assess
-from ordinate.fitting.budget import scoring_seconds, seconds_in, tell_speed, within_budget
+from ordinate.fitting.budget import limit_in_seconds, scoring_seconds, tell_speed, within_budget
 from ordinate.fitting.ensemble import Ensemble, train_ensemble
 from ordinate.fitting.executor import Executor
 from ordinate.fitting.held_out import HeldOut, held_out_ratings
@@ -28,6 +31,7 @@ from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import doubt_limit
 from ordinate.model.folder import ModelSpec, SavedModel, save_model
 from ordinate.progress import collecting_notes
+from ordinate.ratings.cuts import pass_marks
 from ordinate.report.page import render_report
 from ordinate.settings.requests import FitRequest
 from ordinate.storage.files import as_json, write_text
@@ -46,7 +50,7 @@ class Fitted(NamedTuple):
 
 def fit_run(request: FitRequest, executor: Executor) -> None:
     start = time.monotonic()
-    limit = math.inf if request.time_limit is None else seconds_in(request.time_limit)
+    limit = math.inf if request.time_limit is None else limit_in_seconds(request.time_limit)
     recipe = requested_recipe(request, limit)
     unlabelled = recipe.unlabelled if request.unlabelled is None else request.unlabelled
     check_free(request.out)
@@ -88,6 +92,8 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:
     held_out = held_out_ratings(trainer, ensemble, calibrations, unfamiliar)
     spreads = fit_spreads(held_out.scored, ratings)
     shipped = calibrate(calibrations, ensemble.filled, ratings.task)
+    known = np.ones(len(dataset.fold), bool)
+    raw = held_out.evidence.raw
     spec = ModelSpec(
         recipe=recipe,
         inputs=dataset.inputs.schema,
@@ -96,6 +102,8 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:
         spreads=spreads,
         doubt_limit=doubt_limit(Uncertainty(spreads, calibrations).doubts(shipped, ratings.task)),
         learned_from=dataset.file_digest,
+        cuts=pass_marks(ratings, recipe.columns.cut),
+        chances=[fit_chances(raw, ratings, place, known) for place in range(len(ratings.targets))],
     )
     toolkit = trainer.store.toolkit
     encoders = {name: toolkit.encoders[name].encoder for name in recipe.encoder_names}

@@ -24,6 +24,13 @@ class HeldOut:
     unscored: Mask
     """[rows, targets]: no prediction, or not the kind of row that the score holds for."""
     unfamiliar: Mask
+    unwritten: Mask
+    """[rows, 1]: a first cohort, which no earlier model can rate. It is only cross-validated."""
+
+    @property
+    def evidence(self) -> Predictions:
+        """Those that show how far estimates err."""
+        return self.rated.predictions.without(self.unscored & ~self.unwritten)
 
     @property
     def scored(self) -> Predictions:
@@ -46,7 +53,8 @@ def held_out_ratings(
     baseless = dataset.inputs.either(without_basis(calibrations, dataset.inputs))
     predictions = predictions.without(skipped | baseless)
     unscored = skipped | ~dataset.split.scored[:, None]
-    return HeldOut(replace(rated, predictions=predictions), unscored, unfamiliar)
+    unwritten = ~dataset.split.scored[:, None] & dataset.split.is_forward
+    return HeldOut(replace(rated, predictions=predictions), unscored, unfamiliar, unwritten)
 
 
 def _note_tiny_tasks(dataset: Dataset) -> None:

@@ -31,8 +31,8 @@ def requested_recipe(request: FitRequest, time_limit: float) -> Recipe:
         raise OrdinateError("--preset and --recipe both choose the method.\nGive one of them.")
     default = "auto" if time_limit >= _SECONDS_FOR_AUTO else "fast"
     recipe = load_recipe(request.recipe or request.preset or default)
-    if "folds" in request.model_fields_set:
-        recipe = recipe.changed(columns=recipe.columns.changed(fold=None))
+    if "folds" in request.model_fields_set or request.columns.fold or request.columns.forward:
+        recipe = recipe.changed(columns=recipe.columns.changed(fold=None, forward=None))
     tagger = recipe.tagger
     if posts := request.code_posts:
         tagger = tagger.changed(posts=posts) if tagger else Tagger(posts=posts)
@@ -120,13 +120,15 @@ def _with_encoder(
 def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:
     """Name each network's folds. Those that train on only some take turns, to cover the most rows.
 
-    Students take their own turns, which brings each to its teacher's folds.
+    Students take their own turns, which brings each to its teacher's folds. Under `--forward` no
+    fold's model has seen the last cohort, so one of all rows ships, and the last folds go first.
     """
     folds = len(dataset.split.names)
-    training_rows = len(dataset.inputs) - len(dataset.inputs) // folds
+    training_rows = (len(dataset.inputs) - len(dataset.inputs) // folds) / dataset.ratings.repeats
     turns = Counter[bool]()
 
     def named(member: Folded) -> Folded:
+        member = member.changed(refit=member.refit or dataset.split.is_forward)
         if isinstance(member.folds, tuple):
             places = tuple(dict.fromkeys(member.folds))
             if not places or max(places) > folds:
@@ -138,7 +140,8 @@ def with_folds(members: Sequence[Member], dataset: Dataset) -> list[Member]:
         count = max(1, int(min(member.folds or folds, folds, affordable_folds)))
         first = turns[member.pseudo_labels]
         turns[member.pseudo_labels] += count
-        return member.changed(folds=tuple((first + step) % folds + 1 for step in range(count)))
+        order = range(folds, 0, -1) if dataset.split.is_forward else range(1, folds + 1)
+        return member.changed(folds=tuple(order[(first + step) % folds] for step in range(count)))
 
     return [named(member) if isinstance(member, Folded) else member for member in members]
 

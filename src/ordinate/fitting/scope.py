@@ -49,6 +49,8 @@ def _whom(dataset: Dataset, split: Split) -> str:
     ties = dataset.ties
     apart = [name for name in ties.names if name not in ties.prompt_columns]
     whose = f", each from a new {listed(map(quoted, apart), separator=' and ')}" * bool(apart)
+    if split.is_forward:
+        return "a later cohort, rated by models of the earlier ones"
     if split.holds_for == "new prompts":
         return f"answers to new prompts ({listed(map(quoted, ties.prompt_columns))}){whose}"
     if split.holds_for == "known prompts":

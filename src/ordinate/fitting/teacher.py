@@ -60,17 +60,20 @@ class Teacher:
         return cls(runtime, scored, read_known(run, scored))
 
     def recipe_for(self, request: CompressRequest) -> Recipe:
-        """Its own, without a column of folds that the table lacks."""
+        """Its own, without a column of folds that the table lacks, or of only one cohort."""
         recipe = self.runtime.spec.recipe
         recipe = recipe.changed(reading=recipe.reading.overridden_by(request.reading))
-        if fold := recipe.columns.fold:
-            table = read_table(request.table, recipe.reading, expected_columns(recipe.columns))
-            if not table.find(fold):
-                return recipe.changed(columns=recipe.columns.changed(fold=None))
+        columns = recipe.columns
+        if name := columns.fold or next(iter(columns.cohorts), None):
+            table = read_table(request.table, recipe.reading, expected_columns(columns))
+            if not table.find(name) or (columns.forward and table.keys(name).n_unique() == 1):
+                return recipe.changed(columns=columns.changed(fold=None, forward=None))
         return recipe
 
     def on_its_terms(self, dataset: Dataset) -> Dataset:
         """Its own table keeps the folds that it had. Another must suit it, and takes its scales."""
+        if self._learned_from(dataset) and dataset.split.is_forward:
+            return dataset
         if self._learned_from(dataset):
             split = Split.of(dataset.ties, self.scored["fold"].to_numpy(), dataset.split.names)
             return replace(dataset, split=split)
@@ -163,7 +166,7 @@ class Teacher:
         with progress(what, len(folds)) as advance:
             for fold in folds:
                 if isinstance(member, Folded):
-                    state = dict(zip(member.held_out, saved, strict=True)).get(fold)
+                    state = dict(zip(member.shipped, saved, strict=True)).get(fold)
                 else:
                     examples = Unit(member, fold).training_set(dataset, store, controls).rated()
                     state = member.train(store, examples, dataset.scales)

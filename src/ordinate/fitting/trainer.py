@@ -87,7 +87,8 @@ class Trainer:
                 wanted["reference"] = dataset.reference
         if unit.member in self._teachers:
             wanted["unlabelled"] = self._unlabelled
-        controls = replace(controls, label=label, checkpoint=self.finished.checkpoint(unit))
+        checkpoint = self.finished.checkpoint(unit)
+        controls = replace(controls, label=label, checkpoint=checkpoint, ships=unit.ships)
         examples = self._with_soft_labels(unit, unit.training_set(dataset, self.store, controls))
         if unit.fold is not None and examples.rows.max(initial=0) >= len(dataset.fold):
             tied = tied_to(unit.fold, dataset, self.store)

@@ -26,7 +26,7 @@ class Unit:
     @property
     def ships(self) -> bool:
         """A head is cheap to train once more on all rows. A network ships as its folds' mean."""
-        return self.fold is None or isinstance(self.member, Folded)
+        return self.fold in (self.member.shipped if isinstance(self.member, Folded) else [None])
 
     def training_set(
         self, dataset: Dataset, store: FeatureStore, controls: Controls
@@ -44,7 +44,9 @@ class Unit:
 
 
 def units_of(member: Member, folds: int) -> list[Unit]:
-    held_out = member.held_out if isinstance(member, Folded) else [*range(folds), None]
+    held_out: list[int | None] = [*range(folds), None]
+    if isinstance(member, Folded):
+        held_out = list(dict.fromkeys([*member.held_out, *member.shipped]))
     return [Unit(member, fold) for fold in held_out]
 
 

@@ -1,7 +1,7 @@
 """A division into folds that tests one thing: new answers to known prompts, or new prompts."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Final, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,11 @@ from ordinate.folds.groups import Ties, can_divide
 from ordinate.folds.links import both, connect, first_rows, only, sizes, variety
 from ordinate.progress import note
 from ordinate.ratings.ratings import Ratings
-from ordinate.settings.sections import Setup
+from ordinate.settings.sections import Metric, Setup
 from ordinate.tables.table import Table
 
-HoldsFor = Literal["new rows", "known prompts", "new prompts"]
+HoldsFor = Literal["new rows", "known prompts", "new prompts", "a later cohort"]
+LATER: Final = "a later cohort"
 
 _LEAST_TRAINING_SHARE = 0.1
 _ENOUGH_APART = 0.5
@@ -47,11 +48,11 @@ class Split:
         are not scored.
         """
         held = [fold == each for each in range(len(names))]
-        training = np.array([~_tied_to(rows, ties.copies) for rows in held])
+        training = np.array([~tied_to(rows, ties.copies) for rows in held])
         straddling = np.zeros(len(fold), bool)
         if ties.rivals is not None and _least_share(training, fold) < _ENOUGH_APART:
             straddling = ~_at_home(ties.rivals, fold).all(axis=1)
-            training = np.array([~(r | _tied_to(r & ~straddling, ties.copies)) for r in held])
+            training = np.array([~(r | tied_to(r & ~straddling, ties.copies)) for r in held])
         scored = np.ones(len(fold), bool)
         holds_for: HoldsFor = "known prompts" if ties.task.any() else "new rows"
         if ties.prompt is not None:
@@ -63,11 +64,24 @@ class Split:
                 scored = is_known
             else:
                 holds_for = "new prompts"
-                training &= [~_tied_to(rows, [ties.prompt]) for rows in held]
+                training &= [~tied_to(rows, [ties.prompt]) for rows in held]
         group = ties.groups(holds_for == "new prompts", len(names))
         if ties.rivals is not None and straddling.any():
             group = connect([group, only(ties.rivals, _at_home(ties.rivals, fold))], len(fold))
         return cls(fold, names, group, training, scored & ~straddling, holds_for, straddling)
+
+    def take(self, rows: Ints) -> Self:
+        of_rows = ("fold", "group", "training", "scored", "straddling")
+        return replace(self, **{name: getattr(self, name)[..., rows] for name in of_rows})
+
+    @property
+    def is_forward(self) -> bool:
+        """Then nothing of a later fold may reach an earlier one's ratings."""
+        return self.holds_for == LATER
+
+    def is_levelled_under(self, metric: Metric) -> bool:
+        """Under RMSE, or for a later cohort, an error in the level is real. Pairs have no level."""
+        return metric not in ("rmse", "accuracy") and not self.is_forward
 
     def rows_without(self, fold: int | None) -> Ints:
         """The rows to learn from while `fold` is held out: with None, all."""
@@ -151,7 +165,8 @@ def _given_folds(items: Table, column: str) -> tuple[Ints, pl.Series]:
     return fold, names if numbered.has_nulls() else numbered
 
 
-def _tied_to(rows: Mask, links: list[Ints]) -> Mask:
+def tied_to(rows: Mask, links: list[Ints]) -> Mask:
+    """Those rows, and any that a link joins to one of them."""
     return np.column_stack([rows, *(np.isin(link, link[rows]) for link in links)]).any(axis=1)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ordinate.arrays import Floats, Ints, Mask
 from ordinate.events.histories import Events, Histories, LogSchema, event_code
+from ordinate.events.times import SECOND
 from ordinate.ratings.verdicts import Verdicts
 from ordinate.tables.categories import category_code
 from ordinate.tables.names import plain
@@ -51,6 +52,9 @@ class Schema:
     chat_parts: int = 1
     """How many of the last `texts` come from one column. See `transcripts.in_parts`."""
     pair: Pairing | None = None
+    moments: tuple[int, ...] = ()
+    """With `--every`, the seconds from a row's start to each moment that was learned. Those are
+    then the `tasks`, so each has its own blend, decoder, intervals and figures."""
 
     @property
     def rivals(self) -> tuple[str, ...]:
@@ -117,7 +121,7 @@ class Inputs:
             kinds = np.empty((0, len(schema.log.categories)), np.int32)
             amounts = np.empty((0, len(schema.log.numbers)), np.float32)
             events = Events(zero[:0], zero[:0], zero[:0], kinds, amounts)
-            histories = Histories(events, zero, zero, zero)
+            histories = Histories(events, zero, zero, zero, zero if schema.log.has_start else None)
         numbers = np.zeros((1, len(schema.numbers)))
         categories = np.zeros((1, len(schema.categories)), np.int64)
         return cls(schema.alone, [[""] for _ in schema.texts], numbers, categories, zero, histories)
@@ -185,6 +189,14 @@ class Inputs:
         if not self.texts:
             return np.zeros(len(self), bool)
         return np.array([not text for text in self.texts[-1]], bool)
+
+    def with_histories(self, histories: Histories) -> Inputs:
+        """Where moments were learned, each row counts as the nearest of them."""
+        if not (moments := self.schema.moments):
+            return replace(self, histories=histories)
+        between = np.convolve(moments, [0.5, 0.5])[1:-1]
+        task = np.searchsorted(between, histories.elapsed / SECOND)
+        return replace(self, histories=histories, task=task)
 
     def histories_of(self, rows: Ints) -> Histories:
         assert self.histories, "there is a log"

@@ -40,7 +40,8 @@ def read_inputs(
     table = replace(table, spellings=schema.spellings)
     of_files = columns_of_files(table, schema) if of_files is None else of_files
     if not (pair := schema.pair):
-        return replace(_read(table, schema, of_files, {}), histories=histories)
+        inputs = _read(table, schema, of_files, {})
+        return inputs.with_histories(histories) if histories else inputs
     wins = dict.fromkeys(pair.judges, np.full(len(table), np.nan))
     if not pair.is_alone:
         wins = {name: pair.verdicts.read(table, name) for name in wins}

@@ -45,7 +45,8 @@ class Head(Member):
             has_input = not set(view_columns(texts, schema)) <= set(schema.contexts)
         if not has_input or super().adapted(schema, targets) is None:
             return None
-        return self.changed(texts=texts, per_task=self.per_task and len(schema.tasks) > 1)
+        has_tasks = bool(schema.task) and len(schema.tasks) > 1
+        return self.changed(texts=texts, per_task=self.per_task and has_tasks)
 
     def text_columns(self, schema: Schema) -> tuple[int, ...]:
         return tuple(dict.fromkeys(view_columns(self.texts, schema)))

@@ -32,6 +32,8 @@ class Member(Settings, ABC):
     predicts_with_torch: ClassVar[bool] = False
     reads_log: ClassVar[bool] = False
     """Then it is left out where there is no log, and needs no text."""
+    moments_learned: ClassVar[int] = 6
+    """Of each item, with `--every`. Its moments are much alike, so more would mostly cost time."""
 
     kind: str
     rank_targets: bool = Field(
@@ -122,6 +124,8 @@ class Member(Settings, ABC):
         self, store: FeatureStore, examples: TrainingSet, scales: Sequence[Sequence[Scale]]
     ) -> Tensors:
         """As `train_scaled`, in the ratings' units. `scales` is [targets][tasks]."""
+        if moments := len(store.inputs.schema.moments):
+            examples = examples.at_some(self.moments_learned, moments)
         if store.inputs.schema.pair:
             examples = examples.by_side(store.inputs.sides_of(examples.rows))
         task = store.inputs.task[examples.rows]
@@ -220,6 +224,9 @@ class Folded(Member):
         description="Train only as many folds as have this many training rows in all, and at "
         "least one.",
     )
+    refit: bool = Field(
+        False, description="Ship one more model, of all the rows, in place of the folds' mean."
+    )
 
     def affordable_rows(self, inputs: Inputs) -> float:
         """How many rows like these all its folds together may learn from."""
@@ -230,6 +237,11 @@ class Folded(Member):
         """The folds, from 0, that its models are trained without."""
         assert isinstance(self.folds, tuple), "the plan names each one's folds"
         return [place - 1 for place in self.folds]
+
+    @property
+    def shipped(self) -> Sequence[int | None]:
+        """The same for the models that are saved."""
+        return [None] if self.refit else self.held_out
 
 
 def margins(scores: Floats) -> Floats:

@@ -57,6 +57,12 @@ class TrainingSet:
         weights, group = self.weights.repeat(2, axis=0), self.group.repeat(2)
         return type(self)(sides, shares, weights, group, self.controls, in_pairs=True)
 
+    def at_some(self, count: int, moments: int) -> Self:
+        """Where each item has a row for each of so many moments: `count` of those, evenly apart."""
+        item, moment = np.divmod(self.rows, moments)
+        shift = np.random.default_rng(self.controls.seed).permutation(item.max(initial=0) + 1)
+        return self.only((moment + shift[item]) * count % moments < count)
+
     def rated(self) -> Self:
         return self.only(self.weights.sum(axis=1) > 0)
 

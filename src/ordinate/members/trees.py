@@ -1,14 +1,20 @@
-"""Boosted trees on a history's aggregates, the row's features and its texts' surface counts."""
+"""Boosted trees on a history's aggregates, the row's features and its texts' surface counts.
+
+Where a column of the log has new values, as when each year's items get new ids, its figures would
+say that a person did nothing. Spare trees, which never saw those figures, rate such a row.
+"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.arrays import Floats, Ints, Mask, Tensors, nested, part
+from ordinate.features.aggregates import sources
 from ordinate.features.blocks import Aggregates, Block, Cells, Counts
+from ordinate.features.novelty import columns_to_skip, learn_novelty
 from ordinate.features.store import FeatureStore
 from ordinate.features.tabular import category_means, learn_category_means
 from ordinate.inputs.inputs import Schema
@@ -57,14 +63,24 @@ class Trees(Member):
             others[fold == each] = category_means(categories[fold == each], means)
         matrix = np.hstack([self.all_blocks(store).matrix(store, examples.rows, state), others])
         state["means"] = examples.means()
+        histories = store.inputs.histories_of(examples.rows)
+        state |= nested("novelty", learn_novelty(histories, part("log", state)))
+        skips = list(range(len(state["novelty/order"]) + 1))
+        if not examples.controls.ships:
+            skips = np.union1d([0], _skips(store, np.arange(len(store.inputs)), state)).tolist()
         for target, mean in enumerate(state["means"]):
             rated = examples.weights[:, target] > 0
             if rated.sum() >= _LEAST_ROWS:
                 residuals = examples.targets[rated, target] - mean
                 weights = examples.weights[rated, target]
-                seed = examples.controls.seed
-                trees = self._boost(matrix[rated], residuals, weights, fold[rated], seed)
-                state[f"trees/{target}"] = np.frombuffer(trees.save_raw("ubj"), np.uint8)
+                views = (matrix[np.ix_(rated, _kept(store, matrix, state, skip))] for skip in skips)
+                boosted = self._boost(
+                    views, residuals, weights, fold[rated], examples.controls.seed
+                )
+                for skip, trees in zip(skips, boosted, strict=True):
+                    state[f"{_name(skip)}/{target}"] = np.frombuffer(
+                        trees.save_raw("ubj"), np.uint8
+                    )
         return state
 
     def predict_scaled(self, store: FeatureStore, rows: Ints, state: Tensors) -> Floats:
@@ -73,37 +89,66 @@ class Trees(Member):
         others = category_means(_CELLS.given(store.inputs, rows)[1], part("others", state))
         matrix = np.hstack([self.all_blocks(store).matrix(store, rows, state), others])
         scores = np.tile(state["means"], (len(rows), 1))
-        for target, saved in part("trees", state).items():
-            with xgboost.config_context(**_threads(len(rows))):  # loading uses threads too
-                trees = xgboost.Booster(_threads(len(rows)), model_file=bytearray(saved))
-            scores[:, int(target)] += trees.inplace_predict(matrix)
+        skips = _skips(store, rows, state)
+        for skip in np.unique(skips):
+            own = skips == skip
+            view = matrix[np.ix_(own, _kept(store, matrix, state, skip))]
+            for target, saved in part(_name(skip), state).items():
+                with xgboost.config_context(**_threads(len(rows))):  # loading uses threads too
+                    trees = xgboost.Booster(_threads(len(rows)), model_file=bytearray(saved))
+                scores[own, int(target)] += trees.inplace_predict(view)
         return scores
 
     def _boost(
-        self, matrix: Floats, targets: Floats, weights: Floats, fold: Ints, seed: int
-    ) -> Any:
-        """The number of trees is chosen on groups held out within the training set."""
+        self, matrices: Iterable[Floats], targets: Floats, weights: Floats, fold: Ints, seed: int
+    ) -> Iterator[Any]:
+        """The number of trees is chosen by the first matrix, on groups held out within its rows."""
         import xgboost
 
-        settings = _threads(len(matrix)) | {
-            "max_depth": self.depth,
-            "eta": self.rate,
-            "min_child_weight": np.clip(len(matrix) / 200, 2, 20),
-            "subsample": 0.7,
-            "colsample_bytree": np.clip(15 / matrix.shape[1], 0.25, 1),
-            "lambda": 10,
-            "max_bin": 64,
-            "base_score": 0,
-            "seed": seed,
-        }
         weights = weights / weights.mean()
-        data = xgboost.DMatrix(matrix, targets, weight=weights, **_threads(len(matrix)))
-        held = [fold == each for each in np.unique(fold[fold >= 0])]
-        held = held[: inner_folds_needed(len(matrix))]
-        splits = [(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if not out.all()]
-        folds = [(data.slice(learned), data.slice(scored)) for learned, scored in splits]
-        rounds = max(_best_rounds(settings, folds, self.most_trees), 1)
-        return xgboost.train(settings, data, rounds + rounds // 5)  # more rows bear more trees
+        rounds = 0
+        for matrix in matrices:
+            settings = _threads(len(matrix)) | {
+                "max_depth": self.depth,
+                "eta": self.rate,
+                "min_child_weight": np.clip(len(matrix) / 200, 2, 20),
+                "subsample": 0.7,
+                "colsample_bytree": np.clip(15 / matrix.shape[1], 0.25, 1),
+                "lambda": 10,
+                "max_bin": 64,
+                "base_score": 0,
+                "seed": seed,
+            }
+            data = xgboost.DMatrix(matrix, targets, weight=weights, **_threads(len(matrix)))
+            rounds = rounds or max(_best_rounds(settings, _inner(data, fold), self.most_trees), 1)
+            yield xgboost.train(settings, data, rounds + rounds // 5)  # more rows bear more trees
+
+
+def _skips(store: FeatureStore, rows: Ints, state: Tensors) -> Ints:
+    if not (novelty := part("novelty", state)):  # format 1 has no spare trees
+        return np.zeros(len(rows), np.int64)
+    return columns_to_skip(store.inputs.histories_of(rows), part("log", state), novelty)
+
+
+def _kept(store: FeatureStore, matrix: Floats, state: Tensors, skip: int) -> Mask:
+    """The matrix's columns that are left when so many of the log's are skipped."""
+    kept = np.ones(matrix.shape[1], bool)
+    if skip:
+        source = sources(store.inputs.histories_of(np.arange(0)), store.items(), part("log", state))
+        kept[: len(source)] = ~np.isin(source, state["novelty/order"][:skip])
+    return kept
+
+
+def _name(skip: int) -> str:
+    return f"spare_trees_{skip}" if skip else "trees"
+
+
+def _inner(data: Any, fold: Ints) -> list[tuple[Any, Any]]:
+    """The parts to learn from and to score, of as many inner folds as a choice needs."""
+    held = [fold == each for each in np.unique(fold[fold >= 0])]
+    held = held[: inner_folds_needed(len(fold))]
+    splits = [(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if not out.all()]
+    return [(data.slice(learned), data.slice(scored)) for learned, scored in splits]
 
 
 def _best_rounds(settings: dict[str, Any], folds: Sequence[tuple[Any, Any]], most: int) -> int:

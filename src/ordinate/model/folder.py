@@ -14,14 +14,18 @@ from typing import Final, Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 from safetensors.numpy import load_file
 
+from ordinate import limits
 from ordinate.arrays import Tensors
 from ordinate.calibration.calibration import Calibration
+from ordinate.calibration.probabilities import Chances
 from ordinate.calibration.spread import Spread
 from ordinate.encoders.folder import Encoder
 from ordinate.errors import OrdinateError
 from ordinate.inputs.inputs import Schema
+from ordinate.outputs.chance_columns import ChanceColumns
+from ordinate.outputs.columns import output_names
 from ordinate.recipe import Recipe
-from ordinate.settings.sections import Reading
+from ordinate.settings.sections import Output, Reading
 from ordinate.storage.files import atomic, file_digest, remove, write_tensors
 
 FORMAT: Final = 2
@@ -42,6 +46,10 @@ class ModelSpec(BaseModel, frozen=True):
     """The doubt above which a row is flagged as uncertain."""
     learned_from: str | None = None
     """The SHA-256 of the rated table, where that was a file."""
+    chances: tuple[tuple[Chances, ...], ...] = ()
+    """[targets][tasks]. Empty in format 1, and for a target with no levels or very many."""
+    cuts: dict[str, str] = {}
+    """By target, the lowest rating that passes."""
 
     @property
     def columns(self) -> list[str]:
@@ -60,6 +68,25 @@ class ModelSpec(BaseModel, frozen=True):
     @property
     def rule_columns(self) -> list[str]:
         return [rule.column for rule in self.recipe.rules]
+
+    def chance_columns(self, output: Output) -> list[ChanceColumns]:
+        if not output.probabilities:
+            return []
+        if not self.chances:
+            raise OrdinateError(
+                "This model was saved before there were --probabilities.\nRefit it."
+            )
+        if not any(self.chances):
+            raise OrdinateError(
+                f"--probabilities needs a scale of up to {limits.LEVELS_WITH_CHANCES} levels, and "
+                "the model's is finer.\nUse --interval, or fit with --levels."
+            )
+        by_target = zip(*self.calibrations, strict=True)
+        cuts = map(self.cuts.get, self.targets)
+        return list(map(ChanceColumns, self.chances, by_target, cuts, strict=True))
+
+    def output_names(self, output: Output) -> list[str]:
+        return output_names(self.targets, output, self.inputs.rivals, self.chance_columns(output))
 
     def reading(self, given: Reading) -> Reading:
         """How new rows are read: as in the fit, but for what belongs to one file."""

@@ -80,8 +80,9 @@ class Model:
         The result has the id, the `keep` columns, and for each target `T` the rating `T` and the
         estimate of the mean human rating `T_raw`; then `flags`, the reasons for a person to look
         at a row. `ratings_only` leaves out the last two, and `flags=False` the last.
-        `interval=0.9` adds `T_low` and `T_high`. A blank text has no rating, unless such texts
-        were rated in the fit. A model of pairs also gives each text's score.
+        `interval=0.9` adds `T_low` and `T_high`, and `probabilities=True` a `T_p_LEVEL` for each
+        level. A blank text has no rating, unless such texts were rated in the fit. A model of pairs
+        also gives each text's score.
         """
         request = RateRequest.of(**options)
         frames = list(self._frames(table, request))

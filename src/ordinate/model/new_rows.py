@@ -17,7 +17,7 @@ from ordinate.io.formats.delimited import is_a_table
 from ordinate.io.read import read_batches
 from ordinate.io.shards import Shard, find_shards
 from ordinate.model.folder import ModelSpec
-from ordinate.outputs.columns import output_names, refuse_clashes
+from ordinate.outputs.columns import refuse_clashes
 from ordinate.progress import note
 from ordinate.ratings.ids import ROW, id_columns, id_names
 from ordinate.ratings.targets import names_in
@@ -105,7 +105,7 @@ def given_columns(
 ) -> list[pl.Series]:
     """The id and the kept columns. A clash of names is found here, before any slow work."""
     ids = row_ids(spec, batch, request, first)
-    ours = output_names(spec.targets, request.output, spec.inputs.rivals)
+    ours = spec.output_names(request.output)
     is_counted = row_is_a_count(spec, request) and ids[0].name == ROW
     taken = set(map(plain, ours + [ROW] * is_counted))
     kept = {}
@@ -131,11 +131,11 @@ def _matches(batch: Table, glob: str) -> list[str]:
 def _log(
     spec: ModelSpec, request: RowsRequest, reading: Reading, batches: Callable[[], Iterator[Table]]
 ) -> Log | None:
-    as_of = request.columns.as_of
+    as_of, start = request.columns.as_of, request.columns.start
     if spec.inputs.log is None:
-        if request.events is not None or as_of:
+        if request.events is not None or as_of or start:
             raise OrdinateError(
-                "This model was fitted without a log.\nLeave out --events and --as-of."
+                "This model was fitted without a log.\nLeave out --events, --as-of and --start."
             )
         return None
     if request.events is None:
@@ -143,17 +143,29 @@ def _log(
             "This model rates rows by their histories.\nGive the log with --events."
         )
     columns = spec.recipe.columns
-    fitted = columns.as_of or END
+    if start and not columns.start:
+        raise OrdinateError("This model was fitted without --start.\nLeave it out.")
+    if columns.every and not as_of:
+        raise OrdinateError(
+            "The model rates rows at any moment of their course.\n"
+            "Say which with --as-of, as a date like 2025-11-03."
+        )
+    fitted = columns.as_of or columns.start or END
     # Under `end` nobody has been absent, which is much of what a dated model goes by.
     if as_of and as_of.casefold() == END and fitted.casefold() != END:
         raise OrdinateError(
-            f"The model was fitted as of {fitted}, and `{END}` would hide from it how long "
+            f"The model was fitted to dates, and `{END}` would hide from it how long "
             "each entity has been absent.\nGive --as-of a date, or a column of them."
         )
-    if not as_of and is_date(fitted) and not next(batches()).find(fitted):
+    if not as_of and is_date(own := columns.as_of or "") and not next(batches()).find(own):
         raise OrdinateError(
-            f"The model was fitted as of {fitted}, which may not suit these rows.\n"
+            f"The model was fitted as of {own}, which may not suit these rows.\n"
             "Give their moment with --as-of."
         )
-    columns = columns if as_of is None else columns.changed(as_of=as_of)
-    return read_log(request.events, batches, columns, reading, spec.inputs.log)
+    if columns.start and not start and not next(batches()).find(columns.start):
+        raise OrdinateError(
+            "The model needs to know when these rows' course began.\n"
+            "Give --start a date, or a column of them."
+        )
+    times = {"as_of": as_of or columns.as_of, "start": start or columns.start, "every": None}
+    return read_log(request.events, batches, columns.changed(**times), reading, spec.inputs.log)

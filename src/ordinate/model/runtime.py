@@ -104,7 +104,7 @@ class Runtime:
             predictions = predictions.without(baseless)
             if predictions.scores is not None:
                 predictions.scores[inputs.by_side(blanks)] = np.nan
-        rated = replace(rated, predictions=predictions)
+        rated = replace(rated, predictions=predictions, chances=spec.chance_columns(output))
         causes = Counter[str]()
         if output.flags:
             familiarity = Familiarity.of(spec.recipe, spec.inputs)

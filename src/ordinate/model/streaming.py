@@ -18,7 +18,8 @@ from ordinate.model.folder import ModelSpec
 from ordinate.model.new_rows import NewRows, given_columns, read_new_rows
 from ordinate.model.runtime import RatedBatch, Runtime
 from ordinate.model.shift import Shift
-from ordinate.outputs.columns import RAW, SUFFIXES, output_names, score_names
+from ordinate.outputs.chance_columns import CHANCE
+from ordinate.outputs.columns import RAW, SUFFIXES, is_beside, score_names
 from ordinate.outputs.filters import Condition
 from ordinate.progress import note, progress
 from ordinate.scale import Scale
@@ -49,7 +50,10 @@ def rated_frames(
     """Each batch, and whether it ends its shard. Each of `tables` counts its rows from 1."""
     spec = runtime.spec
     _note_wide_intervals(spec, request.output.interval)
-    ours = output_names(spec.targets, request.output, spec.inputs.rivals)
+    ours = spec.output_names(request.output)
+    if request.output.probabilities and not all(spec.chances):
+        lacking = (name for name, each in zip(spec.targets, spec.chances, strict=True) if not each)
+        note(f"The scale of {listed(lacking)} is too fine to give each level a chance.")
     conditions = [Condition.of(each, _ratings_among(ours, spec)) for each in where]
     tested = [each.column for each in conditions if not matching(each.column, ours)]
     waiting: deque[tuple[pl.DataFrame, Table, bool]] = deque()
@@ -91,6 +95,7 @@ def _ratings_among(names: Sequence[str], spec: ModelSpec) -> dict[str, Scale | N
     scales: dict[str, Scale | None] = dict.fromkeys(score_names(spec.targets, spec.inputs.rivals))
     for target, each in zip(spec.targets, spec.calibrations[0], strict=True):
         scale = each.decoder.scale if each.decoder.scale.names else None
+        scales |= {name: None for name in names if is_beside(name, target)}
         scales |= {target + end: None if end == RAW else scale for end in ("", *SUFFIXES)}
     return {name: scale for name, scale in scales.items() if name in names}
 
@@ -100,6 +105,7 @@ def _to_test(table: Table, names: Sequence[str], ours: Sequence[str]) -> Table:
     for name in (each for each in names if not table.find(each)):
         if not holder_of(table.frame, name):
             known = suggestion(name, [*ours, *table.frame.columns])
+            known = "For a chance, add --probabilities. " * (CHANCE in name) + known
             raise OrdinateError(f"--where: there is no column {quoted(name)}.\n{known}")
     headers = dict.fromkeys(map(table.column, names))
     return replace(table, frame=pl.DataFrame([table.frame[h] for h in headers]), reading=Reading())

@@ -15,6 +15,7 @@ from ordinate.calibration.calibration import Calibration, Calibrations, Predicti
 from ordinate.calibration.spread import Spreads, Uncertainty
 from ordinate.errors import OrdinateError, quoted
 from ordinate.inputs.inputs import Inputs
+from ordinate.outputs.chance_columns import CHANCE, ChanceColumns
 from ordinate.settings.sections import Output
 from ordinate.tables.names import plain
 
@@ -33,6 +34,8 @@ class Rated:
     calibrations: Calibrations
     predictions: Predictions
     spreads: Spreads = ()
+    chances: Sequence[ChanceColumns] = ()
+    """By target, where they are wanted."""
     flags: Mapping[str, Mask] = field(default_factory=dict)
 
     @property
@@ -78,12 +81,24 @@ OF_THE_ROW = (Column("flags", lambda output: output.flags, _flags),)
 SUFFIXES = [each.name for each in OF_EACH_TARGET if each.name]
 
 
-def output_names(targets: Sequence[str], output: Output, rivals: Sequence[str] = ()) -> list[str]:
+def output_names(
+    targets: Sequence[str],
+    output: Output,
+    rivals: Sequence[str] = (),
+    chances: Sequence[ChanceColumns] = (),
+) -> list[str]:
     """`rivals` are the columns of a pair's sides. With only one of them there is no verdict."""
     suffixes = [each.name for each in _of_each_target(output, rivals)]
     names = list(score_names(targets, rivals)) if _has_scores(output, rivals) else []
-    names += [target + suffix for target in targets for suffix in suffixes]
+    for place, target in enumerate(targets):
+        of_levels = chances[place].suffixes if chances and suffixes else ()
+        names += [target + suffix for suffix in (*suffixes, *of_levels)]
     return names + [each.name for each in OF_THE_ROW if each.is_wanted(output)]
+
+
+def is_beside(name: str, target: str) -> bool:
+    """Whether a column is one that is written beside a target's ratings."""
+    return name.startswith(target + CHANCE) or name in [target + each for each in SUFFIXES]
 
 
 def score_names(targets: Sequence[str], rivals: Sequence[str]) -> dict[str, tuple[int, int]]:
@@ -103,9 +118,12 @@ def output_columns(rated: Rated, output: Output) -> list[pl.Series]:
         places = score_names(rated.targets, rivals).values()
         series += [pl.Series(scores[:, *place], nan_to_null=True) for place in places]
     of_targets = (each.values(rated, output) for each in _of_each_target(output, rivals))
-    series += chain(*zip(*of_targets, strict=True))
+    for place, own in enumerate(zip(*of_targets, strict=True)):
+        series += own
+        if rated.chances:
+            series += rated.chances[place].values(rated.predictions.raw[:, place], rated.task)
     series += chain(*(each.values(rated, output) for each in OF_THE_ROW if each.is_wanted(output)))
-    names = output_names(rated.targets, output, rivals)
+    names = output_names(rated.targets, output, rivals, rated.chances)
     return list(map(pl.Series.alias, series, names, strict=True))
 
 

@@ -16,7 +16,7 @@ from ordinate.io.input_file import InputFile
 from ordinate.io.read import read_batches
 from ordinate.io.shards import files_in
 from ordinate.io.write import write_table
-from ordinate.outputs.columns import OF_THE_ROW, RAW, SUFFIXES
+from ordinate.outputs.columns import OF_THE_ROW, RAW, is_beside
 from ordinate.progress import quiet
 from ordinate.ratings.ids import ROW
 from ordinate.settings.sections import Reading
@@ -93,7 +93,7 @@ def _has_only_predictions(path: Path, known: Callable[[], Sequence[str]]) -> boo
     except OrdinateError:
         return False
     targets = {name for name in names if name + RAW in names}
-    others = names - {target + suffix for target in targets for suffix in ("", *SUFFIXES)}
+    others = {name for name in names - targets if not any(is_beside(name, t) for t in targets)}
     file = InputFile.at(path)
     if not targets or WRITABLE[file.suffix].has_other_tables(file):
         return False

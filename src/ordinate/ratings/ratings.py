@@ -1,7 +1,7 @@
 """The human ratings of a table's items, with their scales, tasks and weights."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +48,15 @@ class Target:
         """Whether some raters may be harsher than others. Choosing a winner is never harsh."""
         return bool(self.raters and not self.verdicts)
 
+    def repeated(self, count: int) -> Target:
+        """With each item as so many neighbouring ones, each of its own task."""
+        items = (count * self.items[:, None] + np.arange(count)).ravel()
+        order = np.argsort(items, kind="stable")
+        given = order // count
+        raters = self.raters and Raters(self.raters.names, self.raters.places[given])
+        rated = replace(self, items=items[order], ratings=self.ratings[given], raters=raters)
+        return replace(rated, scales=self.scales * count)
+
     @property
     def spans(self) -> Floats:
         """Of each task's scale."""
@@ -71,6 +80,28 @@ class Ratings:
     """For each row of the table as it was read."""
     swapped: Mask | None = None
     """For pairs, the rows of that table that have their item's sides the other way round."""
+    once: Ratings | None = None
+    """Where the tasks are moments, at each of which every item stands: the items, each once."""
+
+    @property
+    def repeats(self) -> int:
+        """How many neighbouring rows each item has."""
+        return len(self.tasks) if self.once else 1
+
+    @property
+    def last_moments(self) -> slice:
+        """Picks each item's last row."""
+        return slice(self.repeats - 1, None, self.repeats)
+
+    def at_moments(self, moments: tuple[str, ...]) -> Ratings:
+        count = len(moments)
+        rows = np.arange(len(self.task)).repeat(count)
+        targets = tuple(target.repeated(count) for target in self.targets)
+        task = np.arange(len(rows)) % count
+        items = self.items.take(rows)
+        return Ratings(
+            items, targets, moments, task, self.weight[rows], self.item_of_row, once=self
+        )
 
     @cached_property
     def mean(self) -> Floats:

@@ -58,9 +58,9 @@ def one_target(targets: dict[str, list[str]]) -> list[str]:
 
 
 def declared_levels[T](
-    specs: Sequence[str], targets: Sequence[str], read: Callable[[str], T]
+    specs: Sequence[str], targets: Sequence[str], read: Callable[[str], T], flag: str = "--levels"
 ) -> dict[str, T]:
-    """Read `--levels [TARGET=]LEVELS`. Levels that name a target win over those for all."""
+    """Read `--levels [TARGET=]LEVELS`, or a flag like it. One that names a target wins."""
     for_all: dict[str, T] = {}
     named: dict[str, T] = {}
     for spec in specs:
@@ -68,16 +68,15 @@ def declared_levels[T](
         chosen = matching(name, targets) if equals else []
         if chosen:
             if sum(plain(each.partition("=")[0]) == plain(name) for each in specs) > 1:
-                raise OrdinateError(f"--levels is given twice for {quoted(name)}.\nGive it once.")
+                raise OrdinateError(f"{flag} is given twice for {quoted(name)}.\nGive it once.")
             named |= dict.fromkeys(chosen, read(levels))
         elif equals and "," not in name and "=" not in levels:
             raise OrdinateError(
-                f"--levels {spec}: {quoted(name)} is not a target.\n{suggestion(name, targets)}"
+                f"{flag} {spec}: {quoted(name)} is not a target.\n{suggestion(name, targets)}"
             )
         elif for_all:
             raise OrdinateError(
-                "--levels is given twice for all targets.\n"
-                "Say whose each is: --levels=TARGET=A,B,C."
+                f"{flag} is given twice for all targets.\nSay whose each is: {flag}=TARGET={spec}."
             )
         else:
             for_all = dict.fromkeys(targets, read(spec))

@@ -10,10 +10,18 @@ from ordinate.scale import TIE
 from ordinate.scoring.compare import Comparison
 from ordinate.scoring.results import Agreement, Compression, Entry, Gap, Metrics, Rater
 from ordinate.scoring.systems import Summary, System
-from ordinate.scoring.verdict import NO_DIFFERENCE
+from ordinate.scoring.verdict import (
+    FOR_SORTING,
+    NO_DIFFERENCE,
+    list_length,
+    middle_moment,
+    reach,
+    side_of_interest,
+)
 
 METRIC_NAMES = {"qwk": "QWK", "spearman": "Spearman", "rmse": "RMSE", "accuracy": "accuracy"}
 _MOST_RATERS = 30
+_MOST_SPELT_OUT = 3
 _MOST_TASKS = 40
 """A longer list would push the overall score off the screen."""
 
@@ -94,8 +102,78 @@ def summary_table(metrics: Metrics) -> str:
     scope = [f"\n{metrics.scope}"] if metrics.scope else []
     of_people = tastes(metrics) if metrics.metric == "accuracy" else severity(metrics)
     return "\n".join(
-        [table, *remarks, *scope, *of_people, *_ladder(metrics), *compression(metrics)]
+        [
+            table,
+            *remarks,
+            *scope,
+            *absence(metrics),
+            *_moments(metrics),
+            *_sorting(metrics),
+            *of_people,
+            *_ladder(metrics),
+            *compression(metrics),
+        ]
     )
+
+
+def moments(entry: Entry, metric: str) -> list[list[str]]:
+    """A table of a target's figures at each moment, with its heading."""
+    rows = [[name, decimal(each.score)] for name, each in entry.moments.items()]
+    header = ["moment", METRIC_NAMES[metric]]
+    cuts = [each.cuts[each.cut] for each in entry.moments.values() if each.cut]
+    if len(cuts) == len(rows):
+        count = list_length(cuts[0])
+        header += ["AUC", "95% interval"]
+        header += [f"{side_of_interest(cuts[0]).name}, of the first {count}"] * bool(count)
+        for row, cut in zip(rows, cuts, strict=True):
+            row += [decimal(cut.auc), span(cut.interval)]
+            row += [f"{side_of_interest(cut).reach.get(count, 0):,.0f}"] if count else []
+    if others := [each.with_history for each in entry.moments.values() if each.with_history]:
+        header += ["rows with events", "their AUC"]
+        rows = [[*row, f"{e.n:,}", decimal(e.auc)] for row, e in zip(rows, others, strict=True)]
+    verdicts = (each.verdict for each in entry.moments.values())
+    return [[*header, "verdict"], *([*row, word] for row, word in zip(rows, verdicts, strict=True))]
+
+
+def absence(metrics: Metrics) -> list[str]:
+    return [
+        f"{name}: {entry.n - e.n:,} rows have no events. Without them, "
+        f"{METRIC_NAMES[metrics.metric]} is {decimal(e.score)}, and AUC {decimal(e.auc)}."
+        for name, entry in list(metrics.targets.items())[:_MOST_SPELT_OUT]
+        if (e := entry.with_history) and e.n < entry.n and not entry.moments
+    ]
+
+
+def shown_moment(entry: Entry) -> tuple[str, Entry]:
+    """The words for the one moment that details are shown of, and its figures."""
+    if not entry.moments:
+        return "", entry
+    name = middle_moment(entry.moments)
+    return f" at {name}", entry.moments[name]
+
+
+def _moments(metrics: Metrics) -> list[str]:
+    shown = list(metrics.targets.items())[:_MOST_SPELT_OUT]
+    return [
+        f"\n{name}, by the time since the start:\n\n{_table(*moments(entry, metrics.metric))}"
+        for name, entry in shown
+        if entry.moments
+    ]
+
+
+def _sorting(metrics: Metrics) -> list[str]:
+    """For a pass mark, and wherever it is what a model is good for."""
+    lines = []
+    for name, entry in cells(metrics):
+        if entry.cut and (len(entry.cuts) == 1 or entry.verdict == FOR_SORTING):
+            cut = entry.cuts[entry.cut]
+            sides = (
+                f"{each.name}: precision {decimal(each.precision)}, recall {decimal(each.recall)}"
+                for each in (cut.below, cut.above)
+            )
+            auc = f"AUC {decimal(cut.auc)} ({span(cut.interval)})"
+            lines.append(f"\n{name}: {auc}. For {'; for '.join(sides)}.\n{reach(cut)}".rstrip())
+    return lines if len(lines) <= _MOST_SPELT_OUT else []
 
 
 def tastes(metrics: Metrics) -> list[str]:
@@ -164,8 +242,8 @@ def severity(metrics: Metrics) -> list[str]:
 def compression(metrics: Metrics) -> list[str]:
     if not (c := metrics.compression):
         return []
-    kept = f": it keeps {c.kept:.1%}" if c.kept else ""
-    if c.kept and c.kept_interval:
+    kept = f": it keeps {c.kept:.1%}" if c.kept and c.kept > 0 else ""
+    if kept and c.kept_interval:
         kept += " (95% interval: {:.1%} to {:.1%})".format(*c.kept_interval)
     lines = [
         f"\nThe student is {c.speed_up:.1f} times as fast. On rows that neither saw, it scores "

@@ -12,6 +12,7 @@ import polars as pl
 from ordinate.arrays import Floats, number
 from ordinate.errors import OrdinateError, quoted
 from ordinate.folds.links import connect
+from ordinate.folds.split import LATER
 from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes, note
 from ordinate.ratings.ratings import Ratings, Target, collect_ratings
@@ -160,6 +161,11 @@ def _shared_terms(runs: Sequence[Path]) -> tuple[Metric, list[str]]:
         raise OrdinateError(
             f"{kinds['known prompts']} was scored on known prompts, and {kinds['new prompts']} on "
             "new ones, which is harder.\nFit both with the same --group, --task and --fold."
+        )
+    if len(kinds) > 1 and LATER in kinds:
+        raise OrdinateError(
+            f"Only {kinds[LATER]} was scored on later cohorts, which is harder.\n"
+            "Fit both with the same --forward."
         )
     if len(kinds) > 1:
         note(f"The scores are for {' and '.join(kinds)}: one --group would make them alike.")

@@ -18,6 +18,7 @@ from ordinate.inputs.reading import read_inputs
 from ordinate.io.read import read_table
 from ordinate.outputs.columns import Rated, output_columns
 from ordinate.progress import collecting_notes, note
+from ordinate.ratings.cuts import pass_marks
 from ordinate.ratings.ids import id_columns
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
 from ordinate.ratings.targets import expected_columns
@@ -78,6 +79,7 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
     decoding = request.decoding.changed(blend="mean")
     with collecting_notes() as notes:
         ratings = collect_ratings(_read(request.truth, request), columns)
+        cuts = pass_marks(ratings, columns.cut)
         metric = choose_metric(ratings, decoding)
         tables = (_read(source, request) for source in request.scores)
         scores = np.mean([_of_items(table, ratings, request) for table in tables], axis=0)
@@ -89,7 +91,8 @@ def decode_tables(request: DecodeRequest) -> tuple[Decoders, Metrics]:
         calibrator = Calibrator(ratings, metric, decoding)
         predictions = calibrator.cross_fit(scores[..., None], split)
         subgroups = read_subgroups(ratings.items, columns.subgroup)
-        metrics = diagnose(Scorer(ratings, split.group, metric), predictions, subgroups, None)
+        scorer = Scorer(ratings, split.group, metric)
+        metrics = diagnose(scorer, predictions, subgroups, None, cuts)
         for name, entry in metrics.targets.items():
             highest = (entry.intervals["pearson"] or [0, 0])[1]
             if highest < _SURELY_REVERSED:

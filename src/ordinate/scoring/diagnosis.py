@@ -1,5 +1,6 @@
 """Beyond the score: raters, confusions, subgroups, length, and a verdict for each target."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,11 +12,13 @@ from ordinate.arrays import Floats, Ints, Mask, number, ratio
 from ordinate.calibration.calibration import Predictions
 from ordinate.dataset.subgroups import Subgroups
 from ordinate.metrics.raters import rater_figures, rater_terms
+from ordinate.ratings.cuts import cuts_of
 from ordinate.scale import Scale
 from ordinate.scoring.raters import with_raters
 from ordinate.scoring.results import Confusion, Entry, Gap, LengthBand, Metrics, Subgroup
 from ordinate.scoring.scorer import Scorer, Tally
-from ordinate.scoring.verdict import SMALL_SUBGROUP, verdict, verdict_of_tasks
+from ordinate.scoring.sorting import with_cuts, with_means
+from ordinate.scoring.verdict import SMALL_SUBGROUP, verdict, verdict_of_moments, verdict_of_tasks
 
 _LENGTH_BANDS = 5
 _MOST_BINS = 11
@@ -27,6 +30,7 @@ def diagnose(
     predictions: Predictions,
     subgroups: Subgroups,
     lengths: Ints | None,
+    cuts: Mapping[str, str],
     baseline: Floats | None = None,
 ) -> Metrics:
     """The scorer's metrics, with all of this under each target. `lengths` are the rated texts'."""
@@ -38,7 +42,9 @@ def diagnose(
     }
     entries = {}
     for place, (name, entry) in enumerate(metrics.targets.items()):
-        one = _Target(scorer, place, predictions.raw[:, place], predictions.rated[:, place])
+        one = _Target(
+            scorer, place, predictions.raw[:, place], predictions.rated[:, place], cuts.get(name)
+        )
         entry = one.described(entry)
         if subgroups:
             by_column = {
@@ -50,7 +56,15 @@ def diagnose(
             bands = [one.band(rows, lengths[rows]) for rows in _bands(lengths, one.scored)]
             entry = entry.plus(by_length=bands)
         entries[name] = entry
-    return with_raters(metrics.plus(targets=entries), scorer.ratings, predictions)
+    metrics = with_means(metrics.plus(targets=entries), list(entries.values()))
+    if metrics.moments:
+        moments = {
+            name: with_means(each, [entry.moments[name] for entry in entries.values()])
+            for name, each in metrics.moments.items()
+        }
+        metrics = metrics.plus(moments=moments)
+    ratings = scorer.ratings
+    return with_raters(metrics, ratings.once or ratings, predictions.take(ratings.last_moments))
 
 
 def _bands(lengths: Ints, scored: Mask) -> list[Mask]:
@@ -65,6 +79,7 @@ class _Target:
     place: int
     raw: Floats
     rated: Floats
+    cut: str | None
 
     @property
     def truth(self) -> Floats:
@@ -82,19 +97,27 @@ class _Target:
     def described(self, entry: Entry) -> Entry:
         """With its raters' figures, its confusions and its verdict; and so are its tasks."""
         target = self.scorer.ratings.targets[self.place]
-        cells = list(entry.tasks.values()) or [entry]
+        parts = entry.tasks or entry.moments
+        cells = list(parts.values()) or [entry]
         if len(target.items) > len(np.unique(target.items)):
             sums = np.array([self._rater_sums(rows) for rows in self.by_task])
             cells = list(map(self._beside_raters, cells, sums[:, None], self.by_task, strict=True))
-            if entry.tasks:
-                entry = self._beside_raters(entry, sums, np.concatenate(self.by_task))
+            if parts:
+                rows = np.concatenate(self.by_task) if entry.tasks else self.by_task[-1]
+                entry = self._beside_raters(entry, sums, rows)
         cells = list(map(self._judged, cells, self.by_task, target.scales, strict=True))
-        unscored = int((~np.isnan(self.truth) & np.isnan(self.rated)).sum())
-        if not entry.tasks:
+        unscored = (
+            ~np.isnan(self.truth) & np.isnan(self.rated)
+        ).sum() // self.scorer.ratings.repeats
+        if not parts:
             return cells[0].plus(unscored=unscored)
-        word, reason = verdict_of_tasks([cell.verdict for cell in cells])
-        tasks = dict(zip(entry.tasks, cells, strict=True))
-        return entry.plus(tasks=tasks, unscored=unscored, verdict=word, verdict_reason=reason)
+        entry = with_means(entry, cells).plus(unscored=unscored)
+        parts = dict(zip(parts, cells, strict=True))
+        if entry.tasks:
+            word, reason = verdict_of_tasks([cell.verdict for cell in cells])
+            return entry.plus(tasks=parts, verdict=word, verdict_reason=reason)
+        word, reason = verdict_of_moments(parts)
+        return entry.plus(moments=parts, verdict=word, verdict_reason=reason)
 
     def subgroup(self, tally: Tally, rows: Mask) -> Subgroup:
         figures = self.scorer.agreement(tally, {}, slice(self.place, self.place + 1))
@@ -109,6 +132,8 @@ class _Target:
         cell = cell.plus(confusion=_confusion(truth, self.rated[rows], scale))
         if len(rows) > 1 and (spread := truth.std(ddof=1)):
             cell = cell.plus(smd=(self.rated[rows] - truth).mean() / spread)
+        given = np.array([truth, self.raw[rows], self.rated[rows]])
+        cell = with_cuts(cell, cuts_of(scale, truth, self.cut), self.scorer, rows, given)
         word, reason = verdict(cell, self.scorer.metric, truth)
         return cell.plus(verdict=word, verdict_reason=reason)
 

@@ -7,6 +7,7 @@ from ordinate.inputs.reading import read_inputs
 from ordinate.inputs.texts import with_texts_of
 from ordinate.io.read import read_table
 from ordinate.progress import collecting_notes
+from ordinate.ratings.cuts import pass_marks
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
 from ordinate.ratings.targets import expected_columns, expected_of_a_scorer
 from ordinate.scoring.diagnosis import diagnose
@@ -28,6 +29,7 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
         ratings = collect_ratings(
             table, columns, () if request.decoding.metric == "accuracy" else None
         )
+        cuts = pass_marks(ratings, columns.cut)
         if truth is not None:
             expected = expected_of_a_scorer(columns, request.prediction)
             table = read_table(request.predictions, request.reading, expected)
@@ -38,7 +40,7 @@ def evaluate_tables(request: EvaluateRequest) -> Metrics:
             metrics = diagnose_pairs(scorer, predictions, subgroups, inputs)
         else:
             lengths = inputs.lengths()[:, -1] if columns.text else None
-            metrics = diagnose(scorer, predictions, subgroups, lengths)
+            metrics = diagnose(scorer, predictions, subgroups, lengths, cuts)
     return metrics.plus(length_unit="characters", notes=notes)
 
 

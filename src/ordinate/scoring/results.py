@@ -84,6 +84,10 @@ class OtherPrompts(Score):
     holds_for: str
 
 
+class WithHistory(Score):
+    auc: Figure
+
+
 class Rater(Result):
     count: int
     shared: int
@@ -94,7 +98,43 @@ class Rater(Result):
     model_difference: Figure = None
 
 
+class Side(Result):
+    """The rows on one side of a cut."""
+
+    name: str
+    n: int
+    precision: Figure
+    recall: Figure
+    reach: dict[str, float]
+    """By a number of rows, taken from this end of the estimates, how many of them are on it."""
+
+
+class CutFigures(Result):
+    auc: Figure
+    interval: Interval
+    below: Side
+    above: Side
+
+
+class ChanceBand(Result):
+    said: float
+    happened: float
+    n: int
+
+
+class Reliability(Result):
+    error: float
+    error_by_luck: float
+    log_loss: float
+    baseline_log_loss: float
+    bands: list[ChanceBand]
+
+
 class Scoped(Agreement):
+    auc: Figure = None
+    precision: Figure = None
+    recall: Figure = None
+    moments: dict[str, Entry] = {}
     raters: dict[str, Rater] = {}
     holds_for: str | None = None
     scope: str | None = None
@@ -102,7 +142,7 @@ class Scoped(Agreement):
 
 
 class Entry(Scoped):
-    """Of one target, or of one of its tasks."""
+    """Of one target, or of one of its tasks or moments."""
 
     tasks: dict[str, Entry] = {}
     n_several: int | None = None
@@ -115,6 +155,10 @@ class Entry(Scoped):
     yardstick: Figure = None
     tastes: dict[str, Taste] = {}
     confusion: Confusion | None = None
+    cut: str | None = None
+    cuts: dict[str, CutFigures] = {}
+    with_history: WithHistory | None = None
+    calibration: Reliability | None = None
     smd: Figure = None
     verdict: str = ""
     verdict_reason: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Mask, ceiling
 from ordinate.calibration.calibration import Predictions
 from ordinate.ratings.ratings import Ratings, Target
 from ordinate.ratings.severity import item_corrections
@@ -80,15 +80,21 @@ def referrals(
     def score(sent: Mask) -> float | None:
         return scorer.score(np.where(sent[:, None] & ~np.isnan(rated), scorer.ratings.mean, rated))
 
+    is_scored = ~np.isnan(rated).all(axis=1)
+    flags = {name: rows & is_scored for name, rows in flags.items()}
     flagged = np.logical_or.reduce(list(flags.values()))
-    luck = np.random.default_rng(0).permutation(len(doubts))
-    turn = np.argsort(np.lexsort((luck, -doubts, ~flagged)))
+    luck = np.argsort(np.lexsort((np.random.default_rng(0).permutation(len(doubts)), ~is_scored)))
+    turn = np.argsort(np.lexsort((luck, -doubts, ~flagged, ~is_scored)))
     by_flag = {
-        name: Referral(rows=rows.sum(), score=score(rows), at_random=score(luck < rows.sum()))
+        name: Referral(
+            rows=ceiling(rows.sum(), scorer.ratings.repeats),
+            score=score(rows),
+            at_random=score(luck < rows.sum()),
+        )
         for name, rows in {**flags, "any": flagged}.items()
         if rows.any()
     }
-    counts = {share: share * len(turn) for share in _SHARES_SENT}
+    counts = {share: share * is_scored.sum() for share in _SHARES_SENT}
     return by_flag, [
         Referral(share=share, score=score(turn < count), at_random=score(luck < count))
         for share, count in counts.items()

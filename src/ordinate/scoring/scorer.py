@@ -130,14 +130,19 @@ class Scorer:
         if baseline is not None:
             beside["baseline"] = self.without_resamples(baseline)
         figures = partial(self.agreement, self.tally(predictions.rated), beside)
+        kind = "moments" if self.ratings.once else "tasks"
+
+        def parts(target: slice) -> dict[str, dict[str, Entry]]:
+            tasks = slices_of(self.ratings.tasks).items()
+            return {kind: {name: Entry(**figures(target, task).given()) for name, task in tasks}}
+
         entries = {}
         for name, target in slices_of(self.ratings.names).items():
             entries[name] = Entry(**figures(target).given())
             if self.ratings.tasks != ("",):
-                tasks = slices_of(self.ratings.tasks).items()
-                by_task = {each: Entry(**figures(target, task).given()) for each, task in tasks}
-                entries[name] = entries[name].plus(tasks=by_task)
-        return Metrics(metric=self.metric, targets=entries, **figures().given())
+                entries[name] = entries[name].plus(**parts(target))
+        metrics = Metrics(metric=self.metric, targets=entries, **figures().given())
+        return metrics.plus(**parts(_ALL)) if self.ratings.once else metrics
 
     def agreement(
         self, rated: Tally, beside: dict[str, Means], targets: slice = _ALL, tasks: slice = _ALL
@@ -145,13 +150,13 @@ class Scorer:
         """The figures of some targets on some tasks."""
         names = PAIR_FIGURES if self.metric == "accuracy" else FIGURES
         figures = {name: rated.figure(name, targets, tasks) for name in names}
-        blocks = min(int(rated.blocks[targets, tasks].sum(axis=1).max()), self.bootstrap.blocks)
+        blocks = min(self._in_all(rated.blocks[targets, tasks]), self.bootstrap.blocks)
         intervals = {name: self._interval(name, each, blocks) for name, each in figures.items()}
         figures |= {name: each.figure(self.metric, targets, tasks) for name, each in beside.items()}
         values: dict[str, Any] = {name: number(each[0]) for name, each in figures.items()}
         if None in (intervals[self.metric], *values.values()):
             values["reason"] = self._reason(rated, targets, tasks)
-        count = int(rated.counts[targets, tasks].sum(axis=1).max())
+        count = self._in_all(rated.counts[targets, tasks])
         values |= {"score": values[self.metric], "interval": intervals[self.metric]}
         return Agreement(n=count, intervals=intervals, **values)
 
@@ -160,6 +165,13 @@ class Scorer:
         tasks = len(self.ratings.tasks)
         sums = [sums_by(task[rows], terms, tasks) for rows, terms in self._terms(predicted)]
         return Means(means_of(np.array(sums)[:, :, None]))
+
+    def auc_interval(self, values: Floats, blocks: int) -> list[float] | None:
+        return self._interval("auc", values, blocks)
+
+    def _in_all(self, counts: Ints) -> int:
+        """The most of any target, from [targets, tasks]. An item's moments count as one."""
+        return int((counts if self.ratings.once else counts.sum(axis=1)).max())
 
     def _terms(self, predicted: Floats) -> Iterator[tuple[Ints, Floats]]:
         """For each target, the rows that can be scored, task by task, and their `row_terms`."""
@@ -177,7 +189,7 @@ class Scorer:
     def _interval(self, name: str, values: Floats, blocks: int) -> list[float] | None:
         if self._cross_validated and name in ("qwk", "spearman", "pearson"):
             values = widened_for_folds(values)
-        elif self._cross_validated and name == "accuracy":
+        elif self._cross_validated and name in ("accuracy", "auc"):
             values = (1 + widened_for_folds(2 * values - 1)) / 2
         elif name in PAIR_FIGURES:
             values = values.clip(0, 1)
@@ -194,7 +206,7 @@ class Scorer:
             return "every rating is the same"
         if np.isnan(tally.figure("spearman", targets, tasks)[0]):
             return "every prediction is the same"
-        if tally.blocks[targets, tasks].sum(axis=1).max() < 2:
+        if self._in_all(tally.blocks[targets, tasks]) < 2:
             return "an interval needs two or more groups"
         if np.isnan(tally.figure("exact", targets, tasks)[0]):
             return "exact and adjacent agreement need a scale with levels"

@@ -7,7 +7,7 @@ import numpy as np
 from ordinate.arrays import Floats, Ints, number
 from ordinate.io.read import read_table
 from ordinate.metrics.system_means import SystemMeans
-from ordinate.outputs.columns import RAW, SUFFIXES
+from ordinate.outputs.columns import RAW, is_beside
 from ordinate.progress import collecting_notes, note
 from ordinate.ratings.ids import id_names
 from ordinate.ratings.items import rows_by_criterion
@@ -78,7 +78,7 @@ def _predicted(table: Table, request: SummariseRequest) -> dict[str, _Scores]:
     named = predicted_columns(request.prediction, names)
     target_of = {table.column(column): name for name, column in named.items()}
     columns = list(expand_targets([named.get(name, name) for name in names], table))
-    beside = {column + suffix for column in columns for suffix in SUFFIXES}
+    beside = {name for name in columns if any(is_beside(name, each) for each in columns)}
     by_target = {target_of.get(each, each): each for each in columns if each not in beside}
     every_row: Ints = np.arange(len(table))
     sources = {name: (every_row, column) for name, column in by_target.items()}

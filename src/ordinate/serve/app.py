@@ -102,7 +102,8 @@ def make_app(runtime: Runtime, limits: ServeRequest, token: str | None = None) -
             "targets": spec.targets,
             "scores": [*score_names(spec.targets, spec.inputs.rivals)],
         }
-        return {**gives, **needs, "events": spec.recipe.columns.of_the_log()}
+        columns = spec.recipe.columns
+        return {**gives, **needs, "events": columns.of_the_log(), "start": bool(columns.start)}
 
     @app.get("/health")
     async def health() -> dict[str, str]:

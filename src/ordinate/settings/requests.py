@@ -34,7 +34,7 @@ _PREDICTION = flag(
 )
 _READING = "sheet", "encoding", "missing", "skip_unreadable"
 _RATINGS = *_READING, "targets", "id", "rater", "criterion", "levels", "group"
-_SCORING = *_RATINGS, "task", "subgroup", "weight", "metric"
+_SCORING = *_RATINGS, "task", "subgroup", "weight", "metric", "cut"
 
 
 class Request(Setup):
@@ -63,6 +63,8 @@ class Request(Setup):
         request = cls.checked(settings)
         if "folds" in settings and request.columns.fold is not None:
             raise OrdinateError("--fold and --folds both set the folds.\nGive one of them.")
+        if request.columns.forward and ("folds" in settings or request.columns.fold):
+            raise OrdinateError("--forward sets the folds.\nLeave out --fold and --folds.")
         return request
 
 
@@ -124,7 +126,7 @@ class LoadRequest(Request):
 class RowsRequest(Request):
     """How a loaded model is to read new rows."""
 
-    uses = "sheet", "encoding", "missing", "time_format", "time_zone", "id", "as_of"
+    uses = "sheet", "encoding", "missing", "time_format", "time_zone", "id", "as_of", "start"
     events: _Table | None = _EVENTS
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ordinate.settings.base import OR_SEVERAL, Names, Settings, flag
+from ordinate.settings.durations import Duration, seconds_in
 
 Preset = Literal["auto", "fast", "balanced", "best"]
 Metric = Literal["spearman", "qwk", "rmse", "accuracy"]
@@ -80,11 +81,17 @@ class Columns(Settings):
     levels: Names = flag(
         "Ratings", "[TARGET=]A,B,C", "The scale, lowest first: poor,fair,good or 1..5:0.5.", ()
     )
+    cut: Names = flag("Ratings", "[TARGET=]LEVEL", "The lowest rating that passes.", ())
     task: str | None = flag("Ratings", "COL", "The column of prompts that have their own scales.")
     subgroup: Names = flag("Ratings", "COL", "A column for fairness figures; never an input.", ())
     weight: str | None = flag("Ratings", "COL", "A column of row weights.")
     group: Names = flag("Folds", "COL|none", "Rows that share this column stay together.", ())
     fold: str | None = flag("Folds", "COL", "A column that gives each row its fold.")
+    forward: str | None = flag(
+        "Folds",
+        "COL[=A,B,C]",
+        "A column of cohorts, such as years. Each is scored by models of earlier ones alone.",
+    )
     entity: str | None = flag(
         "Events", "COL", "Whose events a row has; TABLE_COL=LOG_COL if the names differ."
     )
@@ -93,6 +100,15 @@ class Columns(Settings):
     session: str | None = flag("Events", "COL", "The column of sessions, or TABLE_COL=LOG_COL.")
     as_of: AsOf = flag(
         "Events", "COL|DATE|end", "Each row's moment. Only events strictly before it count."
+    )
+    start: AsOf = flag(
+        "Events", "COL|DATE", "When each row's course began, so that the model knows how far it is."
+    )
+    every: Duration = flag(
+        "Events", "7d", "Learn each row at moments this far apart, from --start."
+    )
+    until: Duration = flag(
+        "Events", "120d", "The last such moment is at most this far from --start."
     )
     idle_minutes: float = flag(
         "Events", "N", "With no column of sessions, a longer pause ends one.", 30, gt=0
@@ -118,8 +134,20 @@ class Columns(Settings):
         return [name for name in self.group if name != "none"]
 
     def of_a_history(self) -> list[str]:
-        """The table's columns that say which events a row has. `as_of` may be a date instead."""
-        return [*self.entities[:1], *self.sessions[:1], *filter(None, [self.as_of])]
+        """The table's columns that say which events a row has. Times may be dates instead."""
+        return [*self.entities[:1], *self.sessions[:1], *filter(None, [self.as_of, self.start])]
+
+    @property
+    def schedule(self) -> range:
+        """The seconds from the start to each of a fit's moments. Empty without `every`."""
+        step, last = (round(seconds_in(each or "")) for each in (self.every, self.until))
+        return range(step, last + 1, step) if step else range(0)
+
+    @property
+    def cohorts(self) -> tuple[str, ...]:
+        """The column that `forward` names, and then any order that it gives their values."""
+        column, _, order = (self.forward or "").partition("=")
+        return tuple(filter(None, map(str.strip, [column, *order.split(",")])))
 
     def of_the_log(self) -> list[str]:
         return [*self.entities[1:], *self.sessions[1:], *self.event, *filter(None, [self.time])]
@@ -143,7 +171,7 @@ class Columns(Settings):
 
     def of_an_item(self) -> list[str]:
         """The columns that describe an item, and not one rating of it."""
-        single = filter(None, [self.task, self.weight, self.fold])
+        single = filter(None, [self.task, self.weight, self.fold, *self.cohorts[:1]])
         grouping = *self.groups, *self.subgroup, *self.entities[:1]
         return [*self.text, *self.rivals, *self.feature, *grouping, *single]
 
@@ -187,6 +215,7 @@ class Output(Settings):
     interval: float | None = flag(
         "Output", "0.9", "Add T_low and T_high, which cover this share of new ratings.", gt=0, lt=1
     )
+    probabilities: bool = flag("Output", "", "Add T_p_LEVEL, the chance of each level.", False)
     flags: bool | None = flag(
         "Output", "", "Flag empty, cut, unfamiliar and uncertain rows. Off with ratings only."
     )

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from ordinate import limits
 from ordinate.arrays import Floats, Ints, Tensors, evenly
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Cuts
@@ -23,6 +24,8 @@ class History(HistorySettings):
     uses_torch = True
     predicts_with_torch = True
     reads_log = True
+    moments_learned = limits.MOMENTS
+    """It draws one of them for each item, afresh in every epoch."""
 
     kind: Literal["history"]
 
@@ -49,7 +52,8 @@ class History(HistorySettings):
         epochs = self.epochs + (
             self.teacher_epochs * (TEACHER_FOLDS - 1) if self.noisy_labels else 0
         )
-        return Cost({}, per_row * workload.learned * epochs)
+        items = workload.learned / (len(store.inputs.schema.moments) or 1)
+        return Cost({}, per_row * items * epochs)
 
     def prepare(self, store: FeatureStore) -> Cuts:
         packer = Packer.of(self, store)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ordinate.arrays import Floats, Ints, Tensors, nested, part
+from ordinate.events.histories import numbered_runs
 from ordinate.features.blocks import Cells
 from ordinate.features.store import FeatureStore
 from ordinate.members.history.layout import Layout
@@ -26,6 +27,8 @@ _SQUARED_ERROR = 8
 """Its weight beside cross-entropy, which by itself knows nothing of the levels' order."""
 _FORGOTTEN = 0.2
 """The share of categories that training takes for unknown, so that new ones have a meaning."""
+_RENEWED = 0.15
+"""The share of the rows for which all of a column is, as with another year's item ids."""
 _EVENTS_AT_ONCE = 100_000
 
 
@@ -51,10 +54,16 @@ class HistoryLearner:
         sizes = self.packer.table_sizes(state)
         unknown = torch.tensor(np.cumsum(sizes, dtype=np.int64), device=device)
 
-        def loss(rows: Ints, done: float) -> Tensor:
+        item = numbered_runs(examples.rows // (len(self.store.inputs.schema.moments) or 1))
+        _, firsts, moments = np.unique(item, return_index=True, return_counts=True)
+
+        def loss(items: Ints, done: float) -> Tensor:
+            rows = firsts[items] + (torch.rand(len(items)).numpy() * moments[items]).astype(int)
             batch = self.batch(examples.rows[rows], state)
             own = torch.tensor(rows, device=device)
             forgotten = torch.rand(batch.categories.shape, device=device) < _FORGOTTEN
+            renewed = torch.rand((len(rows), forgotten.shape[1]), device=device) < _RENEWED
+            forgotten |= renewed[batch.row_of_session[batch.session_of_event]]
             forgotten &= batch.categories != BLANK
             vectors = network(batch._replace(categories=unknown.where(forgotten, batch.categories)))
             noise = float(np.interp(done, *_NOISE_SCHEDULE))
@@ -71,11 +80,11 @@ class HistoryLearner:
 
         training = Training(
             epochs=settings.epochs,
-            batch=int(np.clip(len(examples.rows) // LEAST_STEPS, 4, settings.batch)),
+            batch=int(np.clip(len(firsts) // LEAST_STEPS, 4, settings.batch)),
             head_rate=settings.rate,
             weight_decay=settings.weight_decay,
         )
-        lengths = np.ones(len(examples.rows), int)
+        lengths = np.ones(len(firsts), int)
         learned = optimise(network, {}, loss, lengths, training, device, examples.controls)
         return state | nested("network", learned)
 

@@ -12,11 +12,12 @@ from typing import Self
 import numpy as np
 
 from ordinate.arrays import Floats, Ints, Mask, Tensors, batched
+from ordinate.events.times import SECOND
 from ordinate.features.store import FeatureStore
 from ordinate.inputs.inputs import Schema
 from ordinate.model.familiarity.cells import Features
 from ordinate.model.familiarity.check import Check, Signs, beyond
-from ordinate.model.familiarity.histories import Age, EventKinds, EventNumbers
+from ordinate.model.familiarity.histories import Age, EventKinds, EventNumbers, Progress
 from ordinate.model.familiarity.limits import learn_limits
 from ordinate.model.familiarity.meaning import Meaning
 from ordinate.model.familiarity.texts import (
@@ -57,6 +58,7 @@ class Familiarity:
             schema.log and EventNumbers(),
             len(schema.texts) > 1 and Prompts(),
             len(schema.texts) > 1 and BlankContexts(),
+            schema.log and schema.log.has_start and Progress(),
         ]
         return cls(tuple(each for each in checks if isinstance(each, Check)))
 
@@ -70,9 +72,9 @@ class Familiarity:
         if len(np.unique(fold[rows])) < 2 or not self.checks:
             return {}, unfamiliar
         signs = self._out_of_fold(store, rows, fold[rows])
-        sample = [each._replace(values=each.values[:_ROWS_AT_ONCE]) for each in signs]
-        limits = learn_limits(sample, fold[rows[:_ROWS_AT_ONCE]])
-        unfamiliar[rows] = beyond(signs, limits).any(axis=1)
+        moment, count = _moments(store)[rows], len(store.inputs.schema.moments) or 1
+        limits = np.array([_limits(signs, fold[rows], moment == each) for each in range(count)])
+        unfamiliar[rows] = beyond(signs, limits[moment]).any(axis=1)
         state = _packed(self._profiles(store, rows), limits)
         return state | usual_sizes(store.inputs, rows), unfamiliar[originals]
 
@@ -85,7 +87,7 @@ class Familiarity:
         profiles, limits = self._unpacked(state)
         for rows in batched(np.flatnonzero(~store.inputs.empty()), _ROWS_AT_ONCE):
             checks, signs = zip(*_signs(store, rows, profiles), strict=True)
-            over = beyond(signs, limits)
+            over = beyond(signs, _limits_of(store, rows, limits))
             unfamiliar[rows] = over.any(axis=1)
             causes = np.concatenate(list(map(Check.causes, checks, signs, strict=True)))
             distinct = dict.fromkeys(causes.tolist())
@@ -116,6 +118,26 @@ class Familiarity:
             name, _, rest = key.partition(".")
             parts.setdefault(name, {})[rest] = values
         return {c: parts[c.name] for c in self.checks if c.name in parts}, state["limits"]
+
+
+def _moments(store: FeatureStore) -> Ints:
+    """What is usual in a course's first week is strange in its last, so each has its own limits."""
+    return store.inputs.task * bool(store.inputs.schema.moments)
+
+
+def _limits(signs: list[Signs], fold: Ints, among: Mask) -> Floats:
+    """From the rows `among` those that were measured or, if they are too few, from all."""
+    rows = np.flatnonzero(among | (len(np.unique(fold[among])) < 2))[:_ROWS_AT_ONCE]
+    return learn_limits([each._replace(values=each.values[rows]) for each in signs], fold[rows])
+
+
+def _limits_of(store: FeatureStore, rows: Ints, limits: Floats) -> Floats:
+    """[rows, signs]. Between two moments, a row must be strange at both."""
+    if not (moments := store.inputs.schema.moments):
+        return limits
+    elapsed = store.inputs.histories_of(rows).elapsed / SECOND
+    place = np.interp(elapsed, moments, range(len(moments))).round(1)
+    return np.maximum(limits[np.floor(place).astype(int)], limits[np.ceil(place).astype(int)])
 
 
 def _packed(profiles: _Profiles, limits: Floats) -> Tensors:

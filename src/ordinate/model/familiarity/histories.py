@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ordinate.arrays import Floats, Ints, Mask, Tensors
+from ordinate.arrays import Floats, Ints, Tensors, ratio
 from ordinate.events.histories import Events, Histories
 from ordinate.events.times import SECOND
+from ordinate.features.novelty import unknown_shares
 from ordinate.features.store import FeatureStore
 from ordinate.features.vocabulary import commonest, places_in
 from ordinate.model.familiarity.cells import number_signs
@@ -15,6 +16,7 @@ from ordinate.model.familiarity.check import MAIN, MINOR, Check, Graded, Rare, S
 _MOST_VALUES = 20_000
 _NEARLY_ALWAYS = 0.98
 _YOUNG = 1 / 3
+_LEEWAY = 1.25
 
 
 class EventKinds(Check):
@@ -30,10 +32,9 @@ class EventKinds(Check):
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
         histories = _histories(store, rows)
-        for column, codes in enumerate(histories.events.categories.T):
-            known = profile[f"values_{column}"]
-            unseen = _count(histories, places_in(known, codes) == len(known))
-            yield Graded(unseen / (histories.lengths + 3), MINOR)
+        known = [profile[f"values_{c}"] for c in range(histories.events.categories.shape[1])]
+        for shares in unknown_shares(histories, known).T:
+            yield Graded(shares, MINOR)
 
 
 class Age(Check):
@@ -55,6 +56,21 @@ class Age(Check):
         yield Graded(np.cbrt(np.column_stack([age, idleness])), 2 * MINOR, has_units=True)
         # In a small table, a few late starters would hide how rare so young a history is.
         yield Rare((age < _YOUNG * profile["usual"])[:, None])
+
+
+class Progress(Check):
+    """A moment that lies well before or after all those that were learned."""
+
+    name = "progress"
+    about = "are much earlier or later in their course than the model learned"
+
+    def profile(self, store: FeatureStore, rows: Ints) -> Tensors:
+        elapsed = store.inputs.histories_of(rows).elapsed
+        return {"range": np.array([elapsed.min() / _LEEWAY, elapsed.max() * _LEEWAY])}
+
+    def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
+        elapsed = store.inputs.histories_of(rows).elapsed
+        yield Rare((elapsed != elapsed.clip(*profile["range"]))[:, None])
 
 
 class EventNumbers(Check):
@@ -89,8 +105,8 @@ class EventNumbers(Check):
             expected = np.zeros(len(values), bool)
             for column, codes in enumerate(kinds):
                 expected |= np.isin(codes, profile[f"filled_{column}_{number}"])
-            gaps = _count(histories, expected & np.isnan(values))
-            yield Rare(np.column_stack([gaps > 0, gaps > _count(histories, expected) / 2]))
+            gaps = histories.count(expected & np.isnan(values))
+            yield Rare(np.column_stack([gaps > 0, gaps > histories.count(expected) / 2]))
 
 
 def _histories(store: FeatureStore, rows: Ints) -> Histories:
@@ -98,21 +114,23 @@ def _histories(store: FeatureStore, rows: Ints) -> Histories:
 
 
 def _age_and_idleness(histories: Histories) -> tuple[Floats, Floats]:
-    """The seconds from each row's first event to its moment, and from its last."""
+    """The seconds from each row's first event to its moment, and from its last.
+
+    Where a course has a start, they are shares of the time since then.
+    """
     times = np.append(histories.events.time, [0])  # an empty history has no event to point at
     first, last = times[histories.start], times[histories.stop - 1]
-    return (histories.moment - first) / SECOND, (histories.moment - last) / SECOND
+    since = histories.moment - np.array([first, last])
+    if histories.began is None:
+        age, idleness = since / SECOND
+    else:
+        age, idleness = ratio(since, histories.elapsed, 1).clip(max=1)
+    return age, idleness
 
 
 def _kinds(events: Events) -> list[Ints]:
     """The columns of categories. A log with none has one kind of event."""
     return list(events.categories.T) or [np.zeros(len(events), np.int32)]
-
-
-def _count(histories: Histories, chosen: Mask) -> Ints:
-    """How many of each row's events are among the chosen."""
-    before = np.cumsum(np.append([False], chosen))
-    return before[histories.stop] - before[histories.start]
 
 
 def _summaries(histories: Histories, values: Floats) -> Floats:
@@ -125,7 +143,7 @@ def _summaries(histories: Histories, values: Floats) -> Floats:
     summaries[order, 0] = np.fmin.reduceat(padded, edges)[::2]
     summaries[order, 1] = np.add.reduceat(np.nan_to_num(padded), edges)[::2]
     summaries[order, 2] = np.fmax.reduceat(padded, edges)[::2]
-    counts = _count(histories, ~np.isnan(values))
+    counts = histories.count(~np.isnan(values))
     summaries[:, 1] /= np.maximum(counts, 1)
     summaries[counts == 0] = np.nan
     return summaries
