@@ -211,6 +211,7 @@ def test_texts_go_forward_too(quick_fit, simulate):
     assert run.oof["quality"].is_null().equals(table["term"] == "Q4 2023")
     assert run.metrics["score"] > 0.5
     assert run.model.columns == ["answer"]
+    assert run.metrics["flags"]["uncertain"]["rows"] <= 8
     with pytest.raises(OrdinateError, match="same `forward`"):
         ordinate.compare(run, quick_fit(table, text="answer", targets="quality", folds=2))
 

@@ -47,7 +47,8 @@ def assess(
     calibrations = held_out.rated.calibrations
     scorer = Scorer(dataset.ratings, dataset.resampled, dataset.metric, cross_validated=True)
     doubts, errors = _cross_fitted_doubts(dataset, calibrations, held_out)
-    flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, doubts > doubt_limit(doubts))
+    uncertain = doubts > doubt_limit(doubts[dataset.split.scored])
+    flags = row_flags(inputs, ensemble.cut, held_out.unfamiliar, uncertain)
     by_flag, by_share = referrals(scorer, predictions.rated, doubts, flags)
     weights = np.mean([each.blend.weights for task in calibrations for each in task], axis=0)
     metrics = _diagnosed(trainer, scorer, held_out).plus(

@@ -27,7 +27,7 @@ _WORTH_ESTIMATING = 300_000
 """Characters below which frozen members are done before an estimate would be."""
 
 _MANY_TASKS = 20
-_CALLS_PER_FOLD = 32
+_CALLS_PER_FOLD = 56
 _CALLS_PER_MEMBER = 4
 _CALLS_PER_ROW = 2
 
@@ -108,7 +108,7 @@ def tell_speed(trainer: Trainer) -> None:
 
 
 def scoring_seconds(dataset: Dataset, members: int) -> float:
-    """After training: each row's flags, and each target's blend, decoder and figures by task."""
+    """After training: each row's flags, and each target's blend, decoder, chances and figures."""
     cells = len(dataset.targets) * len(dataset.ratings.tasks)
     per_cell = (_CALLS_PER_FOLD + _CALLS_PER_MEMBER * members) * len(dataset.split.names)
     return seconds_of(calls=cells * per_cell + _CALLS_PER_ROW * len(dataset.fold))

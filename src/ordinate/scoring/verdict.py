@@ -18,6 +18,7 @@ USABLE_ON_PAIRS = (1 + USABLE) / 2
 SORTS = 0.7
 """The customary bar for an AUC (Hosmer and Lemeshow 2000)."""
 LEAST_ROWS = 30
+_CLEAR_OF_CHANCE = 0.6
 _SHARE_LOOKED_AT = 0.2
 SMALL_SUBGROUP = 50
 _LEAST_UNCOMMON = 20
@@ -75,11 +76,11 @@ def verdict(entry: Entry, metric: Metric, ratings: Floats) -> tuple[str, str]:
 
 
 def _sorting(entry: Entry) -> str:
-    """Empty unless the whole interval of its AUC meets the bar."""
+    """Empty unless its AUC meets the bar, and is well clear of chance."""
     cut = entry.cuts.get(entry.cut or "")
-    if not (cut and cut.interval and cut.interval[0] >= SORTS):
+    if not (cut and cut.interval and (cut.auc or 0) >= SORTS):
         return ""
-    if min(cut.below.n, cut.above.n) < _LEAST_UNCOMMON:
+    if cut.interval[0] < _CLEAR_OF_CHANCE or min(cut.below.n, cut.above.n) < _LEAST_UNCOMMON:
         return ""
     return f"Use it to choose whom to look at first: its AUC is {cut.auc:.2f}. {reach(cut)}"
 
