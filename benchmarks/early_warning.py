@@ -104,7 +104,10 @@ def cost(data):
     for preset in ("auto", "balanced"):
         once = seconds(fit, on(DAYS[-1], table), log, ONCE | {"preset": preset})
         every = seconds(fit, table, log, WEEKLY | {"preset": preset})
-        print(f"{preset}: {once:.0f} s for the last moment, {every / once:.1f} times that for all")
+        print(
+            f"{preset}: {once:.0f} s for one moment, {every / once:.1f} times that for all",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -132,7 +132,7 @@ def _cost(member: Member, trainer: Trainer) -> Cost:
     learned = rated * (1 - 1 / len(dataset.split.names))
     learned += (len(trainer.store.inputs) - rated) * member.pseudo_labels
     scored = len(trainer.store.inputs) - learned + len(dataset.reference)
-    learned *= min(1, member.moments_learned / dataset.ratings.repeats)
+    learned *= member.share_learned(dataset.inputs.schema)
     workload = Workload(rated, learned, scored)
     # One of its models costs the same, however many folds it is given.
     key = "cost", member.changed(folds=None) if isinstance(member, Folded) else member

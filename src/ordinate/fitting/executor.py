@@ -57,7 +57,8 @@ class LocalExecutor:
         if len(units) == 1:
             train(units[0])
             return
-        threads = max(1, min(cores(), _MOST_THREADS, _ROWS_IN_FLIGHT // len(store.inputs)))
+        rows = len(store.inputs) * max(each.share_learned(store.inputs.schema) for each in members)
+        threads = max(1, min(cores(), _MOST_THREADS, int(_ROWS_IN_FLIGHT / rows)))
         if any(each.uses_torch for each in members):  # it has one random generator for all threads
             threads = 1
         # Each runs in a copy of this thread's context, where the report's notes are collected.

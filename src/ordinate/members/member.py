@@ -62,6 +62,10 @@ class Member(Settings, ABC):
         """Whether a table has few enough tokens for it."""
         return not self.most_tokens or inputs.tokens <= self.most_tokens
 
+    def share_learned(self, schema: Schema) -> float:
+        """Of a training set's rows."""
+        return min(1, self.moments_learned / (len(schema.moments) or 1))
+
     def choices(self) -> list[Self]:
         """Itself, and then any cheaper forms of it, which suit larger tables."""
         return [self]
