@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from ordinate import limits
-from ordinate.arrays import Floats, Ints, Mask
+from ordinate.arrays import Floats, Ints, Mask, ceiling
 from ordinate.ratings.ratings import Ratings
 from ordinate.scale import Scale
 
@@ -83,7 +83,7 @@ def fit_chances(raw: Floats, ratings: Ratings, place: int, among: Mask) -> tuple
     if not has_chances(target.scales):
         return ()
     estimates = raw[target.items, place]
-    weights = ratings.weight[target.items] / np.bincount(target.items)[target.items]
+    weights = ratings.weights_of(target)
     known = among[target.items] & ~np.isnan(estimates) & (weights > 0)
     task = np.where(known, ratings.task[target.items], -1)
     by_task = (np.flatnonzero(task == each) for each in range(len(target.scales)))
@@ -108,7 +108,7 @@ def chances_of(
 
 def _binned(scores: Floats, level: Ints, weights: Floats, levels: int) -> tuple[Floats, Floats]:
     """Rising scores, and their [bins, levels] of counts, so that the cost ignores the rows."""
-    edges = np.sort(scores)[:: -(-len(scores) // _BINS)]
+    edges = np.sort(scores)[:: ceiling(len(scores), _BINS)]
     _, place = np.unique(np.searchsorted(edges, scores, "right"), return_inverse=True)
     counts = np.bincount(place * levels + level, weights, (place.max() + 1) * levels)
     means = np.bincount(place, weights * scores) / np.bincount(place, weights)

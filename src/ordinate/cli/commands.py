@@ -36,9 +36,11 @@ AsJson = Annotated[bool, typer_flag("Output", None, "Print all the figures as JS
 @flags_of(FitRequest)
 def fit(**options: Any) -> None:
     """Learn a table's ratings, and score the model on rows that it never saw."""
+    from ordinate.recipe import load_recipe
+
     log = ["--events", "LOG"] if options["events"] else []
     run = ordinate.fit(**options)
-    if log and run.model.recipe.columns.start:
+    if log and load_recipe(run.path / "recipe.toml").columns.start:
         log += ["--start", "DATE", "--as-of", "DATE"]
     show_run(run, "NEW_TABLE", *log)
 

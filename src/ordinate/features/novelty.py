@@ -14,7 +14,7 @@ def learn_novelty(histories: Histories, aggregates: Tensors) -> Tensors:
     """The columns are put in order, with the most varied first, as the likeliest to be renewed."""
     histories = histories.trimmed()
     variety = [len(np.unique(codes)) for codes in histories.events.categories.T]
-    shares = unknown_shares(histories, _known(histories, aggregates))
+    shares = unknown_shares(histories, aggregates)
     usual = np.quantile(shares, 0.9, axis=0)
     return {"order": np.argsort(variety, kind="stable")[::-1].copy(), "limits": usual + _MANY}
 
@@ -22,20 +22,18 @@ def learn_novelty(histories: Histories, aggregates: Tensors) -> Tensors:
 def columns_to_skip(histories: Histories, aggregates: Tensors, state: Tensors) -> Ints:
     """For each row, how many of the columns, in their order, hold all that are new to it."""
     histories = histories.trimmed()
-    is_new = unknown_shares(histories, _known(histories, aggregates)) > state["limits"]
+    is_new = unknown_shares(histories, aggregates) > state["limits"]
     places = is_new[:, state["order"]] * np.arange(1, is_new.shape[1] + 1)
     return np.max(places, axis=1, initial=0)
 
 
-def unknown_shares(histories: Histories, known: list[Ints]) -> Floats:
-    """[rows, columns]: the events whose value is not known. A short history shows little."""
-    shares = np.empty((len(histories.start), len(known)))
-    for share, values, codes in zip(shares.T, known, histories.events.categories.T, strict=True):
-        share[:] = histories.count(places_in(values, codes) == len(values)) / (
-            histories.lengths + 3
-        )
-    return shares
+def unknown_shares(histories: Histories, known: Tensors) -> Floats:
+    """[rows, columns]: the events whose value is not among the `known` state's for that column.
 
-
-def _known(histories: Histories, aggregates: Tensors) -> list[Ints]:
-    return [aggregates[f"values_{each}"] for each in range(histories.events.categories.shape[1])]
+    A short history shows little.
+    """
+    counts = np.empty((len(histories.start), histories.events.categories.shape[1]))
+    for column, codes in enumerate(histories.events.categories.T):
+        values = known[f"values_{column}"]
+        counts[:, column] = histories.count(places_in(values, codes) == len(values))
+    return counts / (histories.lengths[:, None] + 3)

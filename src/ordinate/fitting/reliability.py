@@ -29,7 +29,7 @@ def _reliability(dataset: Dataset, raw: Floats, place: int) -> Reliability | Non
         fitted = fit_chances(raw, ratings, place, split.training[fold])
         given = raw[held, place], ratings.task[held]
         chances[held] = chances_of(fitted, target.scales, *given, bool(target.verdicts))
-    weights = ratings.weight[target.items] / np.bincount(target.items)[target.items]
+    weights = ratings.weights_of(target)
     known = ~np.isnan(chances[target.items, 0]) & (weights > 0)
     if not known.any():
         return None

@@ -72,9 +72,9 @@ class Teacher:
 
     def on_its_terms(self, dataset: Dataset) -> Dataset:
         """Its own table keeps the folds that it had. Another must suit it, and takes its scales."""
-        if self._learned_from(dataset) and dataset.split.is_forward:
-            return dataset
         if self._learned_from(dataset):
+            if dataset.split.is_forward:
+                return dataset
             split = Split.of(dataset.ties, self.scored["fold"].to_numpy(), dataset.split.names)
             return replace(dataset, split=split)
         self._new_rows(dataset)

@@ -124,6 +124,10 @@ class Ratings:
     def names(self) -> tuple[str, ...]:
         return tuple(target.name for target in self.targets)
 
+    def weights_of(self, target: Target) -> Floats:
+        """For each of a target's single ratings, its share of its item's weight."""
+        return self.weight[target.items] / np.bincount(target.items)[target.items]
+
     def scales_shown_by(self, among: Mask) -> list[tuple[Scale, ...]]:
         """[targets][tasks]: the scales that a table of only these items would have had."""
         shown = []

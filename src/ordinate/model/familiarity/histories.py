@@ -31,9 +31,7 @@ class EventKinds(Check):
         return {f"values_{column}": values for column, values in enumerate(known)}
 
     def signs(self, store: FeatureStore, rows: Ints, profile: Tensors) -> Iterator[Signs]:
-        histories = _histories(store, rows)
-        known = [profile[f"values_{c}"] for c in range(histories.events.categories.shape[1])]
-        for shares in unknown_shares(histories, known).T:
+        for shares in unknown_shares(_histories(store, rows), profile).T:
             yield Graded(shares, MINOR)
 
 
