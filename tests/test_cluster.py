@@ -30,7 +30,8 @@ def cluster():
     head = NODE | {"num_cpus": 1, "include_dashboard": False, "_system_config": quickly}
     # Even with usage statistics off, that process asks clouds' metadata addresses where it runs.
     with patch("ray._private.node.Node.start_api_server"):
-        made = Cluster(initialize_head=True, head_node_args=head)
+        # An exit hook would keep its gRPC client, which a later fork would free, and die of.
+        made = Cluster(initialize_head=True, head_node_args=head, shutdown_at_exit=False)
     yield made
     made.shutdown()
 
