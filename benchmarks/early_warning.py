@@ -74,14 +74,16 @@ def weekly(data):
     table, log = read(data)
     old, new = table.filter(year=2013), table.filter(year=2014)
     model, _ = fit(old, log, WEEKLY)
+    balanced, _ = fit(old, log, WEEKLY | {"preset": "balanced"})
     by_day = {day: counts(old, log, day) for day in DAYS}
     pooled = boosted(np.vstack(list(by_day.values())), np.tile(failed(old), len(DAYS)), len(DAYS))
-    print("day, AUC: ours, ours for that week, LightGBM for all weeks, for that week; coverage")
+    print("day, AUC: ours, balanced, ours for each week, LightGBM, that for each week; coverage")
     rows = []
     for day in DAYS:
         rated = model.predict(on(day, new), events=log, as_of="as_of", interval=0.8)
         own = fit(on(day, old), log, ONCE | {"folds": 2})[0].predict(on(day, new), events=log)
-        risks = [-each["final_result_raw"] for each in (rated, own)]
+        blended = balanced.predict(on(day, new), events=log, as_of="as_of")
+        risks = [-each["final_result_raw"] for each in (rated, blended, own)]
         for peer in (pooled, boosted(by_day[day], failed(old))):
             risks.append(peer.predict_proba(counts(new, log, day))[:, 1])
         low, high = (place(rated[f"final_result_{end}"]) for end in ("low", "high"))
@@ -89,7 +91,7 @@ def weekly(data):
         covered = ((low <= truth) & (truth <= high)).mean()
         rows.append([*(roc_auc_score(failed(new), each) for each in risks), covered])
         print(day, np.round(rows[-1], 3), flush=True)
-    print("mean", np.mean(rows, axis=0).round(3))
+    print("mean", np.mean(rows, axis=0).round(4))
 
 
 def forward(data):

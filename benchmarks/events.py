@@ -15,6 +15,7 @@ from ordinate.recipe import load_recipe
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from logs import FLAGS, ordered
 
+LEVELS = OULAD.options["levels"].split(",")
 NETWORK = {"kind": "history", "absent": "blank", "epochs": 8, "batch": 64}
 CHANGES = {
     "untied outcomes": {"tie_outcomes": False},
@@ -43,17 +44,20 @@ def oulad(data):
         each.model_dump(mode="json", exclude_none=True)
         for each in load_recipe("balanced").members[:2]
     )
-    for name, members in {"both": [trees, network], "trees": [trees], "network": [network]}.items():
-        metrics, oof = fit(table, log, OULAD.options, members)
-        scored = {key: OULAD.options[key] for key in ("targets", "levels", "id")}
-        among = ordinate.evaluate(
-            oof, table.filter(pl.col("enrolment").is_in(active.implode())), **scored
-        )
-        print(
-            f"{name}: QWK {metrics['score']:.4f}, with a history {among['score']:.4f}, "
-            f"{metrics['seconds']:.0f} s",
-            flush=True,
-        )
+    among = table.filter(pl.col("enrolment").is_in(active.implode()))
+    scored = {key: OULAD.options[key] for key in ("targets", "levels", "id")}
+    for seed in range(3):
+        for name, members in {"balanced": None, "trees": [trees], "network": [network]}.items():
+            options = OULAD.options | {"seed": seed} | ({} if members else {"preset": name})
+            metrics, oof = fit(table, log, options, members)
+            place = pl.col("final_result").cast(pl.Enum(LEVELS)).to_physical()
+            pearson = np.corrcoef(oof["final_result_raw"], table.select(place).to_series())[0, 1]
+            print(
+                f"seed {seed}, {name}: QWK {metrics['score']:.4f}, with a history "
+                f"{ordinate.evaluate(oof, among, **scored)['score']:.4f}, "
+                f"Pearson {pearson:.4f}, {metrics['seconds']:.0f} s",
+                flush=True,
+            )
 
 
 def order(_):
@@ -64,8 +68,7 @@ def order(_):
 
 def parts(data):
     """No enrolment has an earlier result, so each mark, cut into four levels, stands for one."""
-    levels = OULAD.options["levels"].split(",")
-    mark = pl.col("score").cut([19.5, 39.5, 84.5], labels=levels).cast(pl.String)
+    mark = pl.col("score").cut([19.5, 39.5, 84.5], labels=LEVELS).cast(pl.String)
     log = pl.read_parquet(data / OULAD_LOG).with_columns(final_result=mark)
     options = OULAD.options | {
         "decoder": "optimal",

@@ -47,6 +47,23 @@ def test_chances_come_true_and_agree_with_the_estimate_and_the_interval(model):
     assert "Whether its chances come true" in (model.path / "report.html").read_text()
 
 
+@pytest.mark.parametrize("decimals", [0, 1, 4])
+def test_fine_marks_get_the_chance_of_falling_below_the_pass(quick_fit, decimals):
+    def scored(rows, seed):
+        skill, luck = np.random.default_rng(seed).normal(size=(2, rows))
+        mark = (500 + 100 * skill + 60 * luck).round(decimals)
+        return pl.DataFrame({"skill": skill, "mark": np.where(abs(mark - 460) < 10, 450, mark)})
+
+    run = quick_fit(scored(600, 0), feature="skill", cut="450", folds=3)
+    new = scored(2000, 1)
+    rated = run.predict(new, probabilities=True)
+    assert [name for name in rated.columns if "_p_" in name] == ["mark_p_below_450"]
+    true = scipy.stats.norm.cdf(450, 500 + 100 * new["skill"], 60)
+    assert np.abs(rated["mark_p_below_450"].to_numpy() - true).mean() < 0.03
+    reported = run.metrics["targets"]["mark"]["calibration"]
+    assert reported["log_loss"] < 0.7 * reported["baseline_log_loss"] < np.log(2)
+
+
 def test_the_chances_of_a_known_model_are_found():
     random = np.random.default_rng(0)
     scale = Scale.of_levels([1, 2, 3, 4, 5])
@@ -85,7 +102,7 @@ def test_each_task_has_its_own_levels_and_a_continuous_target_has_none(quick_fit
     rated = run.predict(table, probabilities=True, keep="task", ratings_only=True)
     assert rated.columns == ["id", "task", "mark", *(f"mark_p_{n}" for n in range(4)), "fine"]
     assert rated.filter(task=0)["mark_p_2"].max() == rated.filter(task=1)["mark_p_0"].max() == 0
-    with pytest.raises(OrdinateError, match="Use `interval`"):
+    with pytest.raises(OrdinateError, match="Fit with `cut`"):
         quick_fit(table, feature="skill", targets="fine").predict(table, probabilities=True)
 
 

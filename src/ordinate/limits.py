@@ -1,7 +1,8 @@
-"""The largest inputs that Ordinate accepts. docs/tables.md explains each."""
+"""The sizes of input that Ordinate accepts. docs/tables.md explains each."""
 
 from ordinate.errors import OrdinateError
 
+LEAST_RATED_ROWS = 10
 RATED_ROWS = 10_000_000
 TEXT_CHARACTERS = 50_000_000
 TARGETS = 1_000

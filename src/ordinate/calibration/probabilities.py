@@ -5,16 +5,13 @@ bends (an adjacent-category logit, Agresti 2010). So a higher estimate never mak
 likelier. On few rows, the chances are drawn towards a bell curve around the estimate.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import scipy
 
-from ordinate import limits
-from ordinate.arrays import Floats, Ints, Mask, ceiling
-from ordinate.ratings.ratings import Ratings
+from ordinate.arrays import Floats, Ints, ceiling
 from ordinate.scale import Scale
 
 _BINS = 100
@@ -66,44 +63,6 @@ class Chances:
         scores = scale.unsqueeze(raw)
         logits = np.column_stack([np.interp(scores, self.knots, each) for each in self.logits])
         return np.where(np.isnan(raw)[:, None], np.nan, scipy.special.softmax(logits, axis=1))
-
-
-def has_chances(scales: Sequence[Scale]) -> bool:
-    """Whether a target's scales have levels, and few enough for a column each."""
-    return all(s.levels for s in scales) and len(all_levels(scales)) <= limits.LEVELS_WITH_CHANCES
-
-
-def all_levels(scales: Sequence[Scale]) -> Floats:
-    return np.unique([level for scale in set(scales) for level in scale.levels])
-
-
-def fit_chances(raw: Floats, ratings: Ratings, place: int, among: Mask) -> tuple[Chances, ...]:
-    """[tasks], for the target at a place; empty where it can have none."""
-    target = ratings.targets[place]
-    if not has_chances(target.scales):
-        return ()
-    estimates = raw[target.items, place]
-    weights = ratings.weights_of(target)
-    known = among[target.items] & ~np.isnan(estimates) & (weights > 0)
-    task = np.where(known, ratings.task[target.items], -1)
-    by_task = (np.flatnonzero(task == each) for each in range(len(target.scales)))
-    return tuple(
-        Chances.fit(estimates[rows], target.ratings[rows], weights[rows], scale)
-        for rows, scale in zip(by_task, target.scales, strict=True)
-    )
-
-
-def chances_of(
-    chances: Sequence[Chances], scales: Sequence[Scale], raw: Floats, task: Ints, is_of_pairs: bool
-) -> Floats:
-    """[rows, all the tasks' levels], for one target. A level off a row's own scale gets 0."""
-    levels = all_levels(scales)
-    values = np.zeros((len(raw), len(levels))) + 0 * raw[:, None]
-    for each in np.unique(task).tolist():
-        rows = np.flatnonzero(task == each)
-        own = np.searchsorted(levels, scales[each].levels)
-        values[np.ix_(rows, own)] = chances[each](raw[rows], scales[each], is_of_pairs)
-    return values
 
 
 def _binned(scores: Floats, level: Ints, weights: Floats, levels: int) -> tuple[Floats, Floats]:

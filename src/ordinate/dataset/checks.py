@@ -12,8 +12,6 @@ from ordinate.scale import TIE
 from ordinate.settings.sections import Columns
 from ordinate.tables.table import Table
 
-LEAST_ROWS = 10
-
 
 def check_sources(columns: Columns, has_log: bool) -> None:
     needed = {
@@ -78,10 +76,11 @@ def check_histories(items: Table, log: Log, histories: Histories, columns: Colum
 def check_ratings(ratings: Ratings) -> None:
     table = ratings.items.name
     for target, rated in zip(ratings.names, np.isfinite(ratings.mean).sum(axis=0), strict=True):
-        if rated < LEAST_ROWS:
+        if rated < limits.LEAST_RATED_ROWS:
             raise OrdinateError(
                 f"{table}: the target {quoted(target)} has {rated} rated rows, and "
-                f"learning needs at least {LEAST_ROWS}.\nRate more rows; 100 is a useful start."
+                f"learning needs at least {limits.LEAST_RATED_ROWS}.\n"
+                "Rate more rows; 100 is a useful start."
             )
     lowest, highest = np.nanmin(ratings.mean, axis=0), np.nanmax(ratings.mean, axis=0)
     if ((lowest == highest) & (not ratings.targets[0].verdicts or lowest == TIE)).all():

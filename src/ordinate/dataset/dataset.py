@@ -10,6 +10,7 @@ import polars as pl
 
 from ordinate import limits
 from ordinate.arrays import Ints
+from ordinate.calibration.outcomes import Outcomes
 from ordinate.dataset.checks import check_histories, check_ratings, check_sources, check_subgroups
 from ordinate.dataset.cohorts import read_cohorts, without_cohorts
 from ordinate.dataset.giveaways import check_inputs
@@ -49,6 +50,8 @@ class Dataset:
     ratings: Ratings
     inputs: Inputs
     metric: Metric
+    cuts: dict[str, str]
+    """The pass marks, by target."""
     ids: pl.DataFrame
     ties: Ties
     """Of the items, each once, even where they stand at several moments."""
@@ -102,6 +105,11 @@ class Dataset:
         """[targets][tasks]"""
         return [target.scales for target in self.ratings.targets]
 
+    @property
+    def outcomes(self) -> list[Outcomes | None]:
+        """[targets]"""
+        return [Outcomes.of(each.scales, self.cuts.get(each.name)) for each in self.ratings.targets]
+
 
 def _hashed(keys: pl.Series) -> pl.Series:
     """Case and spacing are left out, since exporting a table again may change them."""
@@ -121,7 +129,7 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
     limits.refuse_over(
         limits.RATED_ROWS, len(items) * len(columns.schedule), what, "Raise --every."
     )
-    pass_marks(ratings, columns.cut)
+    cuts = pass_marks(ratings, columns.cut)
     schema = _schema(ratings, without_cohorts(columns, items))
     histories = log = None
     if events is not None:
@@ -151,7 +159,9 @@ def load_dataset(source: Source, events: Source | None, setup: Setup) -> Dataset
         other = other_split(ties, split, setup)
     files = files_in(source)
     digest = file_digest(files[0]) if len(files) == 1 else None
-    dataset = Dataset(ratings, inputs, metric, ids, ties, split, other, subgroups, reading, digest)
+    dataset = Dataset(
+        ratings, inputs, metric, cuts, ids, ties, split, other, subgroups, reading, digest
+    )
     return _at_every_moment(dataset, log) if log and columns.every else dataset
 
 

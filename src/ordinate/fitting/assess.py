@@ -19,7 +19,6 @@ from ordinate.fitting.scope import with_scope
 from ordinate.fitting.trainer import Trainer
 from ordinate.model.flags import doubt_limit, row_flags
 from ordinate.outputs.columns import OUT_OF_FOLD, output_columns
-from ordinate.ratings.cuts import pass_marks
 from ordinate.ratings.ids import joined
 from ordinate.scoring.absence import with_histories
 from ordinate.scoring.diagnosis import diagnose
@@ -95,8 +94,9 @@ def _diagnosed(trainer: Trainer, scorer: Scorer, held_out: HeldOut) -> Metrics:
     baseline = np.where(held_out.unscored, np.nan, _length_alone(dataset, trainer.plan.decoding))
     lengths = dataset.inputs.lengths()
     of_rated_text = lengths[:, len(dataset.inputs.texts) - 1] if lengths.size else None
-    cuts = pass_marks(dataset.ratings, trainer.plan.columns.cut)
-    metrics = diagnose(scorer, held_out.scored, dataset.subgroups, of_rated_text, cuts, baseline)
+    metrics = diagnose(
+        scorer, held_out.scored, dataset.subgroups, of_rated_text, dataset.cuts, baseline
+    )
     if dataset.inputs.histories:
         return with_histories(
             metrics, scorer, held_out.scored, dataset.inputs.histories.lengths > 0

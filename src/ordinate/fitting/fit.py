@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.calibration.calibration import calibrate
-from ordinate.calibration.probabilities import fit_chances
 from ordinate.calibration.spread import Uncertainty, fit_spreads
 from ordinate.controls import Controls
 from ordinate.dataset.dataset import load_dataset, with_unlabelled
@@ -31,7 +30,6 @@ from ordinate.model.familiarity import Familiarity
 from ordinate.model.flags import doubt_limit
 from ordinate.model.folder import ModelSpec, SavedModel, save_model
 from ordinate.progress import collecting_notes
-from ordinate.ratings.cuts import pass_marks
 from ordinate.report.page import render_report
 from ordinate.settings.requests import FitRequest
 from ordinate.storage.files import as_json, write_text
@@ -102,8 +100,11 @@ def fit_plan(trainer: Trainer, controls: Controls, out: Path) -> Fitted:
         spreads=spreads,
         doubt_limit=doubt_limit(Uncertainty(spreads, calibrations).doubts(shipped, ratings.task)),
         learned_from=dataset.file_digest,
-        cuts=pass_marks(ratings, recipe.columns.cut),
-        chances=[fit_chances(raw, ratings, place, known) for place in range(len(ratings.targets))],
+        cuts=dataset.cuts,
+        chances=[
+            outcomes.learn(raw, ratings, place, known) if outcomes else ()
+            for place, outcomes in enumerate(dataset.outcomes)
+        ],
     )
     toolkit = trainer.store.toolkit
     encoders = {name: toolkit.encoders[name].encoder for name in recipe.encoder_names}

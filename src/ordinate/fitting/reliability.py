@@ -3,38 +3,42 @@
 import numpy as np
 
 from ordinate.arrays import Floats, ratio
-from ordinate.calibration.probabilities import all_levels, chances_of, fit_chances, has_chances
+from ordinate.calibration.outcomes import Outcomes
 from ordinate.dataset.dataset import Dataset
 from ordinate.metrics.chances import calibration_error, log_loss, reliability
-from ordinate.scale import Scale
 from ordinate.scoring.results import ChanceBand, Metrics, Reliability
 
 
 def with_calibration(metrics: Metrics, dataset: Dataset, raw: Floats) -> Metrics:
     """`raw` has the out-of-fold estimates."""
     targets = dict(metrics.targets)
-    for place, target in enumerate(dataset.ratings.targets):
-        if has_chances(target.scales) and (figures := _reliability(dataset, raw, place)):
-            targets[target.name] = targets[target.name].plus(calibration=figures)
+    for place, (name, outcomes) in enumerate(zip(dataset.targets, dataset.outcomes, strict=True)):
+        if outcomes and (figures := _reliability(dataset, outcomes, raw, place)):
+            targets[name] = targets[name].plus(calibration=figures)
     return metrics.plus(targets=targets)
 
 
-def _reliability(dataset: Dataset, raw: Floats, place: int) -> Reliability | None:
+def _reliability(
+    dataset: Dataset, outcomes: Outcomes, raw: Floats, place: int
+) -> Reliability | None:
     ratings, split = dataset.ratings, dataset.split
     target = ratings.targets[place]
-    scale = Scale.of_levels(all_levels(target.scales))
-    chances = np.full((len(raw), len(scale.levels)), np.nan)
+    chances = np.full((len(raw), outcomes.count), np.nan)
     for fold in np.unique(split.fold[split.scored]):
         held = (split.fold == fold) & split.scored
-        fitted = fit_chances(raw, ratings, place, split.training[fold])
+        fitted = outcomes.learn(raw, ratings, place, split.training[fold])
         given = raw[held, place], ratings.task[held]
-        chances[held] = chances_of(fitted, target.scales, *given, bool(target.verdicts))
+        chances[held] = outcomes.chances(fitted, *given, bool(target.verdicts))
     weights = ratings.weights_of(target)
     known = ~np.isnan(chances[target.items, 0]) & (weights > 0)
     if not known.any():
         return None
-    rows, level, weights = target.items[known], scale.nearest(target.ratings[known]), weights[known]
-    counts = np.zeros((len(ratings.tasks), len(scale.levels)))
+    rows, level, weights = (
+        target.items[known],
+        outcomes.place(target.ratings[known]),
+        weights[known],
+    )
+    counts = np.zeros((len(ratings.tasks), outcomes.count))
     np.add.at(counts, (ratings.task[rows], level), weights)
     shares = ratio(counts, counts.sum(axis=1, keepdims=True))[ratings.task[rows]]
     error, by_luck = calibration_error(chances[rows], level, weights)

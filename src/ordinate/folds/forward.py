@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ordinate import limits
 from ordinate.arrays import Ints, Mask
 from ordinate.errors import OrdinateError, quoted
 from ordinate.folds.dealing import deal_folds
 from ordinate.folds.groups import Ties, can_divide, group_keys
-from ordinate.folds.split import LATER, Split, tied_to
+from ordinate.folds.split import LATER, LEAST_TRAINING_SHARE, Split, tied_to
 from ordinate.progress import note
 from ordinate.settings.sections import Setup
 from ordinate.tables.categories import codes
@@ -18,8 +19,6 @@ from ordinate.tables.table import Table
 _PARTS = 4
 """The first cohort is cross-validated in so many folds. That is never scored: it gives the second
 cohort a blend and a decoder, which need held-out scores of earlier rows."""
-_LEAST_ROWS = 10
-_LEAST_SHARE = 0.1
 
 
 class Cohorts(NamedTuple):
@@ -49,7 +48,7 @@ def forward_split(items: Table, cohorts: Cohorts, ties: Ties, setup: Setup) -> S
     earlier = [first & (fold != part) for part in range(_PARTS)]
     earlier += [cohorts.place < later for later in range(1, len(cohorts.names))]
     training = np.array([rows & may_teach(fold == each) for each, rows in enumerate(earlier)])
-    if (training.sum(axis=1) < _LEAST_SHARE * np.sum(earlier, axis=1)).any():
+    if (training.sum(axis=1) < LEAST_TRAINING_SHARE * np.sum(earlier, axis=1)).any():
         raise OrdinateError(
             f"Most rows of {items.name} share a --group or a copy with a later cohort, so no model "
             "could be scored on rows that are new to it.\nLeave out --group or --forward."
@@ -68,7 +67,7 @@ def _parts(cohorts: Cohorts, ties: Ties, group: Ints, seed: int) -> Ints:
     task = ties.task[first]
     if not can_divide(group[first], task, _PARTS):
         group = ties.named
-    if first.sum() < _LEAST_ROWS or not can_divide(group[first], task, _PARTS):
+    if first.sum() < limits.LEAST_RATED_ROWS or not can_divide(group[first], task, _PARTS):
         raise OrdinateError(
             f"The first cohort, {quoted(cohorts.names[0])}, has too few rows or groups to learn "
             "from.\nGive it the name of the next, or leave out --forward."

@@ -19,7 +19,7 @@ from ordinate.tables.table import Table
 HoldsFor = Literal["new rows", "known prompts", "new prompts", "a later cohort"]
 LATER: Final = "a later cohort"
 
-_LEAST_TRAINING_SHARE = 0.1
+LEAST_TRAINING_SHARE = 0.1
 _ENOUGH_APART = 0.5
 _LEAST_PROMPTS = 3
 _MANY_ANSWERS = 5
@@ -94,7 +94,7 @@ class Split:
 
     @property
     def leaves_enough(self) -> bool:
-        return _least_share(self.training, self.fold) >= _LEAST_TRAINING_SHARE
+        return _least_share(self.training, self.fold) >= LEAST_TRAINING_SHARE
 
 
 def choose_split(ratings: Ratings, ties: Ties, setup: Setup) -> Split:

@@ -57,6 +57,11 @@ class Schema:
     then the `tasks`, so each has its own blend, decoder, intervals and figures."""
 
     @property
+    def repeats(self) -> int:
+        """The rows that each item of a fit has."""
+        return len(self.moments) or 1
+
+    @property
     def rivals(self) -> tuple[str, ...]:
         """For pairs, the column of each side that the rows have."""
         return self.pair.verdicts.pair[: 1 if self.pair.is_alone else 2] if self.pair else ()

@@ -64,7 +64,7 @@ class Member(Settings, ABC):
 
     def share_learned(self, schema: Schema) -> float:
         """Of a training set's rows."""
-        return min(1, self.moments_learned / (len(schema.moments) or 1))
+        return min(1, self.moments_learned / schema.repeats)
 
     def choices(self) -> list[Self]:
         """Itself, and then any cheaper forms of it, which suit larger tables."""

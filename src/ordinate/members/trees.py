@@ -68,11 +68,14 @@ class Trees(Member):
         skips = list(range(len(state["novelty/order"]) + 1))
         if not examples.controls.ships:
             skips = np.union1d([0], _skips(store, np.arange(len(store.inputs)), state)).tolist()
+        repeats = min(self.moments_learned, store.inputs.schema.repeats)
         for target, mean in enumerate(state["means"]):
             rated = examples.weights[:, target] > 0
             if rated.sum() >= _LEAST_ROWS:
                 residuals = examples.targets[rated, target] - mean
                 weights = examples.weights[rated, target]
+                # An item's moments share one outcome, so together they are one row's evidence.
+                weights = weights / weights.mean() / repeats
                 views = (matrix[np.ix_(rated, _kept(store, matrix, state, skip))] for skip in skips)
                 boosted = self._boost(
                     views, residuals, weights, fold[rated], examples.controls.seed
@@ -105,13 +108,12 @@ class Trees(Member):
         """The number of trees is chosen by the first matrix, on groups held out within its rows."""
         import xgboost
 
-        weights = weights / weights.mean()
         rounds = 0
         for matrix in matrices:
             settings = _threads(len(matrix)) | {
                 "max_depth": self.depth,
                 "eta": self.rate,
-                "min_child_weight": np.clip(len(matrix) / 200, 2, 20),
+                "min_child_weight": np.clip(weights.sum() / 200, 2, 20),
                 "subsample": 0.7,
                 "colsample_bytree": np.clip(15 / matrix.shape[1], 0.25, 1),
                 "lambda": 10,

@@ -17,6 +17,7 @@ from safetensors.numpy import load_file
 from ordinate import limits
 from ordinate.arrays import Tensors
 from ordinate.calibration.calibration import Calibration
+from ordinate.calibration.outcomes import Outcomes
 from ordinate.calibration.probabilities import Chances
 from ordinate.calibration.spread import Spread
 from ordinate.encoders.folder import Encoder
@@ -79,11 +80,16 @@ class ModelSpec(BaseModel, frozen=True):
         if not any(self.chances):
             raise OrdinateError(
                 f"--probabilities needs a scale of up to {limits.LEVELS_WITH_CHANCES} levels, and "
-                "the model's is finer.\nUse --interval, or fit with --levels."
+                "the model's is finer.\nFit with --cut for the chance of falling below a pass "
+                "mark, or use --interval."
             )
         by_target = zip(*self.calibrations, strict=True)
-        cuts = map(self.cuts.get, self.targets)
-        return list(map(ChanceColumns, self.chances, by_target, cuts, strict=True))
+        columns = []
+        for name, chances, own in zip(self.targets, self.chances, by_target, strict=True):
+            cut = self.cuts.get(name)
+            outcomes = Outcomes.of([each.decoder.scale for each in own], cut) if chances else None
+            columns.append(ChanceColumns(outcomes, chances, own[0].is_logistic))
+        return columns
 
     def output_names(self, output: Output) -> list[str]:
         return output_names(self.targets, output, self.inputs.rivals, self.chance_columns(output))

@@ -46,8 +46,8 @@ def doubtful_ratings(
     scales = [each.scales[task] for each, task in zip(targets, ratings.task[rows], strict=True)]
     columns = {
         "target": [target.name for target in targets],
-        "human": list(map(_spelt, ratings.mean[rows, worst], scales, strict=True)),
-        "model": list(map(_spelt, predictions.rated[rows, worst], scales, strict=True)),
+        "human": list(map(Scale.label, scales, ratings.mean[rows, worst], strict=True)),
+        "model": list(map(Scale.label, scales, predictions.rated[rows, worst], strict=True)),
         "surprise": surprise[rows, worst].round(2),
     }
     if any(target.raters for target in ratings.targets):
@@ -62,11 +62,7 @@ def _who_gave_what(target: Target, item: int, scale: Scale) -> str:
         return ""
     given = slice(*np.searchsorted(target.items, [item, item + 1]))
     pairs = zip(target.raters.places[given], target.ratings[given], strict=True)
-    return "; ".join(f"{target.raters.names[who]}: {_spelt(what, scale)}" for who, what in pairs)
-
-
-def _spelt(rating: float, scale: Scale) -> str:
-    return dict(zip(scale.levels, scale.names, strict=False)).get(rating, f"{rating:.4g}")
+    return "; ".join(f"{target.raters.names[who]}: {scale.label(what)}" for who, what in pairs)
 
 
 def referrals(

@@ -52,7 +52,7 @@ class History(HistorySettings):
         epochs = self.epochs + (
             self.teacher_epochs * (TEACHER_FOLDS - 1) if self.noisy_labels else 0
         )
-        items = workload.learned / (len(store.inputs.schema.moments) or 1)
+        items = workload.learned / store.inputs.schema.repeats
         return Cost({}, per_row * items * epochs)
 
     def prepare(self, store: FeatureStore) -> Cuts:

@@ -54,7 +54,7 @@ class HistoryLearner:
         sizes = self.packer.table_sizes(state)
         unknown = torch.tensor(np.cumsum(sizes, dtype=np.int64), device=device)
 
-        item = numbered_runs(examples.rows // (len(self.store.inputs.schema.moments) or 1))
+        item = numbered_runs(examples.rows // self.store.inputs.schema.repeats)
         _, firsts, moments = np.unique(item, return_index=True, return_counts=True)
 
         def loss(items: Ints, done: float) -> Tensor:

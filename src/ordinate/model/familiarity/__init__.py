@@ -72,7 +72,7 @@ class Familiarity:
         if len(np.unique(fold[rows])) < 2 or not self.checks:
             return {}, unfamiliar
         signs = self._out_of_fold(store, rows, fold[rows])
-        moment, count = _moments(store)[rows], len(store.inputs.schema.moments) or 1
+        moment, count = _moments(store)[rows], store.inputs.schema.repeats
         limits = np.array([_limits(signs, fold[rows], moment == each) for each in range(count)])
         unfamiliar[rows] = beyond(signs, limits[moment]).any(axis=1)
         state = _packed(self._profiles(store, rows), limits)
