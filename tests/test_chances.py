@@ -12,6 +12,7 @@ import ordinate
 from ordinate import OrdinateError
 from ordinate.calibration.probabilities import Chances
 from ordinate.metrics.chances import calibration_error, log_loss
+from ordinate.ratings.cuts import Cut
 from ordinate.scale import Scale
 
 LEVELS = ["poor", "fair", "good"]
@@ -43,25 +44,38 @@ def test_chances_come_true_and_agree_with_the_estimate_and_the_interval(model):
     inside = (low.to_numpy()[:, None] <= [0, 1, 2]) & (high.to_numpy()[:, None] >= [0, 1, 2])
     assert (chances * inside).sum(axis=1).mean() == pytest.approx(0.8, abs=0.05)
     reported = model.metrics["targets"]["mark"]["calibration"]
-    assert reported["log_loss"] == pytest.approx(log_loss(chances, level, np.ones(4000)), abs=0.06)
+    sides = np.column_stack([chances[:, 0], 1 - chances[:, 0]]), level.clip(max=1), np.ones(4000)
+    assert reported["log_loss"] == pytest.approx(log_loss(*sides), abs=0.06)
     assert "Whether its chances come true" in (model.path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("decimals", [0, 1, 4])
-def test_fine_marks_get_the_chance_of_falling_below_the_pass(quick_fit, decimals):
+@pytest.mark.parametrize(("decimals", "slip"), [(0, 1), (1, 6), (4, 1)])
+def test_fine_marks_get_the_chance_of_falling_below_the_pass(quick_fit, decimals, slip):
     def scored(rows, seed):
         skill, luck = np.random.default_rng(seed).normal(size=(2, rows))
         mark = (500 + 100 * skill + 60 * luck).round(decimals)
-        return pl.DataFrame({"skill": skill, "mark": np.where(abs(mark - 460) < 10, 450, mark)})
+        mark[abs(mark - 460) < 10] = 450 - 1e-13
+        mark[0] *= slip
+        return pl.DataFrame({"skill": skill, "mark": mark})
 
-    run = quick_fit(scored(600, 0), feature="skill", cut="450", folds=3)
+    run = quick_fit(scored(600, 0), feature="skill", cut="450%", folds=3)
     new = scored(2000, 1)
     rated = run.predict(new, probabilities=True)
     assert [name for name in rated.columns if "_p_" in name] == ["mark_p_below_450"]
     true = scipy.stats.norm.cdf(450, 500 + 100 * new["skill"], 60)
     assert np.abs(rated["mark_p_below_450"].to_numpy() - true).mean() < 0.03
     reported = run.metrics["targets"]["mark"]["calibration"]
-    assert reported["log_loss"] < 0.7 * reported["baseline_log_loss"] < np.log(2)
+    assert reported["log_loss"] < 0.7 * reported["baseline_log_loss"]
+    assert (reported["of"], sum(each["n"] for each in reported["bands"])) == ("below 450", 600)
+    with pytest.raises(OrdinateError, match="from 0 to 1"):
+        ordinate.predict(run, new, probabilities=True, where="mark_p_below_450>=50", out="-")
+
+
+def test_a_cut_keeps_its_own_number_and_two_are_refused():
+    scale = Scale.of_levels([0.0002, 0.0004, 41, 46.7])
+    assert Cut.named("45", scale)[:2] == ("45", pytest.approx(43.85))
+    assert Cut.named("0.0004", scale).level == "0.0004"
+    assert Cut.named("40,45", scale) is None
 
 
 def test_the_chances_of_a_known_model_are_found():

@@ -121,10 +121,10 @@ class Scale:
         return inside + edge * squeezed / (edge - np.abs(squeezed))
 
     def label(self, rating: float) -> str:
-        """A level's name, or its number."""
-        return dict(zip(self.levels, self.names, strict=False)).get(
-            rating, f"{round(rating, 3):.12g}"
-        )
+        """A level's name, or its number to three decimals or three figures, whichever is finer."""
+        is_large = bool(abs(rating) >= 0.1)
+        number = np.format_float_positional(rating + 0.0, 3, fractional=is_large, trim="-")
+        return dict(zip(self.levels, self.names, strict=False)).get(rating, number)
 
 
 def rows_by_scale(scales: Sequence[Scale], task: Ints) -> Iterator[tuple[Scale, Mask]]:

@@ -1,9 +1,9 @@
 """What a target's chances are of: its levels or, on too fine a scale, the two sides of its cut."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -14,49 +14,36 @@ from ordinate.ratings.cuts import Cut
 from ordinate.ratings.ratings import Ratings
 from ordinate.scale import Scale
 
-_BANDS = 10
-"""A fine scale is learned in so many, since a mark far above the cut says more than a bare pass."""
+_ONE_ERROR = 0.68
+"""The share of a bell curve within one standard deviation."""
+_MOST_ERRORS = 4
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    scales: tuple[Scale, ...]
-    """By task. Their levels are what is learned."""
+class Outcomes(ABC):
+    scales: Sequence[Scale]
+    """By task."""
     cut: Cut | None
-    are_sides: bool
-
-    @classmethod
-    def of(cls, scales: Sequence[Scale], pass_mark: str | None) -> Self | None:
-        """None for a fine scale with no pass mark."""
-        whole = Scale(min(s.low for s in scales), max(s.high for s in scales))
-        if all(each.levels for each in scales):
-            whole = Scale.of_levels(_all_levels(scales), scales[0].names)
-        cut = Cut.named(pass_mark, whole)
-        if 0 < len(whole.levels) <= limits.LEVELS_WITH_CHANCES:
-            return cls(tuple(scales), cut, are_sides=False)
-        if not cut:
-            return None
-        return cls(tuple(_banded(each, cut.edge) for each in scales), cut, are_sides=True)
-
-    @cached_property
-    def named(self) -> dict[str, Mask]:
-        """What can be asked for, each with the outcomes whose chances it adds up."""
-        scale = Scale.of_levels(self._levels, self.scales[0].names)
-        named = {} if self.are_sides else {scale.label(x): self._levels == x for x in scale.levels}
-        if self.cut:
-            below = np.array([True, False]) if self.are_sides else self._levels < self.cut.edge
-            named[f"below_{self.cut.level}"] = below
-        return named
 
     @property
-    def count(self) -> int:
-        return 2 if self.are_sides else len(self._levels)
+    @abstractmethod
+    def values(self) -> Floats:
+        """Rising: a rating for each outcome."""
 
+    @abstractmethod
     def place(self, ratings: Floats) -> Ints:
         """The outcome that each rating is."""
-        if self.cut and self.are_sides:
-            return (ratings >= self.cut.edge).astype(int)
-        return Scale.of_levels(self._levels).nearest(ratings)
+
+    @abstractmethod
+    def _fit(self, raw: Floats, ratings: Floats, weights: Floats, scale: Scale) -> Chances: ...
+
+    @abstractmethod
+    def _places_on(self, scale: Scale) -> Ints:
+        """The outcomes that a task with this scale has."""
+
+    def named(self) -> dict[str, Mask]:
+        """What can be asked for, each with the outcomes whose chances it adds up."""
+        return {f"below_{self.cut.level}": self.values < self.cut.edge} if self.cut else {}
 
     def learn(self, raw: Floats, ratings: Ratings, place: int, among: Mask) -> tuple[Chances, ...]:
         """[tasks], from some rows' estimates for the target at a place."""
@@ -67,34 +54,80 @@ class Outcomes:
         task = np.where(known, ratings.task[target.items], -1)
         by_task = (np.flatnonzero(task == each) for each in range(len(self.scales)))
         return tuple(
-            Chances.fit(estimates[rows], target.ratings[rows], weights[rows], scale)
+            self._fit(estimates[rows], target.ratings[rows], weights[rows], scale)
             for rows, scale in zip(by_task, self.scales, strict=True)
         )
 
     def chances(
         self, learned: Sequence[Chances], raw: Floats, task: Ints, is_of_pairs: bool
     ) -> Floats:
-        """[rows, outcomes]. A level off a row's own scale gets 0."""
-        values = np.zeros((len(raw), self.count)) + 0 * raw[:, None]
+        """[rows, outcomes], NaN with no estimate. A level off a row's own scale gets 0."""
+        chances = np.zeros((len(raw), len(self.values)))
         for each in np.unique(task).tolist():
             rows, scale = task == each, self.scales[each]
-            is_part = self.place(np.array(scale.levels))[:, None] == np.arange(self.count)
-            values[rows] = learned[each](raw[rows], scale, is_of_pairs) @ is_part
-        return values
+            own = np.ix_(rows, self._places_on(scale))
+            chances[own] = learned[each](raw[rows], scale, is_of_pairs)
+        return np.where(np.isnan(raw)[:, None], np.nan, chances)
+
+
+class _Levels(Outcomes):
+    @cached_property
+    def values(self) -> Floats:
+        return np.array(self._whole.levels)
+
+    def place(self, ratings: Floats) -> Ints:
+        return self._whole.nearest(ratings)
+
+    def named(self) -> dict[str, Mask]:
+        each = {self._whole.label(level): self.values == level for level in self._whole.levels}
+        return each | super().named()
+
+    def _fit(self, raw: Floats, ratings: Floats, weights: Floats, scale: Scale) -> Chances:
+        return Chances.fit(raw, ratings, weights, scale)
+
+    def _places_on(self, scale: Scale) -> Ints:
+        return self.place(np.array(scale.levels))
 
     @cached_property
-    def _levels(self) -> Floats:
-        return _all_levels(self.scales)
+    def _whole(self) -> Scale:
+        return _joined(self.scales)
 
 
-def _all_levels(scales: Sequence[Scale]) -> Floats:
-    return np.unique([level for scale in set(scales) for level in scale.levels])
+class _Sides(Outcomes):
+    cut: Cut
+
+    @property
+    def values(self) -> Floats:
+        return np.array([-np.inf, np.inf])
+
+    def place(self, ratings: Floats) -> Ints:
+        return (ratings >= self.cut.edge).astype(int)
+
+    def _fit(self, raw: Floats, ratings: Floats, weights: Floats, scale: Scale) -> Chances:
+        """As two levels, a usual error to either side. A wild mark counts only for its side."""
+        misses = np.abs(ratings - raw) if len(raw) else np.zeros(1)
+        error = max(float(np.quantile(misses, _ONE_ERROR)), scale.span / limits.LEVELS)
+        below, above = self.cut.edge - error, self.cut.edge + error
+        reach = _MOST_ERRORS * error
+        tamed = ratings.clip(np.minimum(raw - reach, below), np.maximum(raw + reach, above))
+        return Chances.fit(raw, tamed, weights, replace(scale, levels=(below, above)))
+
+    def _places_on(self, scale: Scale) -> Ints:
+        return np.arange(2)
 
 
-def _banded(scale: Scale, edge: float) -> Scale:
-    """With the middles of equal bands for levels. One band begins a hair below `edge`."""
-    width = scale.span / _BANDS
-    edge -= 1e-9 * width
-    first, last = ((end - edge) // width for end in (scale.low, scale.high))
-    middles = edge + width * (np.arange(first, last + 1) + 0.5)
-    return replace(scale, levels=tuple(middles.tolist()), names=())
+def outcomes_of(scales: Sequence[Scale], pass_mark: str | None) -> Outcomes | None:
+    """None for a fine scale with no pass mark."""
+    whole = _joined(scales)
+    cut = Cut.named(pass_mark, whole)
+    if 0 < len(whole.levels) <= limits.LEVELS_WITH_CHANCES:
+        return _Levels(scales, cut)
+    return _Sides(scales, cut) if cut else None
+
+
+def _joined(scales: Sequence[Scale]) -> Scale:
+    """One scale that holds all the tasks'."""
+    if all(each.levels for each in scales):
+        levels = np.unique([level for scale in set(scales) for level in scale.levels])
+        return Scale.of_levels(levels, scales[0].names)
+    return Scale(min(each.low for each in scales), max(each.high for each in scales))

@@ -62,7 +62,7 @@ class Chances:
             return np.column_stack([1 - raw - tie / 2, tie, raw - tie / 2]).clip(0, 1)
         scores = scale.unsqueeze(raw)
         logits = np.column_stack([np.interp(scores, self.knots, each) for each in self.logits])
-        return np.where(np.isnan(raw)[:, None], np.nan, scipy.special.softmax(logits, axis=1))
+        return np.asarray(scipy.special.softmax(logits, axis=1))
 
 
 def _binned(scores: Floats, level: Ints, weights: Floats, levels: int) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from ordinate import limits
 from ordinate.arrays import Ints
-from ordinate.calibration.outcomes import Outcomes
+from ordinate.calibration.outcomes import Outcomes, outcomes_of
 from ordinate.dataset.checks import check_histories, check_ratings, check_sources, check_subgroups
 from ordinate.dataset.cohorts import read_cohorts, without_cohorts
 from ordinate.dataset.giveaways import check_inputs
@@ -29,7 +29,7 @@ from ordinate.io.shards import files_in
 from ordinate.outputs.columns import OUT_OF_FOLD, output_names, refuse_clashes
 from ordinate.progress import note
 from ordinate.ratings.cuts import pass_marks
-from ordinate.ratings.ids import id_columns
+from ordinate.ratings.ids import MOMENT, id_columns
 from ordinate.ratings.ratings import Ratings, choose_metric, collect_ratings
 from ordinate.ratings.targets import expected_columns
 from ordinate.scale import Scale
@@ -40,8 +40,6 @@ from ordinate.storage.files import file_digest
 from ordinate.tables.missing_codes import refuse_feature_codes
 from ordinate.tables.mixed import with_texts
 
-MOMENT = "moment"
-"""With `--every`, the column that tells an item's rows apart."""
 _REFERENCE_ROWS = 500
 
 
@@ -108,7 +106,7 @@ class Dataset:
     @property
     def outcomes(self) -> list[Outcomes | None]:
         """[targets]"""
-        return [Outcomes.of(each.scales, self.cuts.get(each.name)) for each in self.ratings.targets]
+        return [outcomes_of(each.scales, self.cuts.get(each.name)) for each in self.ratings.targets]
 
 
 def _hashed(keys: pl.Series) -> pl.Series:

@@ -21,32 +21,41 @@ def with_calibration(metrics: Metrics, dataset: Dataset, raw: Floats) -> Metrics
 def _reliability(
     dataset: Dataset, outcomes: Outcomes, raw: Floats, place: int
 ) -> Reliability | None:
-    ratings, split = dataset.ratings, dataset.split
+    """With a cut, of its two sides, since that chance is the one that people act on."""
+    ratings = dataset.ratings
     target = ratings.targets[place]
-    chances = np.full((len(raw), outcomes.count), np.nan)
-    for fold in np.unique(split.fold[split.scored]):
-        held = (split.fold == fold) & split.scored
-        fitted = outcomes.learn(raw, ratings, place, split.training[fold])
-        given = raw[held, place], ratings.task[held]
-        chances[held] = outcomes.chances(fitted, *given, bool(target.verdicts))
+    chances = _cross_fitted(dataset, outcomes, raw, place)
     weights = ratings.weights_of(target)
     known = ~np.isnan(chances[target.items, 0]) & (weights > 0)
     if not known.any():
         return None
-    rows, level, weights = (
-        target.items[known],
-        outcomes.place(target.ratings[known]),
-        weights[known],
-    )
-    counts = np.zeros((len(ratings.tasks), outcomes.count))
+    rows, weights = target.items[known], weights[known]
+    chances, level = chances[rows], outcomes.place(target.ratings[known])
+    if cut := outcomes.cut:
+        is_above = outcomes.values >= cut.edge
+        chances, level = chances @ np.column_stack([~is_above, is_above]), is_above[level] * 1
+    counts = np.zeros((len(ratings.tasks), chances.shape[1]))
     np.add.at(counts, (ratings.task[rows], level), weights)
     shares = ratio(counts, counts.sum(axis=1, keepdims=True))[ratings.task[rows]]
-    error, by_luck = calibration_error(chances[rows], level, weights)
-    bands = zip(*reliability(chances[rows], level, weights), strict=True)
+    error, by_luck = calibration_error(chances, level, weights)
+    bands = zip(*reliability(chances, level, weights), strict=True)
     return Reliability(
+        of=cut.below if cut else None,
         error=error,
         error_by_luck=by_luck * ratings.repeats**0.5,
-        log_loss=log_loss(chances[rows], level, weights),
+        log_loss=log_loss(chances, level, weights),
         baseline_log_loss=log_loss(shares, level, weights),
         bands=[ChanceBand(said=a, happened=b, n=round(n / ratings.repeats)) for a, b, n in bands],
     )
+
+
+def _cross_fitted(dataset: Dataset, outcomes: Outcomes, raw: Floats, place: int) -> Floats:
+    """[rows, outcomes], NaN where a row is not scored."""
+    ratings, split = dataset.ratings, dataset.split
+    is_of_pairs = bool(ratings.targets[place].verdicts)
+    chances = np.full((len(raw), len(outcomes.values)), np.nan)
+    for fold in np.unique(split.fold[split.scored]):
+        held = (split.fold == fold) & split.scored
+        learned = outcomes.learn(raw, ratings, place, split.training[fold])
+        chances[held] = outcomes.chances(learned, raw[held, place], ratings.task[held], is_of_pairs)
+    return chances

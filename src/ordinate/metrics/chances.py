@@ -25,8 +25,12 @@ def calibration_error(chances: Floats, level: Ints, weights: Floats) -> tuple[fl
 
 
 def reliability(chances: Floats, level: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each band that has any: the mean chance, how often such a level came, and the count."""
-    said, happened, _, mass = _sums(chances, level, weights).sum(axis=1)
+    """For each band that has any: the mean chance, how often such a level came, and the count.
+
+    Of two levels only the first counts, since the second would mirror it and hide any bias.
+    """
+    counted = chances[:, :1] if chances.shape[1] == 2 else chances
+    said, happened, _, mass = _sums(counted, level, weights).sum(axis=1)
     used = mass > 0
     return said[used] / mass[used], happened[used] / mass[used], mass[used]
 

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from ordinate import limits
 from ordinate.arrays import Tensors
 from ordinate.calibration.calibration import Calibration
-from ordinate.calibration.outcomes import Outcomes
+from ordinate.calibration.outcomes import outcomes_of
 from ordinate.calibration.probabilities import Chances
 from ordinate.calibration.spread import Spread
 from ordinate.encoders.folder import Encoder
@@ -87,7 +87,7 @@ class ModelSpec(BaseModel, frozen=True):
         columns = []
         for name, chances, own in zip(self.targets, self.chances, by_target, strict=True):
             cut = self.cuts.get(name)
-            outcomes = Outcomes.of([each.decoder.scale for each in own], cut) if chances else None
+            outcomes = outcomes_of([each.decoder.scale for each in own], cut) if chances else None
             columns.append(ChanceColumns(outcomes, chances, own[0].is_logistic))
         return columns
 

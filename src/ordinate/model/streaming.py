@@ -53,7 +53,8 @@ def rated_frames(
     ours = spec.output_names(request.output)
     if request.output.probabilities and not all(spec.chances):
         lacking = (name for name, each in zip(spec.targets, spec.chances, strict=True) if not each)
-        note(f"The scale of {listed(lacking)} is too fine to give each level a chance.")
+        remedy = "A fit with --cut gives that of falling below a pass mark."
+        note(f"The scale of {listed(lacking)} is too fine to give each level a chance. {remedy}")
     conditions = [Condition.of(each, _ratings_among(ours, spec)) for each in where]
     tested = [each.column for each in conditions if not matching(each.column, ours)]
     waiting: deque[tuple[pl.DataFrame, Table, bool]] = deque()
@@ -80,7 +81,7 @@ def rated_frames(
             shifts[table.name] += batch.shift
             advance(batch.gaps.rows)
     if where and gaps.rows:
-        note(f"{written:,} of {gaps.rows:,} rows passed {listed(where, separator=' and ')}.")
+        note(f"{written:,} of {gaps.rows:,} rows have {listed(where, separator=' and ')}.")
     gaps.note()
     _note_shift(spec.inputs, shifts)
     if gaps.baseless:
@@ -105,7 +106,8 @@ def _to_test(table: Table, names: Sequence[str], ours: Sequence[str]) -> Table:
     for name in (each for each in names if not table.find(each)):
         if not holder_of(table.frame, name):
             known = suggestion(name, [*ours, *table.frame.columns])
-            known = "For a chance, add --probabilities. " * (CHANCE in name) + known
+            if CHANCE in name and not any(CHANCE in each for each in ours):
+                known = f"For a chance, add --probabilities. {known}"
             raise OrdinateError(f"--where: there is no column {quoted(name)}.\n{known}")
     headers = dict.fromkeys(map(table.column, names))
     return replace(table, frame=pl.DataFrame([table.frame[h] for h in headers]), reading=Reading())

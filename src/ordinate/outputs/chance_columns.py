@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -22,13 +23,13 @@ class ChanceColumns:
     """By task."""
     is_of_pairs: bool
 
-    @property
+    @cached_property
     def suffixes(self) -> list[str]:
-        return [CHANCE + name for name in self.outcomes.named] if self.outcomes else []
+        return [CHANCE + name for name in self.outcomes.named()] if self.outcomes else []
 
     def values(self, raw: Floats, task: Ints) -> list[pl.Series]:
         if not self.outcomes:
             return []
         chances = self.outcomes.chances(self.chances, raw, task, self.is_of_pairs)
-        sums = (chances[:, some].sum(axis=1) for some in self.outcomes.named.values())
+        sums = (chances[:, some].sum(axis=1) for some in self.outcomes.named().values())
         return [pl.Series(np.minimum(each, 1), nan_to_null=True) for each in sums]

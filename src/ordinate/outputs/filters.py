@@ -11,6 +11,7 @@ import polars as pl
 
 from ordinate.arrays import Mask
 from ordinate.errors import OrdinateError, listed, quoted, suggestion
+from ordinate.outputs.chance_columns import CHANCE
 from ordinate.ratings.levels import read_names
 from ordinate.scale import Scale
 from ordinate.tables.names import plain, plain_label
@@ -61,6 +62,10 @@ class Condition:
             return cls(column, sign, value)
         if (number := to_numbers(pl.Series([value]))[0]) is None:
             raise OrdinateError(f"--where {quoted(spec)}: {quoted(value)} is not a number.")
+        if column in ratings and CHANCE in column and not 0 <= number <= 1:
+            raise OrdinateError(
+                f"--where {quoted(spec)}: a chance runs from 0 to 1, so 50% is 0.5."
+            )
         return cls(column, sign, number)
 
     def passes(self, table: Table) -> Mask:

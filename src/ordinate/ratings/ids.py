@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 
+from ordinate.errors import quoted
 from ordinate.tables.table import Table
 
 ROW = "row"
 """Counts the rows from 1, where a table has no id."""
+MOMENT = "moment"
+"""With `--every`, the column that tells an item's rows apart."""
 
 
 def id_names(table: Table, name: str) -> list[str]:
@@ -39,6 +42,10 @@ def unique_ids(table: Table, name: str) -> pl.Series:
             "Give each row its own id, or name two columns, as in --id=A,B. "
             "If such rows are ratings of one item, add --rater or --criterion."
         )
+        if table.find(MOMENT):
+            remedy = (
+                f"Keep the rows of one {quoted(MOMENT)}. A run's report has each one's figures."
+            )
         repeats = ~ids.is_first_distinct().to_numpy()
         column = id_names(table, name)[0]
         raise table.mistake(repeats, column, "is the id of an earlier row too", remedy)

@@ -123,6 +123,8 @@ class ChanceBand(Result):
 
 
 class Reliability(Result):
+    of: str | None = None
+    """The side of a cut whose chance this is. Otherwise, it is every level's."""
     error: float
     error_by_luck: float
     log_loss: float

@@ -215,7 +215,9 @@ class Output(Settings):
     interval: float | None = flag(
         "Output", "0.9", "Add T_low and T_high, which cover this share of new ratings.", gt=0, lt=1
     )
-    probabilities: bool = flag("Output", "", "Add T_p_LEVEL, the chance of each level.", False)
+    probabilities: bool = flag(
+        "Output", "", "Add T_p_LEVEL, each level's chance, and T_p_below_CUT.", False
+    )
     flags: bool | None = flag(
         "Output", "", "Flag empty, cut, unfamiliar and uncertain rows. Off with ratings only."
     )
