@@ -49,7 +49,7 @@ def test_chances_come_true_and_agree_with_the_estimate_and_the_interval(model):
     assert "Whether its chances come true" in (model.path / "report.html").read_text()
 
 
-@pytest.mark.parametrize(("decimals", "slip"), [(0, 1), (1, 6), (4, 1)])
+@pytest.mark.parametrize(("decimals", "slip"), [(0, 1), (1, 3), (4, 1)])
 def test_fine_marks_get_the_chance_of_falling_below_the_pass(quick_fit, decimals, slip):
     def scored(rows, seed):
         skill, luck = np.random.default_rng(seed).normal(size=(2, rows))

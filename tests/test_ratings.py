@@ -112,6 +112,12 @@ def test_a_declared_code_is_left_out():
     assert np.nanmean(ratings([4.0, 5.0, 3.0, -999.0], missing="-999").mean) == 4
 
 
+def test_a_mark_that_lost_its_point_is_named():
+    cells = np.append(np.random.default_rng(0).normal(55, 12, 200).round(1), [655])
+    with pytest.raises(OrdinateError, match=r"655.* is far from every other rating"):
+        ratings(cells)
+
+
 def test_a_long_tail_is_no_stray_code():
     cells = np.random.default_rng(0).lognormal(0, 3, 500)
     assert ratings(cells).targets[0].scales[0].high == pytest.approx(cells.max())

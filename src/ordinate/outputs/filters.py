@@ -62,7 +62,8 @@ class Condition:
             return cls(column, sign, value)
         if (number := to_numbers(pl.Series([value]))[0]) is None:
             raise OrdinateError(f"--where {quoted(spec)}: {quoted(value)} is not a number.")
-        if column in ratings and CHANCE in column and not 0 <= number <= 1:
+        is_chance = column in ratings and any(column.startswith(each + CHANCE) for each in ratings)
+        if is_chance and not 0 <= number <= 1:
             raise OrdinateError(
                 f"--where {quoted(spec)}: a chance runs from 0 to 1, so 50% is 0.5."
             )

@@ -18,6 +18,9 @@ _RECURS = 3
 _NO_ACCIDENT = 4
 """A level that nobody gave is no accident where its two neighbours each have about this many."""
 _MANY_VALUES = 8
+_FENCE = 3
+"""Tukey's, in ranges between the quartiles."""
+_MARKS_FOR_A_SLIP = 50
 
 
 def refuse_cells(
@@ -55,10 +58,19 @@ def strays(ratings: Floats) -> Mask:
     bulk = max(runs, key=lambda run: (len(run) > 1, run[0] <= middle <= run[-1]))
     reach = 5 * (bulk[-1] - bulk[0])
     far: Mask = (ratings < bulk[0] - reach) | (ratings > bulk[-1] + reach)
-    if len(bulk) <= SHORT and len(runs) <= 3:
+    is_short = len(bulk) <= SHORT and len(runs) <= 3
+    if is_short or _has_no_tail(ratings[~far & ~np.isnan(ratings)], int(far.sum())):
         return far
     # A long-tailed measurement has real outliers, so there only the customary codes count.
     return far & np.isin(np.abs(ratings), _NINES)
+
+
+def _has_no_tail(marks: Floats, beyond: int) -> bool:
+    """Whether so many marks keep near their middle that a few beyond them are slips, like 650."""
+    low, high = np.quantile(marks, [0.25, 0.75])
+    reach = _FENCE * (high - low)
+    is_near = (low - reach <= marks) & (marks <= high + reach)
+    return bool(len(marks) >= _MARKS_FOR_A_SLIP * beyond and is_near.all())
 
 
 def _codes(used: Floats, counts: Floats | Ints) -> list[float]:
