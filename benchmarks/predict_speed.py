@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -90,6 +91,17 @@ def backend(name):
     return patch.dict(os.environ, ORDINATE_BACKEND=name)
 
 
+def in_turns(ours, rivals):
+    """Our median seconds, and each rival's against ours in each turn.
+
+    A machine's speed drifts, so ours is timed in the middle of every turn.
+    """
+    middle = len(rivals) // 2
+    work = [*rivals[:middle], ours, *rivals[middle:]]
+    times = np.array([[each() for each in work] for _ in range(TURNS)]).T
+    return np.median(times[middle]), np.delete(times, middle, axis=0) / times[middle]
+
+
 def measure(data, name, openvino, folder):
     from sentence_transformers import SentenceTransformer
 
@@ -104,28 +116,30 @@ def measure(data, name, openvino, folder):
     new[:1].write_csv(folder / "one.csv")
     texts = new.to_series().to_list()
 
-    def predict(out):
-        return timed("predict", run.path, folder / "new.csv", "--out", folder / out)[0]
+    def predict(kind):
+        with backend(kind):
+            out = folder / f"{kind or 'int8'}.csv"
+            return timed("predict", run.path, folder / "new.csv", "--out", out)[0]
+
+    def on_openvino():
+        words = [openvino, "-c", ON_OPENVINO, ENCODER, folder / "new.csv"]
+        return min(map(float, subprocess.check_output(words).split()))
 
     quantised = in_int8(encoder)
-    turns = [(predict("int8.csv"), seconds(quantised, texts)) for _ in range(TURNS)]
-    ours, nearest = np.median(turns, axis=0)
-    one = np.median([timed("predict", run.path, folder / "one.csv")[0] for _ in range(5)])
-    print(f"{name}: ordinate predict {ours:.1f} s, and one row {one:.2f} s", flush=True)
-
-    def report(label, theirs):
-        print(f"  {label}: {theirs:.1f} s, {theirs / ours:.2f} times", flush=True)
-
-    report("ONNX Runtime in int8", nearest)
-    with backend("float"):
-        report("the same command in float32", predict("float.csv"))
-        exact = top_means(encoder, texts[:COMPARED])
     peer = SentenceTransformer(ENCODER, device="cpu")
     peer.max_seq_length = 512
-    report("sentence-transformers", seconds(peer.encode, texts))
-    if openvino:
-        words = [openvino, "-c", ON_OPENVINO, ENCODER, folder / "new.csv"]
-        report("the same on OpenVINO", min(map(float, subprocess.check_output(words).split())))
+    rivals = {
+        "ONNX Runtime in int8": partial(seconds, quantised, texts),
+        "the same command in float32": partial(predict, "float"),
+        "sentence-transformers": partial(seconds, peer.encode, texts),
+    } | ({"the same on OpenVINO": on_openvino} if openvino else {})
+    ours, ratios = in_turns(partial(predict, ""), list(rivals.values()))
+    one = np.median([timed("predict", run.path, folder / "one.csv")[0] for _ in range(5)])
+    print(f"{name}: ordinate predict {ours:.1f} s, and one row {one:.2f} s")
+    for label, own in zip(rivals, ratios, strict=True):
+        print(f"  {label}: {np.median(own):.2f} times ({min(own):.2f} to {max(own):.2f})")
+    with backend("float"):
+        exact = top_means(encoder, texts[:COMPARED])
     own = error(top_means(encoder, texts[:COMPARED]), exact)
     theirs = error(quantised(texts[:COMPARED]), exact)
     print(f"  error in the vectors: {own:.3f}, and ONNX Runtime's {theirs:.3f}")

@@ -1,5 +1,6 @@
 """Timing a command as a user runs it."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -8,7 +9,12 @@ import time
 from contextlib import contextmanager, nullcontext
 from unittest.mock import patch
 
+import ordinate
+
 ORDINATE = [sys.executable, "-m", "ordinate"]
+
+# As pip does on installing. Under PYTHONDONTWRITEBYTECODE, each command would do so again.
+compileall.compile_dir(ordinate.__path__[0], quiet=1)
 
 
 @contextmanager
