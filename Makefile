@@ -2,6 +2,9 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 
+# Where this is set, each process of the tests would compile torch and the rest again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-plain test-real lint format reference
 
 demo: .venv/installed
@@ -37,5 +40,5 @@ reference: .venv/installed
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
 	touch $@
