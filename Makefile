@@ -5,12 +5,14 @@ BIN := .venv/$(SCRIPTS)
 # Where this is set, each process of the tests would compile torch and the rest again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-plain test-real lint format reference
+.PHONY: demo test pytest test-plain test-real lint format reference
 
 demo: .venv/installed
 	$(BIN)/ordinate demo
 
-test: lint
+test: lint pytest
+
+pytest: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # With no extra, other versions of some libraries are installed.
