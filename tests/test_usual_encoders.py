@@ -97,15 +97,33 @@ def test_int8_is_close_to_floats_and_no_sequence_affects_another(usual, sequence
     assert np.array_equal(together, np.hstack([outputs(backend, [each]) for each in sequences]))
 
 
+def int8_product(tokens, weight, ranges):
+    bias = np.zeros(len(weight), "f")
+    graph = Int8Graph(None, {"m.weight": weight, "m.bias": bias}, {"m": ranges})
+    session = graph.op.session(graph.dense(graph.op("Gather", tokens, IDS), ["m"]))
+    [[got]] = session.run(None, feed([Tokens(np.arange(len(tokens)), np.zeros(len(tokens), int))]))
+    return got
+
+
+@pytest.mark.parametrize("width", [1, 7, 64, 1539])
+@pytest.mark.parametrize("count", [1, 9])
+def test_int8_does_not_overflow_on_the_largest_inputs_and_weights(width, count):
+    """Weights that cancel in pairs get all eight bits, so any other pairing would overflow."""
+    random = np.random.default_rng(0)
+    cancelling = np.kron(random.choice([-1, 1], (16, width)), [1, -1])[:, :width]
+    weight = np.vstack([cancelling, np.ones((1, width)), -np.ones((1, width))]).astype("f")
+    tokens = np.ones((count, width), "f")
+    got, wanted = int8_product(tokens, weight, np.ones(width, "f")), tokens @ weight.T
+    np.testing.assert_allclose(got, wanted, rtol=0.01, atol=1e-3)
+
+
 def test_int8_copes_with_huge_channels_huge_tokens_and_zeros():
     random = np.random.default_rng(0)
     usual = np.where(np.arange(64) == 7, 100, 1).astype("f")
     sizes = np.array([0, 1e-3, 1, 1e4], "f")[:, None]
     tokens = random.uniform(-1, 1, (4, 64)).astype("f") * usual * sizes
     weight = random.normal(size=(48, 64)).astype("f") / usual
-    graph = Int8Graph(None, {"m.weight": weight, "m.bias": np.zeros(48, "f")}, {"m": usual})
-    session = graph.op.session(graph.dense(graph.op("Gather", tokens, IDS), ["m"]))
-    [[got]] = session.run(None, feed([Tokens(np.arange(4), np.zeros(4, int))]))
+    got = int8_product(tokens, weight, usual)
     assert not got[0].any()
     assert max(map(error, got[1:], tokens[1:] @ weight.T, strict=True)) < 0.02
 

@@ -12,13 +12,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordinate.arrays import Tensors
+from ordinate.arrays import Floats, Tensors
 from ordinate.encoders.architecture import Architecture
 from ordinate.encoders.graph import Graph
 from ordinate.encoders.onnx_graph import Node
-
-_LARGEST_WEIGHT = 63
-"""Seven bits, because CPUs without VNNI add pairs of products in 16 bits, where eight overflow."""
 
 _STEP = np.float32(1 / 127)
 _ZERO = np.uint8(128)
@@ -42,12 +39,25 @@ class Int8Graph(Graph):
         outputs = []
         for weight, bias in zip(weights, biases, strict=True):
             weight = weight * by_channel  # [outputs, channels]
-            by_output = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT + _TINY
+            by_output = _weight_steps(weight)
             weight /= by_output[:, None]
             rounded = np.rint(weight, out=weight).astype(np.int8)
             product = op("MatMulIntegerToFloat", x, rounded.T, _STEP, by_output, _ZERO)
             outputs.append(op("Add", op("Mul", product, by_token), bias))
         return outputs
+
+
+def _weight_steps(weight: Floats) -> Floats:
+    """For each output, the finest step at which no CPU overflows.
+
+    One without VNNI adds the products of channels 0 and 1, of 2 and 3, and so on, in 16 bits. An
+    input is at most 255, so two such weights may sum to 128 once rounded. Halving every weight
+    would do too, but gives the vectors a third to a half more error.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1, initial=0))
+    steps: Floats = largest * _STEP + _TINY
+    return steps
 
 
 class WatchedGraph(Graph):
