@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 from huggingface_hub import hf_hub_download
-from sets import SETS, parser
+from sets import SETS, DataSet, parser
 from timing import seconds, timed
 
 import ordinate
@@ -102,7 +102,16 @@ def in_turns(ours, rivals):
     return np.median(times[middle]), np.delete(times, middle, axis=0) / times[middle]
 
 
-def measure(data, name, openvino, folder):
+def by_release(python, rated, options, folder):
+    """Gives the seconds that another Ordinate takes to predict, with a model that it fitted."""
+    rated.write_csv(folder / "rated.csv")
+    flags = *DataSet("", options).flags(), "--preset", "fast", "--encoder", ENCODER
+    run = partial(timed, python=python)
+    run("fit", folder / "rated.csv", *flags, "--out", folder / "released")
+    return lambda: run("predict", folder / "released", folder / "new.csv")[0]
+
+
+def measure(data, name, openvino, released, folder):
     from sentence_transformers import SentenceTransformer
 
     each, count = SETS[name], TEXTS[name]
@@ -132,7 +141,11 @@ def measure(data, name, openvino, folder):
         "ONNX Runtime in int8": partial(seconds, quantised, texts),
         "the same command in float32": partial(predict, "float"),
         "sentence-transformers": partial(seconds, peer.encode, texts),
-    } | ({"the same on OpenVINO": on_openvino} if openvino else {})
+    }
+    if openvino:
+        rivals["the same on OpenVINO"] = on_openvino
+    if released:
+        rivals["Ordinate 0.1.0"] = by_release(released, table[count:], options, folder)
     ours, ratios = in_turns(partial(predict, ""), list(rivals.values()))
     one = np.median([timed("predict", run.path, folder / "one.csv")[0] for _ in range(5)])
     print(f"{name}: ordinate predict {ours:.1f} s, and one row {one:.2f} s")
@@ -156,10 +169,11 @@ def main():
     arguments.add_argument(
         "--openvino", help="the Python of an environment with sentence-transformers[openvino]"
     )
+    arguments.add_argument("--released", help="the Python of an environment with Ordinate 0.1.0")
     given = arguments.parse_args()
     for name in given.sets:
         with tempfile.TemporaryDirectory() as folder:
-            measure(given.data, name, given.openvino, Path(folder))
+            measure(given.data, name, given.openvino, given.released, Path(folder))
 
 
 if __name__ == "__main__":

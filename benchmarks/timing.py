@@ -30,7 +30,7 @@ def uncached_unless_asked():
 
 
 @uncached()
-def timed(*words):
+def timed(*words, python=sys.executable):
     """The seconds and peak megabytes of `ordinate WORDS`."""
     start = time.perf_counter()
     # Through a small process, because a child's peak memory starts from its parent's.
@@ -38,7 +38,7 @@ def timed(*words):
     meter += "s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)\n"
     meter += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     done = subprocess.run(
-        [sys.executable, "-S", "-c", meter, *ORDINATE, *map(str, words)],
+        [sys.executable, "-S", "-c", meter, python, *ORDINATE[1:], *map(str, words)],
         capture_output=True,
         text=True,
     )
