@@ -16,7 +16,7 @@ from ordinate.encoders import backbone, pretrained, ranges
 from ordinate.encoders.fetch import fetch_encoder
 from ordinate.encoders.frozen import FrozenEncoder
 from ordinate.encoders.graph import IDS, feed
-from ordinate.encoders.int8 import Int8Graph
+from ordinate.encoders.int8 import Int8Graph, _weight_steps
 from ordinate.encoders.onnx_backend import OnnxBackend
 from ordinate.encoders.ranges import with_ranges
 from ordinate.encoders.tokens import MARKERS, Tokens
@@ -115,6 +115,16 @@ def test_int8_does_not_overflow_on_the_largest_inputs_and_weights(width, count):
     tokens = np.ones((count, width), "f")
     got, wanted = int8_product(tokens, weight, np.ones(width, "f")), tokens @ weight.T
     np.testing.assert_allclose(got, wanted, rtol=0.01, atol=1e-3)
+
+
+@pytest.mark.parametrize("width", [1, 7, 64])
+def test_rounded_weights_use_all_the_room_that_a_cpu_without_vnni_has(width):
+    weight = np.random.default_rng(0).standard_t(3, (500, width)).astype("f")
+    rounded = np.rint(weight / _weight_steps(weight)[:, None])
+    pairs = np.add.reduceat(rounded, np.arange(0, width, 2), axis=1)
+    assert np.abs(rounded).max() <= 127
+    assert 255 * np.abs(pairs).max() < 2**15
+    assert np.abs(np.hstack([rounded, pairs])).max(axis=1).min() >= 126
 
 
 def test_int8_copes_with_huge_channels_huge_tokens_and_zeros():
